@@ -1,0 +1,116 @@
+// Package config reads config.toml.
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"rcd/internal/plain"
+)
+
+// Version is the newest format of config.toml that this build reads.
+const Version = 1
+
+// Config holds every setting.
+type Config struct {
+	Version int `toml:"version"`
+	Remote
+	// Agent is the default agent. Empty means the first one found on PATH.
+	Agent           string           `toml:"agent"`
+	ApprovalTimeout Duration         `toml:"approval_timeout"`
+	StopGrace       Duration         `toml:"stop_grace"`
+	IdleTimeout     Duration         `toml:"idle_timeout"`
+	KeepAwake       bool             `toml:"keep_awake"`
+	Agents          map[string]Agent `toml:"agents"`
+}
+
+// An Agent is a program that the user added, or a built-in one's other command.
+type Agent struct {
+	Protocol string   `toml:"protocol"`
+	Command  []string `toml:"command"`
+}
+
+// A Duration is written as a string such as "10m".
+type Duration struct{ time.Duration }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *Duration) UnmarshalText(text []byte) (err error) {
+	if d.Duration, err = time.ParseDuration(strings.ToLower(string(text))); err != nil || d.Duration < 0 {
+		return fmt.Errorf(`%q is not a duration such as "90s", "10m" or "1h"`, text)
+	}
+	return nil
+}
+
+// Load reads the file at path over the defaults. A missing file gives the defaults.
+func Load(path string) (Config, error) {
+	c := Config{
+		Version:         Version,
+		Remote:          Remote{Enabled: true, Transport: "auto"},
+		ApprovalTimeout: Duration{10 * time.Minute},
+		StopGrace:       Duration{10 * time.Second},
+		IdleTimeout:     Duration{time.Hour},
+		KeepAwake:       true,
+	}
+	if err := Decode(path, &c); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return c, err
+	}
+	if err := c.check(); err != nil {
+		return c, fmt.Errorf("%s: %w", path, err)
+	}
+	return c, nil
+}
+
+// Decode reads a TOML file that a person typed. An unknown key is an error,
+// since a mistyped restriction would otherwise be ignored.
+func Decode(path string, into any) error {
+	text, err := plain.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(into)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		line, _ := unknown.Errors[0].Position()
+		return fmt.Errorf("%s, line %d: unknown key %q", path, line, strings.Join(unknown.Errors[0].Key(), "."))
+	}
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := syntax.Position()
+		return fmt.Errorf("%s, line %d: %s", path, line, strings.TrimPrefix(syntax.Error(), "toml: "))
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+var agentName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,31}$`)
+
+func (c *Config) check() error {
+	if c.Version > Version {
+		return fmt.Errorf("version %d is for a newer rcd; this one reads version %d", c.Version, Version)
+	}
+	if c.ApprovalTimeout.Duration == 0 {
+		return errors.New("approval_timeout must be more than zero")
+	}
+	c.Agent = strings.ToLower(c.Agent)
+	agents := make(map[string]Agent, len(c.Agents))
+	for typed, agent := range c.Agents {
+		name := strings.ToLower(typed)
+		if _, twice := agents[name]; twice || !agentName.MatchString(name) {
+			return fmt.Errorf("agents.%s: a name is unique and has up to 32 letters, digits, - and _", typed)
+		}
+		if len(agent.Command) == 0 || agent.Command[0] == "" {
+			return fmt.Errorf(`agents.%s: command is missing; write it as command = ["/path/to/program"]`, typed)
+		}
+		agent.Protocol = strings.ToLower(agent.Protocol)
+		agents[name] = agent
+	}
+	c.Agents = agents
+	return c.Normalize()
+}

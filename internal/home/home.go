@@ -1,0 +1,74 @@
+// Package home says where rcd keeps its files.
+package home
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+)
+
+// Paths holds the two folders that all of rcd's files live under.
+type Paths struct {
+	// Config holds the files that a person edits.
+	Config string
+	// State holds the rest, and is private to the user.
+	State string
+}
+
+// Find returns RCD_HOME for both folders if it is set, else the platform's own.
+func Find() (Paths, error) {
+	if dir := os.Getenv("RCD_HOME"); dir != "" {
+		dir, err := filepath.Abs(dir)
+		return Paths{dir, dir}, err
+	}
+	user, err := os.UserHomeDir()
+	if err != nil {
+		return Paths{}, fmt.Errorf("find rcd's folders: %w; set HOME or RCD_HOME", err)
+	}
+	if runtime.GOOS == "darwin" {
+		dir := filepath.Join(user, "Library", "Application Support", "rcd")
+		return Paths{dir, dir}, nil
+	}
+	return Paths{
+		Config: filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(user, ".config")), "rcd"),
+		State:  filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(user, ".local", "state")), "rcd"),
+	}, nil
+}
+
+// ConfigFile is config.toml.
+func (p Paths) ConfigFile() string { return filepath.Join(p.Config, "config.toml") }
+
+// KeyFile holds the agents' keys.
+func (p Paths) KeyFile() string { return filepath.Join(p.Config, "keys.env") }
+
+// ServiceEnv holds the PATH and proxy settings that rcd install captured.
+func (p Paths) ServiceEnv() string { return filepath.Join(p.State, "service.env") }
+
+// Socket is where the daemon listens for the command line.
+func (p Paths) Socket() string { return filepath.Join(p.State, "rcd.sock") }
+
+// Lock is held by the running daemon.
+func (p Paths) Lock() string { return filepath.Join(p.State, "rcd.lock") }
+
+// Identity is the machine's private key.
+func (p Paths) Identity() string { return filepath.Join(p.State, "machine.key") }
+
+// Consent holds the user's remembered answers.
+func (p Paths) Consent() string { return filepath.Join(p.State, "consent.json") }
+
+// Journal is the SQLite database.
+func (p Paths) Journal() string { return filepath.Join(p.State, "journal.db") }
+
+// Pointer is the crash-recovery pointer.
+func (p Paths) Pointer() string { return filepath.Join(p.State, "pointer.json") }
+
+// Log is the daemon's current log; rotated ones lie beside it.
+func (p Paths) Log() string { return filepath.Join(p.State, "logs", "rcd.log") }
+
+// Runs holds a folder for each running session's holder.
+func (p Paths) Runs() string { return filepath.Join(p.State, "runs") }
+
+// Worktrees holds the sessions' worktrees.
+func (p Paths) Worktrees() string { return filepath.Join(p.State, "worktrees") }

@@ -1,0 +1,100 @@
+package protocol
+
+import "time"
+
+// The ops on the daemon as a whole.
+var (
+	// Ping proves that the whole path to the daemon is alive.
+	Ping      = define[None, None]("ping", Read)
+	GetStatus = define[None, Status]("status", Read)
+	// Watch sends the machine, every session and a synced message, and from then
+	// on a new snapshot of whichever changes.
+	Watch = define[None, None]("watch", Read)
+	// Doctor checks the whole path from the daemon's own environment.
+	Doctor = define[None, Report]("doctor", Direct)
+	// AddWorkspace records a person's consent to control a directory remotely.
+	AddWorkspace    = define[WorkspaceArgs, Workspace]("workspace.add", Local)
+	RemoveWorkspace = define[WorkspaceArgs, None]("workspace.remove", Local)
+	// Shutdown stops every agent, then the daemon. It answers before it begins.
+	Shutdown = define[None, None]("shutdown", Local)
+	// Restart executes the installed binary in place; agents keep running.
+	Restart = define[None, None]("restart", Local)
+)
+
+// Mode is where a workspace's sessions work.
+type Mode string
+
+// The modes.
+const (
+	ModeWorktree      Mode = "worktree"
+	ModeSameDir       Mode = "same-dir"
+	ModeSingleSession Mode = "single-session"
+)
+
+// A Machine is a snapshot of the daemon, apart from its sessions.
+type Machine struct {
+	ID      string `json:"id"`
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	// Now is the machine's clock, for clients whose own differs.
+	Now        time.Time   `json:"now"`
+	Bridge     Bridge      `json:"bridge"`
+	Workspaces []Workspace `json:"workspaces"`
+	Agents     []Agent     `json:"agents"`
+	Devices    []Device    `json:"devices"`
+	// Pairings lists the ids of pairing links that are still unused.
+	Pairings []string  `json:"pairings"`
+	Problems []Problem `json:"problems"`
+}
+
+// Status is the Machine with what a script or a bug report needs besides.
+type Status struct {
+	Machine
+	PID int `json:"pid"`
+	// Started changes with every start, including a restart that keeps PID.
+	Started time.Time `json:"started"`
+	// Service is set when a service manager runs the daemon.
+	Service bool `json:"service"`
+	// Settings holds the values in force of the flags of rcd run, by flag name.
+	Settings map[string]string `json:"settings"`
+	Counters map[string]uint64 `json:"counters"`
+}
+
+// A Workspace is a directory that is open to remote control.
+type Workspace struct {
+	Dir  string `json:"dir"`
+	Name string `json:"name"`
+	Mode Mode   `json:"mode"`
+	// Branch is empty outside a repository, and a short hash on a detached HEAD.
+	Branch string `json:"branch"`
+	// Agent is what a session gets when it names none.
+	Agent string `json:"agent"`
+}
+
+// WorkspaceArgs names a workspace. Mode and Agent are optional.
+type WorkspaceArgs struct {
+	Dir   string `json:"dir"`
+	Mode  Mode   `json:"mode,omitempty"`
+	Agent string `json:"agent,omitempty"`
+}
+
+// An Agent is a program that sessions can run.
+type Agent struct {
+	Name  string `json:"name"`
+	Label string `json:"label"`
+	// Available is false when the program is not on the daemon's PATH.
+	Available bool `json:"available"`
+}
+
+// A Problem is something wrong now, shown alike by the panel, the app and doctor.
+type Problem struct {
+	Code    string `json:"code"`
+	Level   Level  `json:"level"`
+	Message string `json:"message"`
+	Remedy  string `json:"remedy,omitempty"`
+}
+
+// A Report holds one finding for each check; LevelInfo is a pass.
+type Report struct {
+	Findings []Problem `json:"findings"`
+}

@@ -1,0 +1,57 @@
+package protocol
+
+import "time"
+
+// The ops on paired devices.
+var (
+	// Pair makes a one-time pairing link.
+	Pair = define[None, Pairing]("pair", Direct)
+	// RevokeDevice forgets a device and closes its live channels.
+	RevokeDevice = define[DeviceArgs, Device]("device.revoke", Direct)
+)
+
+// BridgeState is the state of the daemon's link to its relay.
+type BridgeState string
+
+// The bridge states.
+const (
+	BridgeConnected  BridgeState = "connected"
+	BridgeConnecting BridgeState = "connecting"
+	BridgeFailed     BridgeState = "failed"  // down past the budget; a slow retry goes on
+	BridgeRefused    BridgeState = "refused" // a gate closed it
+)
+
+// Bridge describes the daemon's link to its relay.
+type Bridge struct {
+	State BridgeState `json:"state"`
+	// Transport is "ws" or "sse" while connected.
+	Transport string `json:"transport"`
+	// URL is the address that a phone opens.
+	URL string `json:"url"`
+	// LocalOnly is set when no other device can reach URL.
+	LocalOnly bool      `json:"local_only"`
+	Since     time.Time `json:"since"`
+	// Error says why the link is not connected.
+	Error *Error `json:"error,omitempty"`
+}
+
+// A Pairing is a one-time link. Its URL is a secret.
+type Pairing struct {
+	ID      string    `json:"id"`
+	URL     string    `json:"url"`
+	Expires time.Time `json:"expires"`
+}
+
+// A Device is a paired phone, browser or command line.
+type Device struct {
+	ID        string    `json:"id"`
+	Name      string    `json:"name"`
+	FirstSeen time.Time `json:"first_seen"`
+	LastSeen  time.Time `json:"last_seen"`
+	Online    bool      `json:"online"`
+}
+
+// DeviceArgs names a device by its id, a unique prefix of it, or its name.
+type DeviceArgs struct {
+	Device string `json:"device"`
+}

@@ -1,0 +1,154 @@
+package protocol
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// The ops on sessions. Wherever one takes a session, that is its id, a unique
+// prefix of its id, or its slug.
+var (
+	ListSessions = define[None, SessionList]("session.list", Read)
+	GetSession   = define[SessionArgs, Session]("session.get", Read)
+	// Stderr returns the agent's last lines on its standard error.
+	Stderr     = define[SessionArgs, Lines]("session.stderr", Read)
+	NewSession = define[NewSessionArgs, Created]("session.new", Write)
+	// Send queues a prompt, and resumes the agent if it is not running.
+	Send      = define[SendArgs, Created]("session.send", Write)
+	Interrupt = define[SessionArgs, None]("session.interrupt", Write)
+	// Stop answers when every process of the session has ended.
+	Stop = define[SessionArgs, None]("session.stop", Write)
+	// Resume starts the agent again without prompting it.
+	Resume = define[SessionArgs, None]("session.resume", Write)
+	Rename = define[RenameArgs, None]("session.rename", Write)
+	// CancelPrompt drops a queued prompt.
+	CancelPrompt = define[PromptArgs, None]("queue.cancel", Write)
+	// ReleasePrompt lets a paused prompt run.
+	ReleasePrompt = define[PromptArgs, None]("queue.release", Write)
+	// Decide answers an approval. The first verdict wins; a later one gets CodeClosed.
+	Decide = define[DecideArgs, None]("approval.decide", Write)
+)
+
+// State is what a session is doing.
+type State string
+
+// The session states.
+const (
+	Starting State = "starting"
+	Idle     State = "idle"
+	Working  State = "working"
+	Waiting  State = "waiting" // on a person
+	Stopped  State = "stopped"
+	Failed   State = "failed"
+)
+
+// A Session is a snapshot of one conversation with an agent.
+type Session struct {
+	ID        string `json:"id"`
+	Slug      string `json:"slug"`
+	Title     string `json:"title"`
+	State     State  `json:"state"`
+	Agent     string `json:"agent"`
+	Model     string `json:"model,omitempty"`
+	Workspace string `json:"workspace"`
+	Mode      Mode   `json:"mode"`
+	Dir       string `json:"dir"`
+	Branch    string `json:"branch"`
+	// PID is the agent's, or zero when none runs.
+	PID      int    `json:"pid"`
+	Activity string `json:"activity"`
+	// Activities holds the last ten, oldest first.
+	Activities []Activity `json:"activities"`
+	// Approvals holds the open ones, oldest first.
+	Approvals []Approval `json:"approvals"`
+	Queue     []Prompt   `json:"queue"`
+	Created   time.Time  `json:"created"`
+	// Since is when State last changed.
+	Since time.Time `json:"since"`
+	Usage *Usage    `json:"usage,omitempty"`
+	// Failure says why State is Failed.
+	Failure *Failure `json:"failure,omitempty"`
+}
+
+// An Activity is one thing that an agent did, such as "Editing src/a.go".
+type Activity struct {
+	At   time.Time `json:"at"`
+	Text string    `json:"text"`
+}
+
+// A Prompt waits in a session's queue.
+type Prompt struct {
+	ID string `json:"id"`
+	// Body is always by reference past its first few lines.
+	Body Body  `json:"body"`
+	By   Actor `json:"by"`
+	// Paused prompts wait for a person, because the work before them did not finish.
+	Paused bool `json:"paused"`
+}
+
+// A Failure is why an agent ended unasked.
+type Failure struct {
+	Message string   `json:"message"`
+	Stderr  []string `json:"stderr,omitempty"`
+}
+
+// SessionList holds sessions, oldest first.
+type SessionList struct {
+	Sessions []Session `json:"sessions"`
+}
+
+// Lines is a list of lines, oldest first.
+type Lines struct {
+	Lines []string `json:"lines"`
+}
+
+// SessionArgs names a session.
+type SessionArgs struct {
+	Session string `json:"session"`
+}
+
+// NewSessionArgs describes a session to start. Every field is optional.
+type NewSessionArgs struct {
+	// Dir is a workspace, or a folder inside one or inside a session's worktree.
+	// It may be left out when there is one workspace.
+	Dir    string `json:"dir,omitempty"`
+	Prompt string `json:"prompt,omitempty"`
+	Agent  string `json:"agent,omitempty"`
+	Title  string `json:"title,omitempty"`
+	Base   string `json:"base,omitempty"`
+	Model  string `json:"model,omitempty"`
+}
+
+// Created names what a command made.
+type Created struct {
+	ID      string `json:"id"`
+	Warning string `json:"warning,omitempty"`
+}
+
+// SendArgs is a prompt for a session.
+type SendArgs struct {
+	Session string `json:"session"`
+	Text    string `json:"text"`
+}
+
+// RenameArgs gives a session a title. Its slug and branch stay.
+type RenameArgs struct {
+	Session string `json:"session"`
+	Title   string `json:"title"`
+}
+
+// PromptArgs names a queued prompt.
+type PromptArgs struct {
+	Session string `json:"session"`
+	Prompt  string `json:"prompt"`
+}
+
+// DecideArgs is a verdict on an approval.
+type DecideArgs struct {
+	Approval string  `json:"approval"`
+	Verdict  Verdict `json:"verdict"`
+	// Input replaces the tool's whole input, with AllowEdited.
+	Input json.RawMessage `json:"input,omitempty"`
+	// Reason reaches the model, with Deny.
+	Reason string `json:"reason,omitempty"`
+}

@@ -1,0 +1,377 @@
+// Code generated from internal/protocol by `make generate`. DO NOT EDIT.
+
+export const protocolVersion = 1;
+export const maxPrompt = 1048576;
+export const maxMessage = 16777216;
+
+export interface Ops {
+  "approval.decide": { args: DecideArgs; result: Record<string, never> };
+  "body": { args: BodyArgs; result: BodyPage };
+  "device.revoke": { args: DeviceArgs; result: Device };
+  "doctor": { args: Record<string, never>; result: Report };
+  "follow": { args: FollowArgs; result: Record<string, never> };
+  "history": { args: HistoryArgs; result: HistoryPage };
+  "pair": { args: Record<string, never>; result: Pairing };
+  "ping": { args: Record<string, never>; result: Record<string, never> };
+  "queue.cancel": { args: PromptArgs; result: Record<string, never> };
+  "queue.release": { args: PromptArgs; result: Record<string, never> };
+  "restart": { args: Record<string, never>; result: Record<string, never> };
+  "session.get": { args: SessionArgs; result: Session };
+  "session.interrupt": { args: SessionArgs; result: Record<string, never> };
+  "session.list": { args: Record<string, never>; result: SessionList };
+  "session.new": { args: NewSessionArgs; result: Created };
+  "session.rename": { args: RenameArgs; result: Record<string, never> };
+  "session.resume": { args: SessionArgs; result: Record<string, never> };
+  "session.send": { args: SendArgs; result: Created };
+  "session.stderr": { args: SessionArgs; result: Lines };
+  "session.stop": { args: SessionArgs; result: Record<string, never> };
+  "shutdown": { args: Record<string, never>; result: Record<string, never> };
+  "status": { args: Record<string, never>; result: Status };
+  "unfollow": { args: Record<string, never>; result: Record<string, never> };
+  "watch": { args: Record<string, never>; result: Record<string, never> };
+  "workspace.add": { args: WorkspaceArgs; result: Workspace };
+  "workspace.remove": { args: WorkspaceArgs; result: Record<string, never> };
+}
+
+export interface Activity {
+  at: string;
+  text: string;
+}
+
+export interface Actor {
+  device?: string;
+  name: string;
+}
+
+export interface Agent {
+  name: string;
+  label: string;
+  available: boolean;
+}
+
+export interface Approval {
+  id: string;
+  session: string;
+  tool: string;
+  summary: string;
+  dir: string;
+  input?: unknown;
+  input_ref?: Ref;
+  detail: Detail;
+  verdicts: Verdict[];
+  state: ApprovalState;
+  expires: string;
+  by?: Actor;
+  reason?: string;
+  edited?: Detail;
+}
+
+export type ApprovalState = "open" | "allowed" | "denied" | "expired" | "closed";
+
+export interface Body {
+  text: string;
+  ref?: Ref;
+}
+
+export interface BodyArgs {
+  ref: string;
+  offset?: number;
+}
+
+export interface BodyPage {
+  text: string;
+  next?: number;
+}
+
+export interface Bridge {
+  state: BridgeState;
+  transport: string;
+  url: string;
+  local_only: boolean;
+  since: string;
+  error?: ProtocolError;
+}
+
+export type BridgeState = "connected" | "connecting" | "failed" | "refused";
+
+export type Code = "malformed" | "unknown_op" | "invalid" | "too_large" | "not_found" | "ambiguous" | "forbidden" | "stale" | "closed" | "limit" | "conflict" | "gate" | "storage" | "unavailable" | "failed";
+
+export interface Command {
+  id: string;
+  op: string;
+  epoch?: string;
+  seq?: number;
+  args?: unknown;
+}
+
+export interface Created {
+  id: string;
+  warning?: string;
+}
+
+export interface DecideArgs {
+  approval: string;
+  verdict: Verdict;
+  input?: unknown;
+  reason?: string;
+}
+
+export interface Detail {
+  kind: DetailKind;
+  body: Body;
+  notes?: string[];
+}
+
+export type DetailKind = "command" | "diff" | "json";
+
+export interface Device {
+  id: string;
+  name: string;
+  first_seen: string;
+  last_seen: string;
+  online: boolean;
+}
+
+export interface DeviceArgs {
+  device: string;
+}
+
+export interface Failure {
+  message: string;
+  stderr?: string[];
+}
+
+export interface FollowArgs {
+  session?: string;
+  after?: number;
+}
+
+export interface Hello {
+  protocol: number;
+  version: string;
+  epoch: string;
+  seq: number;
+  capabilities: string[];
+  device?: string;
+}
+
+export interface HistoryArgs {
+  session: string;
+  before?: number;
+  bytes?: number;
+}
+
+export interface HistoryPage {
+  items: Item[];
+  more: boolean;
+  seq: number;
+}
+
+export interface Item {
+  seq: number;
+  pos: number;
+  id: string;
+  session: string;
+  kind: ItemKind;
+  at: string;
+  text: string;
+  text_ref?: Ref;
+  group?: string;
+  streaming?: boolean;
+  by?: Actor;
+  delivery_unknown?: boolean;
+  level?: Level;
+  tool?: Tool;
+  approval?: Approval;
+  turn?: Turn;
+}
+
+export type ItemKind = "user" | "text" | "thinking" | "tool" | "approval" | "notice" | "turn_end";
+
+export type Level = "info" | "warning" | "error";
+
+export interface Lines {
+  lines: string[];
+}
+
+export interface Machine {
+  id: string;
+  name: string;
+  version: string;
+  now: string;
+  bridge: Bridge;
+  workspaces: Workspace[];
+  agents: Agent[];
+  devices: Device[];
+  pairings: string[];
+  problems: Problem[];
+}
+
+export interface Message {
+  type: MessageType;
+  hello?: Hello;
+  receipt?: Receipt;
+  machine?: Machine;
+  session?: Session;
+  removed?: string;
+  item?: Item;
+}
+
+export type MessageType = "hello" | "receipt" | "machine" | "session" | "removed" | "synced" | "item" | "live";
+
+export type Mode = "worktree" | "same-dir" | "single-session";
+
+export interface NewSessionArgs {
+  dir?: string;
+  prompt?: string;
+  agent?: string;
+  title?: string;
+  base?: string;
+  model?: string;
+}
+
+export type Outcome = "done" | "interrupted" | "failed" | "cut";
+
+export interface Pairing {
+  id: string;
+  url: string;
+  expires: string;
+}
+
+export interface Problem {
+  code: string;
+  level: Level;
+  message: string;
+  remedy?: string;
+}
+
+export interface Prompt {
+  id: string;
+  body: Body;
+  by: Actor;
+  paused: boolean;
+}
+
+export interface PromptArgs {
+  session: string;
+  prompt: string;
+}
+
+export interface ProtocolError {
+  code: Code;
+  message: string;
+  remedy?: string;
+  gate?: string;
+}
+
+export interface Receipt {
+  id: string;
+  seq: number;
+  error?: ProtocolError;
+  result?: unknown;
+}
+
+export interface Ref {
+  id: string;
+  size: number;
+}
+
+export interface RenameArgs {
+  session: string;
+  title: string;
+}
+
+export interface Report {
+  findings: Problem[];
+}
+
+export interface SendArgs {
+  session: string;
+  text: string;
+}
+
+export interface Session {
+  id: string;
+  slug: string;
+  title: string;
+  state: State;
+  agent: string;
+  model?: string;
+  workspace: string;
+  mode: Mode;
+  dir: string;
+  branch: string;
+  pid: number;
+  activity: string;
+  activities: Activity[];
+  approvals: Approval[];
+  queue: Prompt[];
+  created: string;
+  since: string;
+  usage?: Usage;
+  failure?: Failure;
+}
+
+export interface SessionArgs {
+  session: string;
+}
+
+export interface SessionList {
+  sessions: Session[];
+}
+
+export type State = "starting" | "idle" | "working" | "waiting" | "stopped" | "failed";
+
+export interface Status {
+  id: string;
+  name: string;
+  version: string;
+  now: string;
+  bridge: Bridge;
+  workspaces: Workspace[];
+  agents: Agent[];
+  devices: Device[];
+  pairings: string[];
+  problems: Problem[];
+  pid: number;
+  started: string;
+  service: boolean;
+  settings: Record<string, string>;
+  counters: Record<string, number>;
+}
+
+export interface Tool {
+  name: string;
+  status: ToolStatus;
+  detail: Detail;
+  output?: Body;
+}
+
+export type ToolStatus = "running" | "done" | "failed" | "denied" | "unknown";
+
+export interface Turn {
+  outcome: Outcome;
+  usage?: Usage;
+}
+
+export interface Usage {
+  input_tokens: number;
+  output_tokens: number;
+  cost_usd?: number;
+}
+
+export type Verdict = "allow" | "allow_edited" | "deny";
+
+export interface Workspace {
+  dir: string;
+  name: string;
+  mode: Mode;
+  branch: string;
+  agent: string;
+}
+
+export interface WorkspaceArgs {
+  dir: string;
+  mode?: Mode;
+  agent?: string;
+}
