@@ -1,0 +1,78 @@
+// Rcd lets a developer drive the coding agents on their machine from a phone.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"rcd/internal/home"
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+)
+
+// An app holds what every command needs.
+type app struct {
+	paths home.Paths
+	// machine names the paired machine to command in place of this one.
+	machine string
+}
+
+var commands []func(*app) *cobra.Command
+
+// register adds a subcommand. Each file registers its own, so that a build tag can leave one out.
+func register(constructors ...func(*app) *cobra.Command) {
+	commands = append(commands, constructors...)
+}
+
+// An exitError ends the program with a code other than 1. Its err, if any, is printed.
+type exitError struct {
+	code int
+	err  error
+}
+
+func (e exitError) Error() string { return fmt.Sprintf("exit status %d", e.code) }
+
+func main() {
+	err := newRoot().ExecuteContext(context.Background())
+	if err == nil {
+		return
+	}
+	code := 1
+	if exit, ok := errors.AsType[exitError](err); ok {
+		code, err = exit.code, exit.err
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "rcd:", plain.Text(strings.TrimSpace(err.Error())))
+		if refusal, ok := errors.AsType[*protocol.Error](err); ok && refusal.Remedy != "" {
+			fmt.Fprintln(os.Stderr, "hint:", plain.Text(refusal.Remedy))
+		}
+	}
+	os.Exit(code)
+}
+
+func newRoot() *cobra.Command {
+	a := &app{}
+	root := &cobra.Command{
+		Use:           "rcd",
+		Short:         "Drive the coding agents on this machine from a phone",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(*cobra.Command, []string) (err error) {
+			a.paths, err = home.Find()
+			return err
+		},
+	}
+	root.PersistentFlags().StringVar(&a.machine, "machine", "", "command the paired machine `NAME` (see rcd connect)")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return protocol.Errorf(protocol.CodeInvalid, "%v", err).Fix("run: %s --help", cmd.CommandPath())
+	})
+	for _, constructor := range commands {
+		root.AddCommand(constructor(a))
+	}
+	return root
+}

@@ -1,0 +1,81 @@
+// Package agent is the seam that every coding agent fits. An adapter is a pure
+// state machine between an agent's lines and rcd's events: it does no I/O and
+// starts no goroutine, so the journal can restore it at any line.
+package agent
+
+import (
+	"context"
+	"encoding/json"
+
+	"rcd/internal/protocol"
+)
+
+// A Driver speaks one agent protocol.
+type Driver interface {
+	// New returns the adapter of a session that has never run.
+	New() Adapter
+	// Probe asks the program for its version and login, with no paid model call.
+	Probe(ctx context.Context, command, env []string) (Health, error)
+}
+
+// Health is what Probe found.
+type Health struct {
+	Version string
+	// LoginRemedy is empty if the agent is logged in, and otherwise says how to log in.
+	LoginRemedy string
+}
+
+// An Adapter follows one session through all its runs. It is a pointer to a
+// struct whose JSON is its whole state, stored with every commit, so it stays
+// small and holds no secret.
+type Adapter interface {
+	// Start begins a run and forgets what was open in the last one. It returns the
+	// arguments to add to the agent's command, which resume the conversation if
+	// there is one. No prompt comes before the adapter has reported Ready.
+	Start(Launch) (args []string, first Step)
+	// Read takes one line of the agent's output. An error means that the line
+	// could not be read; a line that is understood and ignored is no error.
+	Read(line []byte) (Step, error)
+	// Prompt begins a turn. It is not called during one.
+	Prompt(text string) Step
+	// Answer gives the verdict on a Request.
+	Answer(Answer) Step
+	// Interrupt asks the agent to end its turn, which it then reports as usual.
+	Interrupt() Step
+	// Credentials returns the lines that give a running agent changed
+	// environment variables, or none if it needs a restart for that. A removed
+	// variable has an empty value. These lines are never stored.
+	Credentials(changed map[string]string) [][]byte
+	// Describe shows a tool's input as a person judges it. It fails if a person's
+	// edit has made the input unfit for the tool.
+	Describe(tool string, input json.RawMessage) (protocol.Detail, error)
+	// Conversation is the agent's own id for the session, which can change.
+	Conversation() string
+}
+
+// Launch describes a run.
+type Launch struct {
+	Dir string
+	// Model is empty for the agent's default.
+	Model string
+}
+
+// A Step is what follows from one call.
+type Step struct {
+	Events []Event
+	// Input holds lines for the agent, without their line ends.
+	Input [][]byte
+}
+
+// An Answer is a verdict on a Request.
+type Answer struct {
+	// Request, Tool and Input are as in the Request.
+	Request string
+	Tool    string
+	Input   json.RawMessage
+	Verdict protocol.Verdict
+	// Edited replaces Input, with AllowEdited. The model must be told of it.
+	Edited json.RawMessage
+	// Reason reaches the model, with Deny.
+	Reason string
+}

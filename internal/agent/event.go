@@ -1,0 +1,90 @@
+package agent
+
+import (
+	"encoding/json"
+
+	"rcd/internal/protocol"
+)
+
+// An Event is something that an agent did. Bodies in events are whole; the
+// supervisor cuts them and decides what leaves the daemon.
+type Event interface{ event() }
+
+// Ready says that the agent takes prompts.
+type Ready struct{}
+
+// Model names the model in use.
+type Model struct{ Name string }
+
+// TurnBegan says that the agent is in a turn. It matters for those that the
+// agent begins by itself, and is harmless otherwise.
+type TurnBegan struct{}
+
+// Text adds to the answer or thought in progress, or begins one.
+type Text struct {
+	Thinking bool
+	Delta    string
+}
+
+// TextEnd closes the answer or thought in progress, if there is one.
+type TextEnd struct{}
+
+// ToolCall says that the agent calls a tool.
+type ToolCall struct {
+	ID   string
+	Name string
+	// Activity is one line such as "Editing src/a.go".
+	Activity string
+	Detail   protocol.Detail
+}
+
+// ToolResult ends a ToolCall.
+type ToolResult struct {
+	ID     string
+	Failed bool
+	Output string
+}
+
+// Request asks a person whether a tool call may run.
+type Request struct {
+	// ID is the agent's, and unique among its open requests.
+	ID string
+	// Call is the ID of the ToolCall, if known.
+	Call string
+	Tool string
+	// Summary is one line such as "Edit src/a.go".
+	Summary  string
+	Input    json.RawMessage
+	Detail   protocol.Detail
+	Verdicts []protocol.Verdict
+}
+
+// Withdrawn says that the agent no longer waits for a Request.
+type Withdrawn struct{ ID string }
+
+// Notice is a plain message, such as that the agent is retrying.
+type Notice struct {
+	Level protocol.Level
+	Text  string
+}
+
+// TurnEnd closes a turn.
+type TurnEnd struct {
+	Outcome protocol.Outcome
+	// Message says why the turn failed, and what to do.
+	Message string
+	// Usage is for this turn alone.
+	Usage *protocol.Usage
+}
+
+func (Ready) event()      {}
+func (Model) event()      {}
+func (TurnBegan) event()  {}
+func (Text) event()       {}
+func (TextEnd) event()    {}
+func (ToolCall) event()   {}
+func (ToolResult) event() {}
+func (Request) event()    {}
+func (Withdrawn) event()  {}
+func (Notice) event()     {}
+func (TurnEnd) event()    {}
