@@ -1,0 +1,58 @@
+/** A machine that this browser is paired with. Its keys stay inside the link. */
+export interface PairedMachine {
+  readonly id: string;
+  /** The machine's name when it was paired. */
+  readonly name: string;
+  /** The relay's base URL. */
+  readonly relay: string;
+}
+
+/** Why a pairing or a link was refused. Trying again unchanged will not help. */
+export type RefusalCode =
+  | "malformed" // the pairing link is cut short, or for a newer version
+  | "used"
+  | "expired"
+  | "revoked" // the machine no longer knows this device
+  | "unreachable" // only while pairing: no answer from the relay or the machine
+  | "storage" // the browser would not keep the key
+  | "refused"; // any other refusal by the relay or the machine
+
+/** A refusal, worded for the person who will read it. */
+export class LinkError extends Error {
+  constructor(
+    readonly code: RefusalCode,
+    message: string,
+    readonly remedy: string,
+  ) {
+    super(message);
+  }
+}
+
+/** What is known of the path to the daemon. Every state but "refused" retries by itself. */
+export type LinkState =
+  | { readonly kind: "connecting" }
+  | { readonly kind: "live"; readonly transport: "ws" | "sse" }
+  | { readonly kind: "phone-offline" }
+  | { readonly kind: "relay-unreachable" }
+  /** since is null when neither the relay nor this page knows. */
+  | { readonly kind: "machine-offline"; readonly since: Date | null }
+  | { readonly kind: "refused"; readonly error: LinkError };
+
+export interface LinkEvents {
+  /** Each "live" begins a new connection, whose first line is the daemon's hello. */
+  onState(state: LinkState): void;
+  /** One line from the daemon, without its newline. */
+  onLine(line: string): void;
+}
+
+/** A connection to one machine that reconnects until it is closed. */
+export interface Link {
+  /**
+   * Sends one line, given without its newline. It returns false unless the link
+   * is live. Only a receipt proves delivery: send again after the next hello.
+   */
+  send(line: string): boolean;
+  /** Probes a live link, or dials now instead of after the backoff. */
+  retry(): void;
+  close(): void;
+}
