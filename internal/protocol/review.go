@@ -1,0 +1,298 @@
+package protocol
+
+import "time"
+
+// The ops that read a session's changes. Paths are relative to the top of its
+// checkout. A path that is not UTF-8, or starts with a quote, is Go-quoted.
+var (
+	// GetReview lists what the session, or one of its turns, changed.
+	GetReview = define[ReviewArgs, Review]("review.files", Read)
+	// GetPatch returns the diff of one file of a Review, or of all of them.
+	GetPatch = define[PatchArgs, FileText]("review.patch", Read)
+	// ReadFile returns a file as it is now.
+	ReadFile        = define[FileArgs, FileText]("review.read", Read)
+	ListCheckpoints = define[SessionArgs, CheckpointList]("checkpoint.list", Read)
+)
+
+// The ops that change a session's files or land them.
+var (
+	// Revert returns files to the review's base, after taking a checkpoint.
+	Revert = define[RevertArgs, Change]("review.revert", Write)
+	// Rewind returns every file to a checkpoint, after taking another.
+	Rewind = define[RewindArgs, Change]("checkpoint.rewind", Write)
+	// Commit commits all that is uncommitted, with the user's hooks and signing.
+	Commit = define[CommitArgs, Change]("git.commit", Write)
+	// Merge lands the session's commits in its base branch.
+	Merge = define[MergeArgs, Change]("git.merge", Write)
+	// Update merges the base branch into the session's.
+	Update = define[SessionArgs, Change]("git.update", Write)
+	Push   = define[SessionArgs, Change]("git.push", Write)
+	// OpenPullRequest pushes, then opens a pull request through gh.
+	OpenPullRequest = define[PullRequestArgs, Change]("git.pr", Write)
+	// RetrySetup runs the setup again, or with Skip lets the session go on without
+	// it. It answers at once; Session.Setup shows how it goes.
+	RetrySetup = define[SetupArgs, None]("setup.retry", Write)
+)
+
+// The ops on the trash.
+var (
+	// Remove stops the agent and moves the session to the trash.
+	Remove = define[RemoveArgs, Change]("session.remove", Write)
+	// Restore brings a session back from the trash, or checks out again a
+	// worktree that was deleted by hand.
+	Restore   = define[SessionArgs, Change]("session.restore", Write)
+	ListTrash = define[None, TrashList]("trash.list", Read)
+	// Purge deletes an entry for good. It asks first if the entry holds work.
+	Purge = define[PurgeArgs, Change]("trash.purge", Write)
+	// GetDiskUse measures every session outside the trash, which may take seconds.
+	GetDiskUse = define[None, DiskUse]("disk.use", Read)
+	// CleanMerged removes each resting session whose work is all merged.
+	CleanMerged = define[None, Change]("disk.clean", Write)
+)
+
+// ReviewArgs selects what to review.
+type ReviewArgs struct {
+	Session string `json:"session"`
+	// Checkpoint limits the review to what changed between that checkpoint and
+	// the next, or now. Zero means everything since the base.
+	Checkpoint int `json:"checkpoint,omitempty"`
+}
+
+// A Review is the difference between two recorded states of a session's files.
+type Review struct {
+	// From and To name the two states, for GetPatch.
+	From  string        `json:"from"`
+	To    string        `json:"to"`
+	Files []ChangedFile `json:"files"`
+	// More counts the changed files past the limit of Files.
+	More int `json:"more,omitempty"`
+	// Omitted lists changes that reviews and checkpoints cannot hold.
+	Omitted []Omission `json:"omitted,omitempty"`
+	// BaseBranch is where Merge lands, if anywhere.
+	BaseBranch string `json:"base_branch,omitempty"`
+	// Uncommitted counts the files that Commit would take.
+	Uncommitted int `json:"uncommitted"`
+	// Ahead counts the commits that BaseBranch lacks, and Behind those the session lacks.
+	Ahead  int `json:"ahead"`
+	Behind int `json:"behind"`
+	// PullRequests is set when gh is installed.
+	PullRequests bool `json:"pull_requests,omitempty"`
+}
+
+// FileStatus says what happened to a file.
+type FileStatus string
+
+// The file statuses.
+const (
+	FileAdded    FileStatus = "added"
+	FileModified FileStatus = "modified"
+	FileDeleted  FileStatus = "deleted"
+	FileRenamed  FileStatus = "renamed"
+)
+
+// A ChangedFile is one entry of a Review.
+type ChangedFile struct {
+	Path    string     `json:"path"`
+	OldPath string     `json:"old_path,omitempty"`
+	Status  FileStatus `json:"status"`
+	// The modes are git's: 100644, 100755, 120000 (a symlink) or 160000 (a
+	// submodule). One is empty where the file does not exist.
+	OldMode     string `json:"old_mode,omitempty"`
+	Mode        string `json:"mode,omitempty"`
+	Added       int    `json:"added"`
+	Deleted     int    `json:"deleted"`
+	Binary      bool   `json:"binary,omitempty"`
+	Uncommitted bool   `json:"uncommitted,omitempty"`
+}
+
+// An Omission is a changed path that rcd does not record, and why.
+type Omission struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+}
+
+// PatchArgs repeats the From and To of a Review, and the paths of one of its
+// files. Without a Path it selects every file.
+type PatchArgs struct {
+	Session string `json:"session"`
+	From    string `json:"from"`
+	To      string `json:"to"`
+	Path    string `json:"path,omitempty"`
+	OldPath string `json:"old_path,omitempty"`
+}
+
+// FileArgs names a file of a session.
+type FileArgs struct {
+	Session string `json:"session"`
+	Path    string `json:"path"`
+}
+
+// MaxFileText bounds a FileText. It fits MaxMessage with every byte escaped.
+const MaxFileText = 2 << 20
+
+// FileText is a file's content, or a diff as git prints it, headers included.
+// Text is empty when Binary or TooLarge is set.
+type FileText struct {
+	Text     string `json:"text"`
+	Binary   bool   `json:"binary,omitempty"`
+	TooLarge bool   `json:"too_large,omitempty"`
+}
+
+// CheckpointKind says what a checkpoint was taken before.
+type CheckpointKind string
+
+// The checkpoint kinds.
+const (
+	BeforeTurn   CheckpointKind = "turn"
+	BeforeRevert CheckpointKind = "revert"
+	BeforeRewind CheckpointKind = "rewind"
+	BeforeUpdate CheckpointKind = "update"
+)
+
+// A Checkpoint is a recorded state of a session's files.
+type Checkpoint struct {
+	// Number counts from 1 and is never reused.
+	Number int            `json:"number"`
+	Kind   CheckpointKind `json:"kind"`
+	At     time.Time      `json:"at"`
+	// Label is the start of the prompt, or says what else followed.
+	Label string `json:"label"`
+}
+
+// CheckpointList holds checkpoints, oldest first.
+type CheckpointList struct {
+	Checkpoints []Checkpoint `json:"checkpoints"`
+}
+
+// A Change is the result of an op that changes files. With Ask or Conflict set,
+// nothing was changed.
+type Change struct {
+	// Summary says what happened, in a sentence for the user.
+	Summary  string    `json:"summary"`
+	Warning  string    `json:"warning,omitempty"`
+	Ask      *Consent  `json:"ask,omitempty"`
+	Conflict *Conflict `json:"conflict,omitempty"`
+	// Undo is the checkpoint that Rewind takes to undo this.
+	Undo   int    `json:"undo,omitempty"`
+	Commit string `json:"commit,omitempty"`
+	// URL is the pull request's.
+	URL string `json:"url,omitempty"`
+	// Teardown is offered after a Remove that left the teardown for the purge.
+	// Its one line is the command. To run it now, send Remove again with its token.
+	Teardown *Consent `json:"teardown,omitempty"`
+}
+
+// A Consent is a question for the user. To say yes, send a new command with the
+// same arguments and Confirm set to Token. If Lines have changed, it asks again.
+type Consent struct {
+	Question string   `json:"question"`
+	Lines    []string `json:"lines"`
+	Token    string   `json:"token"`
+}
+
+// A Conflict names the files that git could not merge.
+type Conflict struct {
+	Files []string `json:"files"`
+	// Prompt hands them to the agent, through Send.
+	Prompt string `json:"prompt"`
+}
+
+// RevertArgs names the files to revert. A renamed file gets its old name back.
+type RevertArgs struct {
+	Session string   `json:"session"`
+	Paths   []string `json:"paths"`
+	Confirm string   `json:"confirm,omitempty"`
+}
+
+// RewindArgs names the checkpoint to return to.
+type RewindArgs struct {
+	Session    string `json:"session"`
+	Checkpoint int    `json:"checkpoint"`
+	Confirm    string `json:"confirm,omitempty"`
+}
+
+// CommitArgs describes a commit. An empty Message means the session's title.
+type CommitArgs struct {
+	Session string `json:"session"`
+	Message string `json:"message,omitempty"`
+	Confirm string `json:"confirm,omitempty"`
+}
+
+// MergeArgs describes a merge. Into defaults to the base branch.
+type MergeArgs struct {
+	Session string `json:"session"`
+	Squash  bool   `json:"squash,omitempty"`
+	Message string `json:"message,omitempty"`
+	Into    string `json:"into,omitempty"`
+}
+
+// PullRequestArgs describes a pull request. An empty Title means the session's.
+type PullRequestArgs struct {
+	Session string `json:"session"`
+	Title   string `json:"title,omitempty"`
+	Body    string `json:"body,omitempty"`
+	Draft   bool   `json:"draft,omitempty"`
+}
+
+// SetupState says why a session's prompts wait for its setup.
+type SetupState string
+
+// The setup states. It is empty once the worktree is ready.
+const (
+	SetupRunning SetupState = "running"
+	SetupFailed  SetupState = "failed"
+)
+
+// SetupArgs names a session whose setup is to run again, or be skipped.
+type SetupArgs struct {
+	Session string `json:"session"`
+	Skip    bool   `json:"skip,omitempty"`
+}
+
+// RemoveArgs names a session to remove. Confirm is the token of Change.Teardown.
+type RemoveArgs struct {
+	Session string `json:"session"`
+	Confirm string `json:"confirm,omitempty"`
+}
+
+// PurgeArgs names a session in the trash.
+type PurgeArgs struct {
+	Session string `json:"session"`
+	Confirm string `json:"confirm,omitempty"`
+}
+
+// A TrashEntry is a removed session.
+type TrashEntry struct {
+	ID        string    `json:"id"`
+	Slug      string    `json:"slug"`
+	Title     string    `json:"title"`
+	Workspace string    `json:"workspace"`
+	Branch    string    `json:"branch"`
+	Removed   time.Time `json:"removed"`
+	Bytes     int64     `json:"bytes"`
+	// Holds names the work that exists only here, such as "2 unmerged commits".
+	Holds []string `json:"holds"`
+	// Expires is absent while Holds is not empty.
+	Expires *time.Time `json:"expires,omitempty"`
+}
+
+// TrashList holds the entries, oldest first.
+type TrashList struct {
+	Entries []TrashEntry `json:"entries"`
+}
+
+// SessionDisk is the space that one session's worktree takes.
+type SessionDisk struct {
+	ID    string `json:"id"`
+	Slug  string `json:"slug"`
+	Title string `json:"title"`
+	// Bytes is zero for a session that works in the user's own directory.
+	Bytes int64 `json:"bytes"`
+	// Merged is set when it made commits, all are merged and nothing is uncommitted.
+	Merged bool `json:"merged"`
+}
+
+// DiskUse holds the sessions, oldest first.
+type DiskUse struct {
+	Sessions []SessionDisk `json:"sessions"`
+}

@@ -1,0 +1,84 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	// childLimit ends a hook, a signer or a transfer that would otherwise hang for ever.
+	childLimit = 15 * time.Minute
+	// childGrace is how long a child has to remove its lock files after SIGTERM,
+	// and how long its own children may keep its output open after it exits.
+	childGrace = 2 * time.Second
+)
+
+// A job names the session on whose behalf a child runs.
+type job string
+
+// A child is one run of a program, with no terminal and none of rcd's secrets.
+type child struct {
+	argv           []string
+	dir            string
+	env            []string
+	stdin          string
+	stdout, stderr io.Writer
+	job            job
+}
+
+func (c child) run(ctx context.Context) error {
+	if _, limited := ctx.Deadline(); !limited {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, childLimit, fmt.Errorf("no result after %v", childLimit))
+		defer cancel()
+	}
+	cmd := exec.CommandContext(ctx, c.argv[0], c.argv[1:]...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = c.dir, c.stdout, c.stderr
+	cmd.Env = slices.Concat(slices.DeleteFunc(os.Environ(), withheld), []string{"PWD=" + c.dir}, c.env)
+	if c.stdin != "" {
+		cmd.Stdin = strings.NewReader(c.stdin)
+	}
+	// In a session of its own, a program that opens /dev/tty to ask gets an error.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.WaitDelay = childGrace
+	err := cmd.Run()
+	if cmd.Process != nil && (c.job != "" || ctx.Err() != nil) {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+	}
+	switch {
+	case err == nil, errors.Is(err, exec.ErrWaitDelay):
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// withheld reports whether an environment entry is one of rcd's secrets, points
+// git at another repository or format, or offers a place to prompt.
+func withheld(entry string) bool {
+	name, _, _ := strings.Cut(entry, "=")
+	switch name {
+	case "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE",
+		"GIT_PREFIX", "GIT_EXTERNAL_DIFF", "GIT_DIFF_OPTS", "GIT_ASKPASS", "SSH_ASKPASS", "GPG_TTY", "DISPLAY", "WAYLAND_DISPLAY":
+		return true
+	}
+	return strings.HasPrefix(name, "RCD_RELAY_") || strings.HasPrefix(name, "GIT_") && strings.HasSuffix(name, "_PATHSPECS")
+}
+
+// unattended makes git and its helpers fail where they would ask, and speak English.
+func unattended() []string {
+	return []string{
+		"GIT_TERMINAL_PROMPT=0", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never", "GH_PROMPT_DISABLED=1",
+		"GIT_EDITOR=:", "GIT_OPTIONAL_LOCKS=0", "LANGUAGE=C",
+	}
+}

@@ -1,0 +1,225 @@
+package worktree
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"rcd/internal/protocol"
+)
+
+// maxGitOutput bounds what one git command may print for rcd to parse.
+const maxGitOutput = 64 << 20
+
+var errTooLarge = protocol.Errorf(protocol.CodeTooLarge, "git printed more than rcd reads at once").
+	Fix("use git itself in the session's directory")
+
+// A git says where and how to run the git program. Its methods return changed copies.
+type git struct {
+	dir   string
+	env   []string
+	stdin string
+	limit int
+	job   job
+}
+
+// in runs git in dir.
+func in(dir string) git { return git{dir: dir} }
+
+func (g git) with(env ...string) git {
+	g.env = slices.Concat(g.env, env)
+	return g
+}
+
+func (g git) input(text string) git {
+	g.stdin = text
+	return g
+}
+
+func (g git) upTo(limit int) git {
+	g.limit = limit
+	return g
+}
+
+// as marks a command that may start the user's programs, such as hooks.
+func (g git) as(j job) git {
+	g.job = j
+	return g
+}
+
+// fixedConfig stops git from leaving processes behind or changing the
+// repository's format, and from disguising names.
+func fixedConfig() []string {
+	return []string{
+		"--no-pager", "-c", "color.ui=false", "-c", "core.quotePath=false", "-c", "core.fsmonitor=false",
+		"-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "submodule.recurse=false",
+		"-c", "worktree.useRelativePaths=false", "-c", "core.askPass=",
+	}
+}
+
+// output returns what git printed, also when it fails.
+func (g git) output(ctx context.Context, args ...string) (string, error) {
+	stdout, stderr := head{limit: cmp.Or(g.limit, maxGitOutput)}, tail{}
+	err := child{
+		argv: slices.Concat([]string{"git"}, fixedConfig(), args), dir: g.dir, job: g.job,
+		env: slices.Concat(unattended(), g.env), stdin: g.stdin, stdout: &stdout, stderr: &stderr,
+	}.run(ctx)
+	switch {
+	case stdout.full:
+		return "", errTooLarge
+	case errors.Is(err, exec.ErrNotFound):
+		return "", protocol.Errorf(protocol.CodeUnavailable, "git is not on rcd's PATH").Fix("install git")
+	case err != nil:
+		return stdout.text.String(), explain(args, err, cmp.Or(stderr.String(), lastLines(stdout.text.String())))
+	}
+	return stdout.text.String(), nil
+}
+
+func (g git) run(ctx context.Context, args ...string) error {
+	_, err := g.output(ctx, args...)
+	return err
+}
+
+// line returns the output less its final newline.
+func (g git) line(ctx context.Context, args ...string) (string, error) {
+	out, err := g.output(ctx, args...)
+	return strings.TrimSuffix(out, "\n"), err
+}
+
+// records returns the output of a command that ends each record with NUL.
+func (g git) records(ctx context.Context, args ...string) ([]string, error) {
+	out, err := g.output(ctx, args...)
+	return splitNUL(out), err
+}
+
+// lookup is line for a command that exits with 1 when there is no answer.
+func (g git) lookup(ctx context.Context, args ...string) (string, error) {
+	out, err := g.line(ctx, args...)
+	if exitCode(err) == 1 {
+		return "", nil
+	}
+	return out, err
+}
+
+// commit returns the commit that rev names, or "" if it names none.
+func (g git) commit(ctx context.Context, rev string) (string, error) {
+	return g.lookup(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", rev+"^{commit}")
+}
+
+// contains reports whether tip's history includes commit.
+func (g git) contains(ctx context.Context, tip, commit string) (bool, error) {
+	if tip == commit {
+		return true, nil
+	}
+	err := g.run(ctx, "merge-base", "--is-ancestor", commit, tip)
+	if exitCode(err) == 1 {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// updateRefs applies git update-ref instructions, all or none.
+func (g git) updateRefs(ctx context.Context, instructions ...string) error {
+	if len(instructions) == 0 {
+		return nil
+	}
+	return g.input(strings.Join(instructions, "\n")+"\n").run(ctx, "update-ref", "-m", "rcd", "--stdin")
+}
+
+func splitNUL(s string) []string {
+	if s == "" {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(s, "\x00"), "\x00")
+}
+
+func joinNUL(records []string) string {
+	if len(records) == 0 {
+		return ""
+	}
+	return strings.Join(records, "\x00") + "\x00"
+}
+
+// A failure is a program's refusal: a message for people over the exit status.
+type failure struct {
+	message *protocol.Error
+	cause   error
+}
+
+func (f failure) Error() string   { return f.message.Error() }
+func (f failure) Unwrap() []error { return []error{f.message, f.cause} }
+
+func exitCode(err error) int {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return exit.ExitCode()
+	}
+	return -1
+}
+
+func explain(args []string, cause error, said string) error {
+	for args[0] == "-c" {
+		args = args[2:]
+	}
+	if exitCode(cause) < 0 || said == "" {
+		said = strings.TrimSpace(cause.Error() + "\n" + said)
+	}
+	message := protocol.Errorf(protocol.CodeFailed, "git %s failed: %s", args[0], said)
+	has := func(text string) bool { return strings.Contains(said, text) }
+	switch {
+	case has(".lock': File exists"):
+		_, path, _ := strings.Cut(said, "Unable to create '")
+		path, _, _ = strings.Cut(path, "': File exists")
+		message = lockHeld(path)
+	case has("terminal prompts disabled"), has("Permission denied (publickey"), has("Host key verification failed"):
+		message.Remedy = "nobody can answer git's prompts here: sign in once from a terminal, with a credential helper or ssh-agent"
+	case has("failed to sign"), has("failed to write commit object"):
+		message.Remedy = "nobody can type a passphrase here: unlock the signing key from a terminal, then try again"
+	}
+	return failure{message, cause}
+}
+
+func lockHeld(path string) *protocol.Error {
+	return protocol.Errorf(protocol.CodeConflict, "another git command holds %s", path).
+		Fix("wait for it to finish; if none is running, delete that file")
+}
+
+// A head keeps the start of a stream and refuses the rest, which ends the writer.
+type head struct {
+	text  strings.Builder
+	limit int
+	full  bool
+}
+
+func (h *head) Write(p []byte) (int, error) {
+	if h.text.Len()+len(p) > h.limit {
+		h.full = true
+		return 0, errTooLarge
+	}
+	return h.text.Write(p)
+}
+
+// maxTail is how much of a failing program's output a message quotes.
+const maxTail = 8 << 10
+
+// A tail keeps the end of a stream.
+type tail struct{ text []byte }
+
+func (t *tail) Write(p []byte) (int, error) {
+	if t.text = append(t.text, p...); len(t.text) > 2*maxTail {
+		t.text = bytes.Clone(t.text[len(t.text)-maxTail-1:])
+	}
+	return len(p), nil
+}
+
+func (t *tail) String() string { return lastLines(string(t.text)) }
+
+func lastLines(s string) string {
+	if len(s) > maxTail {
+		s = "…" + s[len(s)-maxTail:]
+	}
+	return strings.ToValidUTF8(strings.TrimSpace(s), "\uFFFD")
+}

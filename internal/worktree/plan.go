@@ -1,0 +1,190 @@
+package worktree
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+)
+
+// maxSlug keeps paths short enough for tools that put sockets in them.
+const maxSlug = 40
+
+// Slug turns a title into lower-case words joined by hyphens, which are safe as
+// a folder, a branch and a command-line argument. Latin letters lose their accents.
+func Slug(title string) string {
+	var kept []rune
+	for _, r := range norm.NFD.String(strings.ToLower(plain.Head(title, 1024))) {
+		if unicode.IsMark(r) && (len(kept) == 0 || kept[len(kept)-1] <= unicode.MaxASCII) {
+			continue
+		}
+		if !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) {
+			r = ' '
+		}
+		kept = append(kept, r)
+	}
+	slug := norm.NFC.String(strings.Join(strings.Fields(string(kept)), "-"))
+	if len(slug) > maxSlug {
+		if end := strings.LastIndexByte(slug[:maxSlug+1], '-'); end > maxSlug/2 {
+			slug = slug[:end]
+		}
+		slug = strings.TrimSuffix(plain.Head(slug, maxSlug), "-")
+	}
+	if slug == "" {
+		return "session"
+	}
+	return slug
+}
+
+// planned holds the paths of the trees that are planned and not yet created or discarded.
+var planned sync.Map
+
+// Plan chooses a new branch and a folder below under, starting from base, or
+// from the workspace's HEAD if that is empty. It changes nothing on disk. The
+// names stay reserved until Create or Discard.
+func Plan(ctx context.Context, workspace, under, slug, base string) (Tree, error) {
+	t, root, err := locate(ctx, workspace)
+	if err != nil {
+		return Tree{}, err
+	}
+	g := in(root)
+	if t.Base, t.BaseBranch, err = resolveBase(ctx, g, base); err != nil {
+		return Tree{}, err
+	}
+	branches, err := g.refs(ctx, heads+"rcd", heads+"rcd-*")
+	if err != nil {
+		return Tree{}, err
+	}
+	prefix := "rcd/"
+	if branches[heads+"rcd"] != "" { // git cannot have both rcd and rcd/x
+		prefix = "rcd-"
+	}
+	t.place(root, under, slug, func(slug string) bool { return branchTaken(branches, prefix+slug) })
+	t.Branch = prefix + t.Slug
+	return t, nil
+}
+
+// PlanTakeOver is Plan for a session that works on an existing branch.
+func PlanTakeOver(ctx context.Context, workspace, under, slug, branch string) (Tree, error) {
+	t, root, err := locate(ctx, workspace)
+	if err != nil {
+		return Tree{}, err
+	}
+	g := in(root)
+	branches, err := g.refs(ctx, heads)
+	if err != nil {
+		return Tree{}, err
+	}
+	if t.Base = branches[heads+branch]; t.Base == "" || strings.HasPrefix(branch, "-") {
+		return Tree{}, protocol.Errorf(protocol.CodeNotFound, "%s has no local branch %q", root, branch).
+			Fix("name a local branch, or start a new one from any revision with --base")
+	}
+	if path, err := g.checkoutOf(ctx, branch); err != nil {
+		return Tree{}, err
+	} else if path != "" {
+		return Tree{}, protocol.Errorf(protocol.CodeConflict, "branch %s is checked out in %s", branch, path).
+			Fix("switch that checkout to another branch, or start a new branch from it with --base")
+	}
+	if t.BaseBranch, err = g.branch(ctx); err != nil {
+		return Tree{}, err
+	}
+	t.Branch, t.TakenOver = branch, true
+	t.place(root, under, slug, func(string) bool { return false })
+	return t, nil
+}
+
+// locate starts a Tree for a workspace, and returns the top of its checkout.
+func locate(ctx context.Context, workspace string) (t Tree, root string, err error) {
+	repo, err := Inspect(ctx, workspace)
+	if err != nil {
+		return t, "", err
+	}
+	if repo.Root == "" {
+		return t, "", protocol.Errorf(protocol.CodeInvalid, "%s is not in a git repository", workspace).
+			Fix("run git init and commit, or use --mode same-dir")
+	}
+	t = Tree{ID: strings.ToLower(rand.Text()[:16]), Workspace: workspace}
+	t.GitDir, err = in(repo.Root).line(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
+	return t, repo.Root, err
+}
+
+// resolveBase returns the commit that base names and the branch that work on it lands in.
+func resolveBase(ctx context.Context, g git, base string) (commit, branch string, err error) {
+	if base == "" {
+		if commit, err = g.commit(ctx, "HEAD"); err == nil && commit == "" {
+			err = protocol.Errorf(protocol.CodeInvalid, "%s has no commit yet", g.dir).Fix("commit once, or use --mode same-dir")
+		}
+	} else if commit, err = g.commit(ctx, base); commit == "" {
+		err = protocol.Errorf(protocol.CodeNotFound, "%q is not a branch, tag or commit in %s", base, g.dir).
+			Fix("check its spelling, or fetch it first")
+	}
+	if err != nil {
+		return "", "", err
+	}
+	if base != "" {
+		full, err := g.lookup(ctx, "rev-parse", "--quiet", "--verify", "--symbolic-full-name", "--end-of-options", base)
+		if err != nil {
+			return "", "", err
+		}
+		if remote, ok := strings.CutPrefix(full, "refs/remotes/"); ok {
+			_, name, _ := strings.Cut(remote, "/")
+			full = heads + name
+		}
+		if name, ok := strings.CutPrefix(full, heads); ok {
+			if local, err := g.commit(ctx, full); err != nil || local != "" {
+				return commit, name, err
+			}
+		}
+	}
+	branch, err = g.branch(ctx)
+	return commit, branch, err
+}
+
+// branchTaken ignores case, as the file systems of macOS do.
+func branchTaken(branches map[string]string, name string) bool {
+	for ref := range branches {
+		if strings.HasPrefix(strings.ToLower(ref)+"/", heads+strings.ToLower(name)+"/") {
+			return true
+		}
+	}
+	return false
+}
+
+// place reserves the first free folder of slug, slug-2 and so on.
+func (t *Tree) place(root, under, slug string, taken func(slug string) bool) {
+	name := filepath.Base(t.GitDir)
+	if name == ".git" {
+		name = filepath.Base(filepath.Dir(t.GitDir))
+	}
+	sum := sha256.Sum256([]byte(t.GitDir))
+	parent := filepath.Join(realPath(under), fmt.Sprintf("%s-%x", Slug(name), sum[:4]))
+	t.Slug = slug
+	for n := 2; ; n++ {
+		t.Path = filepath.Join(parent, t.Slug)
+		if _, held := planned.LoadOrStore(t.Path, t.ID); !held {
+			if !taken(t.Slug) && !exists(t.Path) && !exists(t.trashPath()) && t.adminDir() == "" {
+				break
+			}
+			planned.Delete(t.Path)
+		}
+		t.Slug = fmt.Sprintf("%s-%d", slug, n)
+	}
+	t.Dir = filepath.Join(t.Path, strings.TrimPrefix(realPath(t.Workspace), root))
+}
+
+// realPath resolves the symlinks in as much of path as exists, as git does.
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil || path == filepath.Dir(path) {
+		return resolved
+	}
+	return filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
+}
