@@ -7,26 +7,44 @@ export const maxMessage = 16777216;
 export interface Ops {
   "approval.decide": { args: DecideArgs; result: Record<string, never> };
   "body": { args: BodyArgs; result: BodyPage };
+  "checkpoint.list": { args: SessionArgs; result: CheckpointList };
+  "checkpoint.rewind": { args: RewindArgs; result: Change };
   "device.revoke": { args: DeviceArgs; result: Device };
+  "disk.clean": { args: Record<string, never>; result: Change };
+  "disk.use": { args: Record<string, never>; result: DiskUse };
   "doctor": { args: Record<string, never>; result: Report };
   "follow": { args: FollowArgs; result: Record<string, never> };
+  "git.commit": { args: CommitArgs; result: Change };
+  "git.merge": { args: MergeArgs; result: Change };
+  "git.pr": { args: PullRequestArgs; result: Change };
+  "git.push": { args: SessionArgs; result: Change };
+  "git.update": { args: SessionArgs; result: Change };
   "history": { args: HistoryArgs; result: HistoryPage };
   "pair": { args: Record<string, never>; result: Pairing };
   "ping": { args: Record<string, never>; result: Record<string, never> };
   "queue.cancel": { args: PromptArgs; result: Record<string, never> };
   "queue.release": { args: PromptArgs; result: Record<string, never> };
   "restart": { args: Record<string, never>; result: Record<string, never> };
+  "review.files": { args: ReviewArgs; result: Review };
+  "review.patch": { args: PatchArgs; result: FileText };
+  "review.read": { args: FileArgs; result: FileText };
+  "review.revert": { args: RevertArgs; result: Change };
   "session.get": { args: SessionArgs; result: Session };
   "session.interrupt": { args: SessionArgs; result: Record<string, never> };
   "session.list": { args: Record<string, never>; result: SessionList };
   "session.new": { args: NewSessionArgs; result: Created };
+  "session.remove": { args: RemoveArgs; result: Change };
   "session.rename": { args: RenameArgs; result: Record<string, never> };
+  "session.restore": { args: SessionArgs; result: Change };
   "session.resume": { args: SessionArgs; result: Record<string, never> };
   "session.send": { args: SendArgs; result: Created };
   "session.stderr": { args: SessionArgs; result: Lines };
   "session.stop": { args: SessionArgs; result: Record<string, never> };
+  "setup.retry": { args: SetupArgs; result: Record<string, never> };
   "shutdown": { args: Record<string, never>; result: Record<string, never> };
   "status": { args: Record<string, never>; result: Status };
+  "trash.list": { args: Record<string, never>; result: TrashList };
+  "trash.purge": { args: PurgeArgs; result: Change };
   "unfollow": { args: Record<string, never>; result: Record<string, never> };
   "watch": { args: Record<string, never>; result: Record<string, never> };
   "workspace.add": { args: WorkspaceArgs; result: Workspace };
@@ -94,6 +112,42 @@ export interface Bridge {
 
 export type BridgeState = "connected" | "connecting" | "failed" | "refused";
 
+export interface Change {
+  summary: string;
+  warning?: string;
+  ask?: Consent;
+  conflict?: Conflict;
+  undo?: number;
+  commit?: string;
+  url?: string;
+  teardown?: Consent;
+}
+
+export interface ChangedFile {
+  path: string;
+  old_path?: string;
+  status: FileStatus;
+  old_mode?: string;
+  mode?: string;
+  added: number;
+  deleted: number;
+  binary?: boolean;
+  uncommitted?: boolean;
+}
+
+export interface Checkpoint {
+  number: number;
+  kind: CheckpointKind;
+  at: string;
+  label: string;
+}
+
+export type CheckpointKind = "turn" | "revert" | "rewind" | "update";
+
+export interface CheckpointList {
+  checkpoints: Checkpoint[];
+}
+
 export type Code = "malformed" | "unknown_op" | "invalid" | "too_large" | "not_found" | "ambiguous" | "forbidden" | "stale" | "closed" | "limit" | "conflict" | "gate" | "storage" | "unavailable" | "failed";
 
 export interface Command {
@@ -102,6 +156,23 @@ export interface Command {
   epoch?: string;
   seq?: number;
   args?: unknown;
+}
+
+export interface CommitArgs {
+  session: string;
+  message?: string;
+  confirm?: string;
+}
+
+export interface Conflict {
+  files: string[];
+  prompt: string;
+}
+
+export interface Consent {
+  question: string;
+  lines: string[];
+  token: string;
 }
 
 export interface Created {
@@ -136,9 +207,26 @@ export interface DeviceArgs {
   device: string;
 }
 
+export interface DiskUse {
+  sessions: SessionDisk[];
+}
+
 export interface Failure {
   message: string;
   stderr?: string[];
+}
+
+export interface FileArgs {
+  session: string;
+  path: string;
+}
+
+export type FileStatus = "added" | "modified" | "deleted" | "renamed";
+
+export interface FileText {
+  text: string;
+  binary?: boolean;
+  too_large?: boolean;
 }
 
 export interface FollowArgs {
@@ -207,6 +295,13 @@ export interface Machine {
   problems: Problem[];
 }
 
+export interface MergeArgs {
+  session: string;
+  squash?: boolean;
+  message?: string;
+  into?: string;
+}
+
 export interface Message {
   type: MessageType;
   hello?: Hello;
@@ -230,12 +325,25 @@ export interface NewSessionArgs {
   model?: string;
 }
 
+export interface Omission {
+  path: string;
+  reason: string;
+}
+
 export type Outcome = "done" | "interrupted" | "failed" | "cut";
 
 export interface Pairing {
   id: string;
   url: string;
   expires: string;
+}
+
+export interface PatchArgs {
+  session: string;
+  from: string;
+  to: string;
+  path?: string;
+  old_path?: string;
 }
 
 export interface Problem {
@@ -264,6 +372,18 @@ export interface ProtocolError {
   gate?: string;
 }
 
+export interface PullRequestArgs {
+  session: string;
+  title?: string;
+  body?: string;
+  draft?: boolean;
+}
+
+export interface PurgeArgs {
+  session: string;
+  confirm?: string;
+}
+
 export interface Receipt {
   id: string;
   seq: number;
@@ -276,6 +396,11 @@ export interface Ref {
   size: number;
 }
 
+export interface RemoveArgs {
+  session: string;
+  confirm?: string;
+}
+
 export interface RenameArgs {
   session: string;
   title: string;
@@ -283,6 +408,36 @@ export interface RenameArgs {
 
 export interface Report {
   findings: Problem[];
+}
+
+export interface RevertArgs {
+  session: string;
+  paths: string[];
+  confirm?: string;
+}
+
+export interface Review {
+  from: string;
+  to: string;
+  files: ChangedFile[];
+  more?: number;
+  omitted?: Omission[];
+  base_branch?: string;
+  uncommitted: number;
+  ahead: number;
+  behind: number;
+  pull_requests?: boolean;
+}
+
+export interface ReviewArgs {
+  session: string;
+  checkpoint?: number;
+}
+
+export interface RewindArgs {
+  session: string;
+  checkpoint: number;
+  confirm?: string;
 }
 
 export interface SendArgs {
@@ -316,8 +471,21 @@ export interface SessionArgs {
   session: string;
 }
 
+export interface SessionDisk {
+  id: string;
+  slug: string;
+  title: string;
+  bytes: number;
+  merged: boolean;
+}
+
 export interface SessionList {
   sessions: Session[];
+}
+
+export interface SetupArgs {
+  session: string;
+  skip?: boolean;
 }
 
 export type State = "starting" | "idle" | "working" | "waiting" | "stopped" | "failed";
@@ -348,6 +516,22 @@ export interface Tool {
 }
 
 export type ToolStatus = "running" | "done" | "failed" | "denied" | "unknown";
+
+export interface TrashEntry {
+  id: string;
+  slug: string;
+  title: string;
+  workspace: string;
+  branch: string;
+  removed: string;
+  bytes: number;
+  holds: string[];
+  expires?: string;
+}
+
+export interface TrashList {
+  entries: TrashEntry[];
+}
 
 export interface Turn {
   outcome: Outcome;
