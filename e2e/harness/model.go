@@ -1,0 +1,134 @@
+package harness
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// A Model serves Anthropic's Messages API from the script in the conversation,
+// and keeps the gates at which scripts pause.
+type Model struct {
+	URL string
+
+	t      testing.TB
+	server *httptest.Server
+
+	mu       sync.Mutex
+	requests []Request
+	gates    map[string]*gate
+	refusal  int
+}
+
+// A Request is one call that the Model received.
+type Request struct {
+	Key   string
+	Model string
+	// Messages is the conversation, as JSON.
+	Messages string
+}
+
+type gate struct {
+	reached, released context.Context
+	reach, release    context.CancelFunc
+}
+
+func newModel(t testing.TB) *Model {
+	m := &Model{t: t, gates: map[string]*gate{}}
+	routes := http.NewServeMux()
+	routes.HandleFunc("POST /v1/messages", m.serveMessages)
+	routes.HandleFunc("GET /gate/{name}", func(_ http.ResponseWriter, r *http.Request) { m.hold(r.Context(), r.PathValue("name")) })
+	m.server = httptest.NewServer(routes)
+	m.URL = m.server.URL
+	return m
+}
+
+func (m *Model) close() {
+	m.server.CloseClientConnections()
+	m.server.Close()
+}
+
+// Requests returns the calls so far, oldest first.
+func (m *Model) Requests() []Request {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.requests)
+}
+
+// Last returns the newest call.
+func (m *Model) Last() Request {
+	m.t.Helper()
+	requests := m.Requests()
+	if len(requests) == 0 {
+		m.t.Fatal("the model has had no request")
+	}
+	return requests[len(requests)-1]
+}
+
+// Refuse answers every call with an HTTP status, until Refuse(0).
+func (m *Model) Refuse(status int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.refusal = status
+}
+
+// Release opens a gate for good. See Hold.
+func (m *Model) Release(name string) { m.gate(name).release() }
+
+// AwaitHold waits until a script has reached a gate.
+func (m *Model) AwaitHold(name string) {
+	m.t.Helper()
+	Receive(m.t, "a script to reach gate "+name, m.gate(name).reached.Done())
+}
+
+func (m *Model) gate(name string) *gate {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.gates[name] == nil {
+		g := &gate{}
+		g.reached, g.reach = context.WithCancel(context.Background())
+		g.released, g.release = context.WithCancel(context.Background())
+		m.gates[name] = g
+	}
+	return m.gates[name]
+}
+
+func (m *Model) hold(ctx context.Context, name string) {
+	g := m.gate(name)
+	g.reach()
+	select {
+	case <-g.released.Done():
+	case <-ctx.Done():
+	}
+}
+
+func (m *Model) serveMessages(w http.ResponseWriter, r *http.Request) {
+	var call struct {
+		Model    string
+		Messages json.RawMessage
+	}
+	body, _ := io.ReadAll(r.Body)
+	if err := json.Unmarshal(body, &call); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	key := r.Header.Get("X-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	m.mu.Lock()
+	m.requests = append(m.requests, Request{key, call.Model, string(call.Messages)})
+	refusal := m.refusal
+	m.mu.Unlock()
+	if refusal != 0 {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(refusal)
+		_ = json.NewEncoder(w).Encode(object{"type": "error", "error": object{"type": "api_error", "message": http.StatusText(refusal)}})
+		return
+	}
+	steps, next := place(call.Messages)
+	(&reply{w: w}).play(call.Model, steps, next, func(gate string) { m.hold(r.Context(), gate) })
+}
