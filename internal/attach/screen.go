@@ -1,0 +1,130 @@
+package attach
+
+import (
+	"context"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"rcd/internal/console"
+	"rcd/internal/plain"
+)
+
+// A screen scrolls output past above the line being typed. Each of the two rows
+// that it redraws is kept narrower than the terminal, so that it can find them again.
+type screen struct {
+	out    *os.File
+	styles console.Styles
+
+	mu      sync.Mutex
+	editor  editor
+	prompt  string
+	partial string // the last row of an unfinished line of output
+	closed  bool
+}
+
+func openScreen(out *os.File, styles console.Styles) *screen {
+	_, _ = out.WriteString(ansi.SetBracketedPasteMode)
+	return &screen{out: out, styles: styles}
+}
+
+func (s *screen) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	_, _ = s.out.WriteString("\r" + ansi.EraseLineRight + ansi.ResetBracketedPasteMode)
+}
+
+// edit turns keys into lines until ctx ends. Typing goes on while entered lines wait.
+func (s *screen) edit(ctx context.Context, terminal *console.Console) <-chan line {
+	lines := make(chan line, 16)
+	go func() {
+		for {
+			var keys []byte
+			select {
+			case <-ctx.Done():
+				return
+			case <-terminal.Resized:
+			case keys = <-terminal.Keys:
+			}
+			s.mu.Lock()
+			entered := s.editor.feed(keys)
+			_ = s.drawLocked("")
+			s.mu.Unlock()
+			for _, typed := range entered {
+				select {
+				case lines <- typed:
+				case <-ctx.Done():
+					return
+				}
+			}
+		}
+	}()
+	return lines
+}
+
+func (s *screen) setPrompt(prompt string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if prompt != s.prompt {
+		s.prompt = prompt
+		_ = s.drawLocked("")
+	}
+}
+
+func (s *screen) Write(text []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(text), s.drawLocked(string(text))
+}
+
+func (s *screen) drawLocked(text string) error {
+	if s.closed {
+		return nil
+	}
+	width, _ := console.Size(s.out)
+	width = max(width-1, 8) // the last column would wrap
+	var frame strings.Builder
+	frame.WriteString("\r" + ansi.EraseLineRight)
+	if s.partial != "" {
+		frame.WriteString(ansi.CursorUp(1) + ansi.EraseLineRight)
+	}
+	text = s.partial + text
+	whole := strings.LastIndexByte(text, '\n') + 1
+	frame.WriteString(strings.ReplaceAll(text[:whole], "\n", "\r\n"))
+	s.partial = strings.ReplaceAll(text[whole:], "\t", "    ")
+	for s.partial != "" {
+		// Only a bounded start is measured, so that a long line costs linear time.
+		row := ansi.Truncate(plain.Head(s.partial, 16*width), width, "")
+		if len(row) == len(s.partial) || row == "" {
+			frame.WriteString(s.partial + "\r\n")
+			break
+		}
+		if space := strings.LastIndexByte(row, ' '); space > len(row)/2 {
+			row = row[:space+1]
+		}
+		frame.WriteString(row + "\r\n")
+		s.partial = s.partial[len(row):]
+	}
+	frame.WriteString(s.inputRow(width))
+	_, err := s.out.WriteString(frame.String())
+	return err
+}
+
+// inputRow shows the part of the line that is around the cursor, and leaves the cursor there.
+func (s *screen) inputRow(width int) string {
+	visible := func(text []rune) string {
+		return strings.NewReplacer("\n", "↵", "\t", " ").Replace(plain.Text(string(text)))
+	}
+	prompt := ansi.Truncate(s.prompt, width/2, "…] ")
+	room := width - ansi.StringWidth(prompt)
+	text, cursor := s.editor.text, s.editor.cursor
+	before := visible(text[max(0, cursor-width):cursor])
+	if over := ansi.StringWidth(before) - room; over > 0 {
+		before = ansi.TruncateLeft(before, over+2, "…")
+	}
+	after := ansi.Truncate(visible(text[cursor:min(len(text), cursor+width)]), max(0, room-ansi.StringWidth(before)), "")
+	return s.styles.Faint.Render(prompt) + before + after + strings.Repeat("\b", ansi.StringWidth(after))
+}

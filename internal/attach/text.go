@@ -1,0 +1,56 @@
+package attach
+
+import (
+	"fmt"
+	"strings"
+
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+	"rcd/internal/transcript"
+)
+
+func (a *attachment) prompt() string {
+	parts := []string{string(a.session.State)}
+	switch {
+	case a.client == nil:
+		parts = []string{"offline"}
+	case a.session.State == protocol.Working && a.session.Activity != "":
+		parts[0] += ": " + plain.Short(a.session.Activity, 30)
+	}
+	if n := len(a.session.Queue); n > 0 {
+		parts = append(parts, fmt.Sprintf("%d queued", n))
+	}
+	if a.ReadOnly {
+		parts = append(parts, "read-only")
+	}
+	return "[" + plain.Line(strings.Join(parts, ", ")) + "] "
+}
+
+func header(s protocol.Session) string {
+	var text strings.Builder
+	row := func(name, value string) {
+		if value != "" {
+			fmt.Fprintf(&text, "%-10s %s\n", name, plain.Line(value))
+		}
+	}
+	row("session", s.ID+" "+s.Title)
+	row("agent", fmt.Sprintf("%s %s (%s)", s.Agent, s.Model, s.State))
+	row("directory", s.Dir)
+	row("branch", s.Branch)
+	name := "recent"
+	for _, activity := range s.Activities {
+		row(name, activity.At.Local().Format("15:04:05 ")+activity.Text)
+		name = ""
+	}
+	if s.Failure != nil {
+		text.WriteString(ending(s))
+	}
+	return text.String() + "- /help lists the commands; leaving does not stop the session\n"
+}
+
+func ending(s protocol.Session) string {
+	if s.Failure == nil {
+		return "- the session has stopped; a prompt resumes it\n"
+	}
+	return "! the session failed: " + plain.Line(s.Failure.Message) + "\n" + transcript.Stderr(s.Failure.Stderr)
+}

@@ -1,0 +1,55 @@
+package console
+
+import (
+	"io"
+	"os"
+
+	"github.com/charmbracelet/lipgloss"
+	"github.com/muesli/termenv"
+
+	"rcd/internal/protocol"
+)
+
+// Styles are the looks that rcd's terminal output uses. Without colour, each
+// leaves its text as it is.
+type Styles struct {
+	Colour                            bool
+	Strong, Faint, Good, Warning, Bad lipgloss.Style
+	// Paper is black on white whatever the theme, which recolours only 0 to 15.
+	Paper lipgloss.Style
+}
+
+// Coloured reports whether out is a terminal on which the user wants colour.
+func Coloured(out *os.File) bool {
+	return IsTerminal(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
+// NewStyles returns the styles, with or without colour.
+func NewStyles(colour bool) Styles {
+	renderer := lipgloss.NewRenderer(io.Discard)
+	renderer.SetColorProfile(termenv.Ascii)
+	if colour {
+		renderer.SetColorProfile(termenv.ANSI256)
+	}
+	base := renderer.NewStyle().TabWidth(lipgloss.NoTabConversion)
+	return Styles{
+		Colour:  colour,
+		Strong:  base.Bold(true),
+		Faint:   base.Faint(true),
+		Good:    base.Foreground(lipgloss.Color("2")),
+		Warning: base.Foreground(lipgloss.Color("3")),
+		Bad:     base.Foreground(lipgloss.Color("1")),
+		Paper:   base.Foreground(lipgloss.Color("16")).Background(lipgloss.Color("231")),
+	}
+}
+
+// Level returns the style of a notice or problem.
+func (s Styles) Level(level protocol.Level) lipgloss.Style {
+	switch level {
+	case protocol.LevelError:
+		return s.Bad
+	case protocol.LevelWarning:
+		return s.Warning
+	}
+	return s.Strong
+}

@@ -1,0 +1,119 @@
+package panel
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/lipgloss"
+	"github.com/charmbracelet/x/ansi"
+
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+)
+
+// status lists the problems, workspaces, sessions and devices.
+func (v *view) status(width int) []string {
+	rows := append(v.problemRows(width), "", v.styles.Strong.Render("Workspaces"))
+	for _, w := range v.machine.Workspaces {
+		start := fmt.Sprintf("  %s  %s  %s  ", cell(w.Name, 16), cell(cmp.Or(w.Branch, "-"), 16), cell(string(w.Mode), len(protocol.ModeSingleSession)))
+		rows = append(rows, start+v.styles.Faint.Render(tail(plain.Line(w.Dir), width-ansi.StringWidth(start))))
+	}
+	if len(v.machine.Workspaces) == 0 {
+		rows = append(rows, "  None. Add one: rcd run DIR")
+	}
+
+	rows = append(rows, "", v.styles.Strong.Render("Sessions"))
+	sessions := slices.Clone(v.sessions)
+	slices.SortStableFunc(sessions, func(a, b protocol.Session) int {
+		return cmp.Or(cmp.Compare(urgency(a.State), urgency(b.State)), b.Created.Compare(a.Created))
+	})
+	for _, s := range sessions {
+		rows = append(rows, v.sessionRows(s, width)...)
+	}
+	if len(sessions) == 0 {
+		rows = append(rows, "  None. Start one from the phone, or: rcd new PROMPT")
+	}
+
+	var devices []string
+	for _, d := range v.machine.Devices {
+		if devices = append(devices, plain.Line(d.Name)); d.Online {
+			devices[len(devices)-1] += " (online)"
+		}
+	}
+	if len(devices) > 0 {
+		rows = append(rows, "", v.styles.Strong.Render("Devices")+"  "+strings.Join(devices, ", "))
+	}
+	return rows
+}
+
+func (v *view) sessionRows(s protocol.Session, width int) []string {
+	activity := s.Activity
+	if s.Failure != nil {
+		activity = s.Failure.Message
+	}
+	rows := []string{fmt.Sprintf("  %s  %s  %s %6s  %s", v.styles.Faint.Render(cell(s.ID, 8)), cell(title(s), max(12, width/4)),
+		v.stateStyle(s.State).Render(cell(string(s.State), 8)), elapsed(v.now.Sub(s.Since)), plain.Line(activity))}
+	for _, approval := range s.Approvals {
+		rows = append(rows,
+			v.styles.Warning.Render("    ? "+plain.Line(approval.Tool+": "+approval.Summary)))
+	}
+	if len(s.Approvals) > 0 {
+		rows = append(rows, v.styles.Faint.Render("      answer on the phone, or: rcd approve "+plain.Line(s.Slug)))
+	}
+	return rows
+}
+
+// urgency sorts first the sessions that need a person, and last those that have ended.
+func urgency(state protocol.State) int {
+	switch state {
+	case protocol.Waiting:
+		return 0
+	case protocol.Failed:
+		return 2
+	case protocol.Stopped:
+		return 3
+	}
+	return 1
+}
+
+func (v *view) stateStyle(state protocol.State) lipgloss.Style {
+	switch state {
+	case protocol.Waiting:
+		return v.styles.Warning
+	case protocol.Failed:
+		return v.styles.Bad
+	case protocol.Working:
+		return v.styles.Good
+	}
+	return v.styles.Faint
+}
+
+// cell pads or cuts inert text to width.
+func cell(text string, width int) string {
+	text = ansi.Truncate(plain.Line(text), width, "…")
+	return text + strings.Repeat(" ", max(0, width-ansi.StringWidth(text)))
+}
+
+// tail keeps the end of a path, which says more than its start.
+func tail(path string, width int) string {
+	if over := ansi.StringWidth(path) - width; over > 0 {
+		return ansi.TruncateLeft(path, over+2, "…")
+	}
+	return path
+}
+
+func elapsed(d time.Duration) string {
+	seconds := int(max(0, d.Seconds()))
+	switch {
+	case seconds < 60:
+		return fmt.Sprintf("%ds", seconds)
+	case seconds < 3600:
+		return fmt.Sprintf("%dm%02ds", seconds/60, seconds%60)
+	case seconds < 24*3600:
+		return fmt.Sprintf("%dh%02dm", seconds/3600, seconds/60%60)
+	}
+	return fmt.Sprintf("%dd", seconds/(24*3600))
+}

@@ -1,0 +1,246 @@
+package transcript
+
+import (
+	"context"
+	"fmt"
+	"hash/maphash"
+	"io"
+	"strings"
+
+	"github.com/charmbracelet/lipgloss"
+
+	"rcd/internal/client"
+	"rcd/internal/console"
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+)
+
+const (
+	// remembered bounds what a Printer keeps. An older item that changes prints whole again.
+	remembered = 4096
+	// A brief Printer shows this much of a tool's output.
+	briefLines = 8
+	briefBytes = 1024
+)
+
+// A Printer turns snapshots of items into text that only grows: each prints
+// what its last one did not.
+type Printer struct {
+	out    io.Writer
+	styles console.Styles
+	brief  bool
+
+	seed  maphash.Seed
+	shown map[string]*shown
+	order []string
+	// stream is the text or thought that was printed last, and midLine says
+	// that its line is unfinished.
+	stream  string
+	midLine bool
+}
+
+type shown struct {
+	length int    // of the text printed
+	sum    uint64 // of the same, to notice a rewrite
+	state  string
+	doubt  bool
+}
+
+// NewPrinter returns a Printer. A brief one shows only the start of tools' output.
+func NewPrinter(out io.Writer, styles console.Styles, brief bool) *Printer {
+	return &Printer{out: out, styles: styles, brief: brief, seed: maphash.MakeSeed(), shown: map[string]*shown{}}
+}
+
+// Say prints whole lines of rcd's own.
+func (p *Printer) Say(lines string) error {
+	if p.midLine {
+		lines = "\n" + lines
+	}
+	p.stream, p.midLine = "", false
+	_, err := io.WriteString(p.out, lines)
+	return err
+}
+
+// Item prints what is new in a snapshot. After an error it may be given again.
+func (p *Printer) Item(ctx context.Context, c *client.Client, item protocol.Item) error {
+	text, err := c.Whole(ctx, protocol.Body{Text: item.Text, Ref: item.TextRef})
+	if err != nil {
+		return err
+	}
+	before := p.recall(item.ID)
+	if item.Kind == protocol.KindText || item.Kind == protocol.KindThinking {
+		return p.prose(item, text, before)
+	}
+	lines, state, err := p.describe(ctx, c, item, text, before.state)
+	if err != nil {
+		return err
+	}
+	if state == before.state {
+		lines = ""
+	}
+	if item.DeliveryUnknown && !before.doubt {
+		lines += paint(p.styles.Warning, "! delivery unknown; the agent may not have received: "+plain.Short(text, 60)+"\n")
+	}
+	if before.state, before.doubt = state, item.DeliveryUnknown; lines == "" {
+		return nil
+	}
+	return p.Say(lines)
+}
+
+func (p *Printer) recall(id string) *shown {
+	if p.shown[id] == nil {
+		if len(p.order) == remembered {
+			delete(p.shown, p.order[0])
+			p.order = p.order[1:]
+		}
+		p.shown[id], p.order = &shown{}, append(p.order, id)
+	}
+	return p.shown[id]
+}
+
+// prose continues a text or thought where it left off.
+func (p *Printer) prose(item protocol.Item, text string, before *shown) error {
+	if item.Streaming {
+		text = strings.TrimSuffix(text, "\r") // it may be half of a CRLF
+	}
+	if before.length > 0 && (before.length > len(text) || maphash.String(p.seed, text[:before.length]) != before.sum) {
+		if err := p.Say(paint(p.styles.Faint, "- corrected to:\n")); err != nil {
+			return err
+		}
+		before.length = 0
+	}
+	fresh := text[before.length:]
+	before.length, before.sum = len(text), maphash.String(p.seed, text)
+	if fresh == "" {
+		return nil
+	}
+	var out strings.Builder
+	if stream := streamOf(item); stream != p.stream {
+		if p.midLine {
+			out.WriteString("\n")
+		}
+		p.stream, p.midLine = stream, false
+	}
+	prefix := indent
+	if item.Kind == protocol.KindThinking {
+		prefix = "  ~ "
+	}
+	for line := range strings.Lines(plain.Text(fresh)) {
+		if !p.midLine && line != "\n" {
+			out.WriteString(prefix)
+		}
+		out.WriteString(line)
+		p.midLine = !strings.HasSuffix(line, "\n")
+	}
+	_, err := io.WriteString(p.out, out.String())
+	return err
+}
+
+// streamOf is the same for all the parts of one text or thought.
+func streamOf(item protocol.Item) string {
+	if item.Group != "" {
+		return "group " + item.Group
+	}
+	return "item " + item.ID
+}
+
+// describe returns an item's lines, and a state that changes when they are worth printing again.
+func (p *Printer) describe(ctx context.Context, c *client.Client, item protocol.Item, text, was string) (lines, state string, err error) {
+	switch {
+	case item.Kind == protocol.KindUser:
+		return paint(p.styles.Strong, "> "+actor(item.By)+": "+hanging(text)), "sent", nil
+	case item.Tool != nil:
+		lines, err = p.tool(ctx, c, item.Tool, text, was == "")
+		return lines, string(item.Tool.Status), err
+	case item.Approval != nil:
+		lines, err = p.approval(ctx, c, *item.Approval)
+		return lines, string(item.Approval.State), err
+	case item.Turn != nil:
+		style := p.styles.Faint
+		if item.Turn.Outcome != protocol.TurnDone {
+			style = p.styles.Warning
+		}
+		return paint(style, turnEnd(item.Turn, text)), string(item.Turn.Outcome), nil
+	}
+	return paint(p.styles.Level(item.Level), "! "+hanging(text)), fmt.Sprint(maphash.String(p.seed, text)), nil
+}
+
+func (p *Printer) tool(ctx context.Context, c *client.Client, tool *protocol.Tool, summary string, first bool) (string, error) {
+	style := p.styles.Faint
+	if tool.Status != protocol.ToolRunning && tool.Status != protocol.ToolDone {
+		style = p.styles.Warning
+	}
+	lines := "* " + plain.Line(tool.Name+": "+summary) + " " + style.Render("["+plain.Line(string(tool.Status))+"]") + "\n"
+	if first && !p.brief {
+		body, err := c.Whole(ctx, tool.Detail.Body)
+		if err != nil {
+			return "", err
+		}
+		lines += detail(body, tool.Detail.Notes)
+	}
+	if tool.Output == nil {
+		return lines, nil
+	}
+	if !p.brief {
+		output, err := c.Whole(ctx, *tool.Output)
+		return lines + block("  → ", output), err
+	}
+	start := strings.SplitAfterN(plain.Head(tool.Output.Text, briefBytes), "\n", briefLines+1)
+	output := strings.Join(start[:min(len(start), briefLines)], "")
+	lines += paint(p.styles.Faint, block("  → ", output))
+	if len(output) < len(tool.Output.Text) || tool.Output.Ref != nil {
+		lines += paint(p.styles.Faint, "  … rcd log shows the rest\n")
+	}
+	return lines, nil
+}
+
+func (p *Printer) approval(ctx context.Context, c *client.Client, approval protocol.Approval) (string, error) {
+	if approval.State == protocol.ApprovalOpen {
+		return Approval(ctx, c, approval)
+	}
+	lines := "? " + plain.Line(approval.Tool+": "+approval.Summary) + " [" + plain.Line(string(approval.State))
+	if approval.By != nil {
+		lines += " by " + actor(approval.By)
+	}
+	lines += "]\n" + block(indent, approval.Reason)
+	if approval.Edited == nil {
+		return lines, nil
+	}
+	edited, err := c.Whole(ctx, approval.Edited.Body)
+	return lines + indent + "edited to:\n" + detail(edited, approval.Edited.Notes), err
+}
+
+func turnEnd(turn *protocol.Turn, text string) string {
+	line := "- turn " + plain.Line(string(turn.Outcome))
+	if turn.Outcome != protocol.TurnDone && text != "" {
+		line += ": " + plain.Line(text)
+	}
+	if usage := turn.Usage; usage != nil {
+		line += fmt.Sprintf(" · %d tokens in, %d out", usage.InputTokens, usage.OutputTokens)
+		if usage.CostUSD != nil {
+			line += fmt.Sprintf(" · $%.4f", *usage.CostUSD)
+		}
+	}
+	return line + "\n"
+}
+
+func actor(by *protocol.Actor) string {
+	if by == nil {
+		return "user"
+	}
+	return plain.Line(by.Name)
+}
+
+// hanging is block for text that goes on from a line already begun.
+func hanging(text string) string {
+	return strings.TrimSuffix(strings.TrimPrefix(block(indent, text), indent), "\n") + "\n"
+}
+
+// paint styles lines one by one, since lipgloss pads a block to its widest line.
+func paint(style lipgloss.Style, lines string) string {
+	var out strings.Builder
+	for line := range strings.Lines(lines) {
+		out.WriteString(style.Render(strings.TrimSuffix(line, "\n")) + "\n")
+	}
+	return out.String()
+}
