@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 
 	"rcd/internal/protocol"
@@ -51,9 +52,9 @@ type input struct {
 // Each line goes to out in a single Write.
 func Serve(args []string, in io.Reader, out io.Writer, play func(*Turn)) error {
 	a := &agent{session: rand.Text(), out: json.NewEncoder(out), questions: map[string]chan verdict{}}
-	for i := 1; i < len(args); i++ {
-		if flag := args[i-1]; flag == "--session-id" || flag == "--resume" {
-			a.session, a.resumed = args[i], flag == "--resume"
+	for _, arg := range args {
+		if session, found := strings.CutPrefix(arg, "--resume="); found {
+			a.session, a.resumed = session, true
 		}
 	}
 	var turn *Turn
@@ -72,7 +73,10 @@ func Serve(args []string, in io.Reader, out io.Writer, play func(*Turn)) error {
 		}
 		switch line.Type {
 		case "user":
-			turn = a.begin(line.Message.Content, turn, play)
+			// As in Claude Code, a message during a tool call joins that turn.
+			if !a.asking() {
+				turn = a.begin(line.Message.Content, turn, play)
+			}
 		case "control_request":
 			a.emit(object{"type": "control_response", "response": object{"subtype": "success", "request_id": line.RequestID}})
 			if line.Request.Subtype == "interrupt" && turn != nil {
@@ -132,4 +136,10 @@ func (a *agent) take(id string) chan verdict {
 	question := a.questions[id]
 	delete(a.questions, id)
 	return question
+}
+
+func (a *agent) asking() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return len(a.questions) > 0
 }
