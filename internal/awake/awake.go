@@ -1,0 +1,42 @@
+// Package awake holds off idle sleep, and tells the time that the machine has been awake.
+package awake
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Now returns the time awake since boot, which all processes agree on.
+func Now() time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(clock, &now) // fails only for an unknown clock
+	return time.Duration(now.Nano())
+}
+
+// Program is the system's tool that Hold runs.
+func Program() string { return inhibitor[0] }
+
+// Hold keeps the machine from idle sleep until ctx ends. It returns early only with an error.
+func Hold(ctx context.Context, env []string) error {
+	// The tool runs cat on a pipe from here, so even a crash of the daemon lets go.
+	cmd := exec.CommandContext(ctx, inhibitor[0], append(inhibitor[1:], "cat")...)
+	cmd.Env = env
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	pipe, err := cmd.StdinPipe()
+	if err != nil {
+		return err
+	}
+	cmd.Cancel, cmd.WaitDelay = pipe.Close, 2*time.Second
+	if err = cmd.Run(); ctx.Err() != nil {
+		return nil
+	}
+	if err == nil {
+		return fmt.Errorf("%s ended early", inhibitor[0])
+	}
+	return fmt.Errorf("%s: %w", inhibitor[0], err)
+}

@@ -1,0 +1,147 @@
+package journal
+
+import (
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"rcd/internal/protocol"
+)
+
+// ErrNotFound means that the journal holds no such thing.
+var ErrNotFound = errors.New("not in the journal")
+
+// Sessions returns every session's record, oldest first.
+func (j *Journal) Sessions() (records [][]byte, err error) {
+	err = j.each(func(rows *sql.Rows) (bool, error) {
+		var record []byte
+		err := rows.Scan(&record)
+		records = append(records, record)
+		return true, err
+	}, `SELECT record FROM sessions ORDER BY rowid`)
+	return records, err
+}
+
+// Inputs returns a session's unconfirmed input, in order.
+func (j *Journal) Inputs(session string) ([]Input, error) {
+	var inputs []Input
+	err := j.each(func(rows *sql.Rows) (bool, error) {
+		var input Input
+		err := rows.Scan(&input.N, &input.Item, &input.Data)
+		inputs = append(inputs, input)
+		return true, err
+	}, `SELECT n, item, data FROM inputs WHERE session = ? ORDER BY n`, session)
+	return inputs, err
+}
+
+// Receipt returns the stored receipt of a command.
+func (j *Journal) Receipt(id string) (receipt protocol.Receipt, _ error) {
+	var encoded []byte
+	if err := j.db.QueryRow(`SELECT receipt FROM receipts WHERE id = ?`, id).Scan(&encoded); err != nil {
+		return receipt, notFound(err)
+	}
+	err := json.Unmarshal(encoded, &receipt)
+	return receipt, err
+}
+
+// Item returns an item's latest snapshot.
+func (j *Journal) Item(id string) (*protocol.Item, error) {
+	items, _, err := j.items(0, `WHERE id = ?`, id)
+	if err != nil {
+		return nil, err
+	}
+	if len(items) == 0 {
+		return nil, ErrNotFound
+	}
+	return &items[0], nil
+}
+
+// After returns about limit bytes of the items that changed after seq, in that
+// order. An empty session means every session.
+func (j *Journal) After(session string, seq uint64, limit int) (items []protocol.Item, more bool, _ error) {
+	if session == "" {
+		return j.items(limit, `WHERE seq > ? ORDER BY seq`, seq)
+	}
+	return j.items(limit, `WHERE session = ? AND seq > ? ORDER BY seq`, session, seq)
+}
+
+// Before returns about limit bytes of the items just before pos, in transcript order.
+func (j *Journal) Before(session string, pos uint64, limit int) (items []protocol.Item, more bool, err error) {
+	items, more, err = j.items(limit, `WHERE session = ? AND pos < ? ORDER BY pos DESC`, session, pos)
+	slices.Reverse(items)
+	return items, more, err
+}
+
+// items returns the first match, and those after it that fit in limit bytes.
+func (j *Journal) items(limit int, where string, args ...any) (items []protocol.Item, more bool, err error) {
+	items = []protocol.Item{}
+	err = j.each(func(rows *sql.Rows) (bool, error) {
+		var seq, pos uint64
+		var encoded sql.RawBytes
+		if err := rows.Scan(&seq, &pos, &encoded); err != nil {
+			return false, err
+		}
+		if limit -= len(encoded); limit < 0 && len(items) > 0 {
+			more = true
+			return false, nil
+		}
+		var item protocol.Item
+		err := json.Unmarshal(encoded, &item)
+		item.Seq, item.Pos = seq, pos
+		items = append(items, item)
+		return true, err
+	}, `SELECT seq, pos, item FROM items `+where, args...)
+	return items, more, err
+}
+
+// BodyPage returns the part of a body from offset to the end of its page.
+func (j *Journal) BodyPage(id string, offset int) (protocol.BodyPage, error) {
+	var start int
+	var last bool
+	var page string
+	err := j.db.QueryRow(`SELECT start, last, page FROM bodies WHERE id = ? AND start <= ? ORDER BY start DESC LIMIT 1`, id, offset).
+		Scan(&start, &last, &page)
+	if err != nil {
+		return protocol.BodyPage{}, notFound(err)
+	}
+	if offset-start >= len(page) || !utf8.RuneStart(page[offset-start]) {
+		return protocol.BodyPage{}, ErrNotFound
+	}
+	if last {
+		return protocol.BodyPage{Text: page[offset-start:]}, nil
+	}
+	return protocol.BodyPage{Text: page[offset-start:], Next: start + len(page)}, nil
+}
+
+// Body returns a whole body.
+func (j *Journal) Body(id string) (string, error) {
+	var text strings.Builder
+	for {
+		page, err := j.BodyPage(id, text.Len())
+		text.WriteString(page.Text)
+		if err != nil || page.Next == 0 {
+			return text.String(), err
+		}
+	}
+}
+
+func (j *Journal) each(visit func(*sql.Rows) (more bool, _ error), query string, args ...any) error {
+	rows, err := j.db.Query(query, args...)
+	if err != nil {
+		return err
+	}
+	for more := true; more && err == nil && rows.Next(); {
+		more, err = visit(rows)
+	}
+	return errors.Join(err, rows.Err(), rows.Close())
+}
+
+func notFound(err error) error {
+	if errors.Is(err, sql.ErrNoRows) {
+		return ErrNotFound
+	}
+	return err
+}

@@ -1,0 +1,36 @@
+// Package logfile opens the daemon's rotated log. Nothing that a user or an
+// agent wrote belongs in it: log ids and states, never prompts, titles or keys.
+package logfile
+
+import (
+	"io"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+	"gopkg.in/natefinch/lumberjack.v2"
+
+	"rcd/internal/counter"
+)
+
+const (
+	maxMegabytes = 5
+	keptFiles    = 3
+)
+
+// Open returns a logger that writes lines of JSON to path, and the file to close.
+func Open(path string, counters *counter.Set) (*zap.Logger, io.Closer) {
+	file := &lumberjack.Logger{Filename: path, MaxSize: maxMegabytes, MaxBackups: keptFiles}
+	encoding := zap.NewProductionEncoderConfig()
+	encoding.EncodeTime = zapcore.ISO8601TimeEncoder
+	encoding.EncodeDuration = zapcore.StringDurationEncoder
+	core := zapcore.NewCore(zapcore.NewJSONEncoder(encoding), zapcore.AddSync(file), zap.InfoLevel)
+	return zap.New(core, zap.ErrorOutput(zapcore.AddSync(dropped{counters}))), file
+}
+
+// dropped counts the lines that could not be written, where zap would print over the panel.
+type dropped struct{ counters *counter.Set }
+
+func (d dropped) Write(complaint []byte) (int, error) {
+	d.counters.Inc("log_lines_dropped")
+	return len(complaint), nil
+}

@@ -1,0 +1,56 @@
+package proctree
+
+import (
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// KeepsOrphans says whether AdoptOrphans works on this system.
+const KeepsOrphans = false
+
+// AdoptOrphans does nothing, since macOS has no subreapers.
+func AdoptOrphans() error { return nil }
+
+// Self returns the path of this program.
+func Self() (string, error) { return os.Executable() }
+
+// SetName does nothing, since macOS names a process after its file.
+func SetName(string) {}
+
+// BootID names this boot of the machine.
+func BootID() (string, error) { return unix.Sysctl("kern.bootsessionuuid") }
+
+// Environ returns a process's arguments and environment, unless the kernel
+// hides them, as it does for Apple's own programs.
+func Environ(pid int) []string {
+	block, _ := unix.SysctlRaw("kern.procargs2", pid)
+	return strings.Split(string(block), "\x00")
+}
+
+func lookUp(pid int) (entry, error) {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return entry{}, err
+	}
+	return fromKernel(info), nil
+}
+
+func all() []entry {
+	infos, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	entries := make([]entry, len(infos))
+	for i := range infos {
+		entries[i] = fromKernel(&infos[i])
+	}
+	return entries
+}
+
+func fromKernel(info *unix.KinfoProc) entry {
+	const zombie = 5 // SZOMB
+	return entry{
+		Process: Process{PID: int(info.Proc.P_pid), Start: uint64(info.Proc.P_starttime.Nano())},
+		parent:  int(info.Eproc.Ppid),
+		zombie:  info.Proc.P_stat == zombie,
+	}
+}

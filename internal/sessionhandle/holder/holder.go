@@ -1,0 +1,250 @@
+package holder
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"syscall"
+	"time"
+
+	"rcd/internal/proctree"
+	"rcd/internal/statefile"
+)
+
+const (
+	// farewellWait lets an agent save its conversation and leave before any signal.
+	farewellWait = time.Second
+	// drainWait bounds the wait for pipes that a process outside the tree holds open.
+	drainWait = time.Second
+	// censusEvery is how often descendants are noted where orphans cannot be adopted.
+	censusEvery = 2 * time.Second
+)
+
+type holder struct {
+	spec   Spec
+	stdin  *os.File
+	inputs chan Request // holds the one input in flight
+	stop   chan stopOrder
+	hurry  chan struct{} // closed by kill
+	kill   func()
+	stderr ring
+
+	mu       sync.Mutex
+	changed  *sync.Cond
+	status   Status
+	accepted uint64
+	released int64
+	draining bool // the tree has ended, so the spool takes what is left or counts it lost
+	lost     int64
+	ttl      time.Duration
+	clients  int
+	alone    *time.Timer // runs while there is no client
+}
+
+type stopOrder struct {
+	cause    Cause
+	farewell []byte
+}
+
+// Run is the holder process. It returns when the agent's whole tree has ended.
+func Run() error {
+	runtime.GOMAXPROCS(1)
+	debug.SetGCPercent(25)
+	proctree.SetName("rcd-holder")
+	const lockFD, socketFD = 3, 4
+	h := &holder{inputs: make(chan Request, 1), stop: make(chan stopOrder, 1), hurry: make(chan struct{})}
+	h.changed = sync.NewCond(&h.mu)
+	h.kill = sync.OnceFunc(func() { close(h.hurry) })
+	socket := os.NewFile(socketFD, "socket")
+	listener, err := net.FileListener(socket)
+	if err != nil {
+		return fmt.Errorf("only the daemon starts a holder: %w", err)
+	}
+	_ = socket.Close()
+	syscall.CloseOnExec(lockFD)
+	if err := json.NewDecoder(os.Stdin).Decode(&h.spec); err != nil {
+		return fmt.Errorf("read the holder's instructions: %w", err)
+	}
+	h.status.Version, h.ttl = Version, h.spec.TTL
+	h.alone = time.AfterFunc(h.ttl, func() { h.order(Abandoned, nil) })
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	go func() {
+		<-signals
+		h.order(Asked, nil)
+	}()
+
+	var clients sync.WaitGroup
+	clients.Go(func() { h.accept(listener.(*net.UnixListener), &clients) })
+	exit := h.runAgent()
+
+	h.mu.Lock()
+	last := h.status
+	exit.Lost = h.lost
+	last.Exit, last.Stderr = &exit, new(h.stderr.lines())
+	// With a full disk this fails, and a connected daemon still hears the result.
+	err = statefile.WriteJSON(filepath.Join(h.spec.Dir, ExitFile), last)
+	h.status = last
+	h.changed.Broadcast()
+	h.mu.Unlock()
+	_ = listener.(*net.UnixListener).SetDeadline(time.Now().Add(10 * time.Millisecond))
+	clients.Wait()
+	return err
+}
+
+// order asks for a stop. The first order stands.
+func (h *holder) order(cause Cause, farewell []byte) {
+	select {
+	case h.stop <- stopOrder{cause, farewell}:
+	default:
+	}
+}
+
+func (h *holder) runAgent() Exit {
+	card, stdout, stderr, err := h.start()
+	if err != nil {
+		return Exit{Cause: Unstarted, Detail: err.Error()}
+	}
+	var output sync.WaitGroup
+	output.Go(func() { h.spool(stdout) })
+	output.Go(func() { h.stderr.fill(stderr) })
+	farewell := make(chan []byte, 1)
+	go h.feed(farewell)
+	exited := make(chan struct{})
+	var status syscall.WaitStatus
+	go reap(card.Agent.PID, &status, exited)
+	h.change(func() { h.status.PID = card.Agent.PID })
+	debug.FreeOSMemory()
+
+	roots := []proctree.Process{card.Holder, card.Agent}
+	var census <-chan time.Time
+	if !proctree.KeepsOrphans {
+		census = time.Tick(censusEvery)
+	}
+	var exit Exit
+	for exit.Cause == "" {
+		select {
+		case <-census:
+			roots = append(proctree.Family(roots, ""), card.Holder)
+		case <-exited:
+			exit.Cause = Exited
+		case order := <-h.stop:
+			exit.Cause = order.cause
+			roots = append(proctree.Family(roots, ""), card.Holder)
+			farewell <- order.farewell
+			select {
+			case <-exited:
+			case <-h.hurry:
+			case <-time.After(min(farewellWait, h.spec.Grace)):
+			}
+		}
+	}
+	exit.Killed, exit.Survivors = proctree.End(roots, h.spec.Marker, h.spec.Grace, h.hurry)
+	select {
+	case <-exited:
+		exit.Clean, exit.Detail = status == 0, describe(status)
+	case <-time.After(drainWait):
+	}
+	h.change(func() { h.draining = true })
+	cutOff := time.AfterFunc(drainWait, func() { _ = errors.Join(stdout.Close(), stderr.Close()) })
+	output.Wait()
+	cutOff.Stop()
+	// Orphans that ended just now would otherwise be left to an init that may not reap them.
+	for pid := 1; pid > 0; {
+		pid, _ = syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
+	}
+	return exit
+}
+
+func (h *holder) start() (card Card, stdout, stderr *os.File, err error) {
+	card = Card{Version: Version, Boot: h.spec.Boot, Marker: h.spec.Marker}
+	writeCard := func() error { return statefile.WriteJSON(filepath.Join(h.spec.Dir, CardFile), card) }
+	if card.Holder, err = proctree.Find(os.Getpid()); err == nil {
+		err = errors.Join(proctree.AdoptOrphans(), writeCard())
+	}
+	if err != nil {
+		return card, nil, nil, err
+	}
+	agentIn, stdin, inErr := os.Pipe()
+	stdout, agentOut, outErr := os.Pipe()
+	stderr, agentErr, errErr := os.Pipe()
+	if err := errors.Join(inErr, outErr, errErr); err != nil {
+		return card, nil, nil, err
+	}
+	h.stdin = stdin
+	agent := exec.Command(h.spec.Command[0], h.spec.Command[1:]...)
+	agent.Dir = h.spec.WorkDir
+	agent.Stdin, agent.Stdout, agent.Stderr = agentIn, agentOut, agentErr
+	agent.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	err = agent.Start()
+	_ = errors.Join(agentIn.Close(), agentOut.Close(), agentErr.Close())
+	if err != nil {
+		return card, nil, nil, err
+	}
+	// Should either of these fail, a sweep still finds the agent by its marker.
+	card.Agent, _ = proctree.Find(agent.Process.Pid)
+	card.Agent.PID = agent.Process.Pid
+	_ = writeCard()
+	return card, stdout, stderr, nil
+}
+
+// reap collects the agent and every adopted orphan.
+func reap(agent int, status *syscall.WaitStatus, exited chan<- struct{}) {
+	for {
+		var ended syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &ended, 0, nil)
+		if pid == agent {
+			*status, agent = ended, 0
+			close(exited)
+		} else if err != nil && !errors.Is(err, syscall.EINTR) {
+			return
+		}
+	}
+}
+
+func describe(status syscall.WaitStatus) string {
+	if status.Signaled() {
+		return "signal: " + status.Signal().String()
+	}
+	return fmt.Sprintf("exit status %d", status.ExitStatus())
+}
+
+// feed alone writes to the agent, so that a blocked write delays no stop.
+func (h *holder) feed(farewell <-chan []byte) {
+	defer func() { _ = h.stdin.Close() }()
+	write := func(input Request) bool {
+		_, err := h.stdin.Write(input.Data)
+		if err == nil {
+			h.change(func() { h.status.Delivered = input.N })
+		}
+		return err == nil
+	}
+	for {
+		select {
+		case input := <-h.inputs:
+			if !write(input) {
+				return
+			}
+		case last := <-farewell:
+			if len(h.inputs) == 0 || write(<-h.inputs) {
+				_, _ = h.stdin.Write(last)
+			}
+			return
+		}
+	}
+}
+
+func (h *holder) change(apply func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	apply()
+	h.changed.Broadcast()
+}

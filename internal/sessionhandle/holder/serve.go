@@ -1,0 +1,118 @@
+package holder
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"rcd/internal/unixsock"
+)
+
+const (
+	maxClients = 16
+	// lastWordWait bounds the final Status to a daemon that has stopped reading.
+	lastWordWait = 2 * time.Second
+)
+
+func (h *holder) accept(listener *net.UnixListener, clients *sync.WaitGroup) {
+	for {
+		conn, err := listener.AcceptUnix()
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			time.AfterFunc(lastWordWait, func() { os.Exit(0) })
+			return
+		}
+		if err != nil {
+			time.Sleep(100 * time.Millisecond) // out of descriptors, most likely
+		} else if h.admit(conn) {
+			clients.Go(func() { h.serve(conn) })
+		} else {
+			_ = conn.Close()
+		}
+	}
+}
+
+// admit keeps agents out, since whoever writes here can answer their requests.
+func (h *holder) admit(conn *net.UnixConn) bool {
+	pid, err := unixsock.PeerPID(conn)
+	if err != nil {
+		return false
+	}
+	if held, err := Holds(filepath.Dir(h.spec.Dir), pid); held || err != nil {
+		return false
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.clients == maxClients {
+		return false
+	}
+	h.clients++
+	h.alone.Stop()
+	return true
+}
+
+// serve sends the latest Status whenever it differs from the last one sent.
+func (h *holder) serve(conn *net.UnixConn) {
+	var gone, wantsStderr bool
+	go func() {
+		h.obey(conn, &wantsStderr)
+		h.change(func() { gone = true })
+	}()
+	encoder := json.NewEncoder(conn)
+	for sent := (Status{}); sent.Exit == nil; {
+		h.mu.Lock()
+		for !gone && (h.status == sent && !wantsStderr || h.status.PID == 0 && h.status.Exit == nil) {
+			h.changed.Wait()
+		}
+		sent = h.status
+		status, over := sent, gone
+		if wantsStderr {
+			status.Stderr, wantsStderr = new(h.stderr.lines()), false
+		}
+		h.mu.Unlock()
+		if over {
+			break
+		}
+		// After a failed write, requests that the daemon left behind are still obeyed.
+		_ = encoder.Encode(status)
+	}
+	_ = conn.Close()
+	h.change(func() {
+		if h.clients--; h.clients == 0 {
+			h.alone.Reset(h.ttl)
+		}
+	})
+}
+
+func (h *holder) obey(conn io.Reader, wantsStderr *bool) {
+	for decoder := json.NewDecoder(conn); ; {
+		var request Request
+		if decoder.Decode(&request) != nil {
+			return
+		}
+		h.change(func() {
+			switch request.Op {
+			case OpInput:
+				if request.N == h.accepted+1 && h.accepted == h.status.Delivered {
+					h.accepted++
+					h.inputs <- request
+				}
+			case OpRelease:
+				h.releaseLocked(request.Offset)
+			case OpTTL:
+				h.ttl = request.TTL
+			case OpStop:
+				h.order(Asked, request.Data)
+			case OpKill:
+				h.order(Asked, nil)
+				h.kill()
+			case OpStderr:
+				*wantsStderr = true
+			}
+		})
+	}
+}

@@ -1,0 +1,131 @@
+package sessionhandle
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"rcd/internal/proctree"
+	"rcd/internal/sessionhandle/holder"
+	"rcd/internal/statefile"
+	"rcd/internal/unixsock"
+)
+
+// Command is the hidden subcommand of rcd that runs a holder.
+const Command = "holder"
+
+// unresponsive is how long a holder may take, past any grace period, before it is killed.
+const unresponsive = 20 * time.Second
+
+// Start runs an agent under a new holder, and waits until it has been executed.
+func Start(spec holder.Spec, env []string) (*Handle, error) {
+	child, err := spawn(spec, append(slices.Clip(env), spec.Marker))
+	if err != nil {
+		return nil, err
+	}
+	h := open(spec.Dir, child)
+	select {
+	case <-h.Reached():
+	case <-time.After(unresponsive):
+		child.Signal(syscall.SIGKILL)
+		<-h.Reached()
+	}
+	if exit := h.Status().Exit; exit != nil && exit.Cause == holder.Unstarted {
+		return nil, errors.Join(errors.New(exit.Detail), h.Remove())
+	}
+	return h, nil
+}
+
+func spawn(spec holder.Spec, env []string) (child proctree.Process, _ error) {
+	if Held(spec.Dir) {
+		return child, errors.New("the session already has an agent")
+	}
+	if err := errors.Join(os.RemoveAll(spec.Dir), os.MkdirAll(spec.Dir, 0o700)); err != nil {
+		return child, err
+	}
+	lock, err := statefile.TryLock(filepath.Join(spec.Dir, holder.LockFile))
+	if err != nil {
+		return child, err
+	}
+	defer func() { _ = lock.Close() }()
+	listener, err := unixsock.Listen(filepath.Join(spec.Dir, holder.SocketFile))
+	if err != nil {
+		return child, err
+	}
+	defer func() { _ = listener.Close() }()
+	socket, err := listener.File()
+	if err != nil {
+		return child, err
+	}
+	defer func() { _ = socket.Close() }()
+	self, selfErr := proctree.Self()
+	instructions, specErr := json.Marshal(spec)
+	theirs, ours, pipeErr := os.Pipe()
+	if err := errors.Join(selfErr, specErr, pipeErr); err != nil {
+		return child, err
+	}
+	defer func() { _ = ours.Close() }()
+	cmd := &exec.Cmd{
+		Path: self, Args: []string{"rcd", Command, filepath.Base(spec.Dir)}, Env: env, Dir: "/",
+		Stdin: theirs, ExtraFiles: []*os.File{lock, socket},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	err = cmd.Start()
+	_ = theirs.Close()
+	if err != nil {
+		return child, fmt.Errorf("start the agent's holder: %w", err)
+	}
+	child, _ = proctree.Find(cmd.Process.Pid)
+	_ = cmd.Process.Release() // the handle reaps it
+	// A holder that gets no instructions exits, which the handle reports.
+	_, _ = bytes.NewReader(instructions).WriteTo(ours)
+	return child, nil
+}
+
+// AwaitStop waits for a run that was told to stop. A holder that does not obey
+// is killed, and what it leaves is swept.
+func (h *Handle) AwaitStop(grace time.Duration) {
+	select {
+	case <-h.done:
+		return
+	case <-time.After(grace + unresponsive):
+	}
+	if card, err := holder.ReadCard(h.dir); err == nil {
+		card.Holder.Signal(syscall.SIGKILL)
+	}
+	<-h.done
+}
+
+// HasBackground reports whether a tool has left a process running. Agents start
+// tools in process sessions of their own, and their MCP servers in the holder's.
+func (h *Handle) HasBackground() bool {
+	card, err := holder.ReadCard(h.dir)
+	return err != nil || slices.ContainsFunc(proctree.Family([]proctree.Process{card.Holder}, card.Marker), func(p proctree.Process) bool {
+		session, err := unix.Getsid(p.PID)
+		return err == nil && session != card.Holder.PID
+	})
+}
+
+// Folders lists the runs under a folder of holders' folders.
+func Folders(runs string) ([]string, error) {
+	entries, err := os.ReadDir(runs)
+	if err != nil && !os.IsNotExist(err) {
+		return nil, err
+	}
+	var dirs []string
+	for _, entry := range entries {
+		if entry.IsDir() {
+			dirs = append(dirs, filepath.Join(runs, entry.Name()))
+		}
+	}
+	return dirs, nil
+}
