@@ -1,0 +1,69 @@
+COMMIT := $(shell git rev-parse --short HEAD 2>/dev/null)
+RELEASE := $(shell sed -n 's/^var Version = "\(.*\)"/\1/p' internal/version/version.go)
+VERSION ?= $(RELEASE)$(COMMIT:%=+%)
+
+# The release, the tools and the linters compile alike, so that they share Go's build cache.
+PURE := CGO_ENABLED=0 GOFLAGS="-trimpath -buildvcs=false"
+GO_BUILD = $(PURE) go build -ldflags "-s -w -X rcd/internal/version.Version=$(VERSION)"
+
+# On Linux a test that lacks a program fails instead of skipping.
+STRICT := $(if $(filter Linux,$(shell uname -s)),RCD_STRICT=1)
+
+TOOL := $(PURE) go tool -modfile=tools/go.mod
+NFPM := $(TOOL) nfpm
+APP := web/dist/index.html.gz
+WEB_MODULES := web/node_modules/.package-lock.json
+AGENTS := e2e/agents/node_modules/.package-lock.json
+
+.PHONY: build run test soak bench lint cross generate help test-setup
+.DELETE_ON_ERROR:
+
+build: $(APP) ## Build bin/rcd, with the web app inside
+	$(GO_BUILD) -o bin/rcd ./cmd/rcd
+
+run: build ## Build and start rcd; ARGS holds its arguments
+	bin/rcd run $(ARGS)
+
+test: test-setup ## Run every test, with the race detector
+	cd web && npm test
+	$(STRICT) go test -race -count=1 -parallel=4 -timeout=20m ./...
+
+soak: test-setup ## Run the long versions of the random tests
+	$(STRICT) RCD_SOAK=1 go test -count=1 -timeout=2h -run=Soak -v ./...
+
+bench: test-setup ## Measure bin/rcd; BENCH picks benchmarks
+	$(STRICT) RCD_BIN="$(CURDIR)/bin/rcd" go test -run='^$$' -bench='$(or $(BENCH),.)' -timeout=1h ./...
+
+lint: $(WEB_MODULES) ## Check style, types, dead code and generated files
+	@mkdir -p .cache
+	$(TOOL) golangci-lint run
+	$(PURE) go vet -tags noremote ./cmd/...
+	$(TOOL) deadcode $$(go list ./... | grep -v '^rcd/e2e') >.cache/deadcode.txt
+	@! grep . .cache/deadcode.txt
+	go mod tidy -diff
+	$(PURE) go run -C internal/protocol ./tsgen ../../.cache/protocol.gen.ts
+	@diff -u web/src/protocol.gen.ts .cache/protocol.gen.ts || { echo "The TypeScript types are stale. Run: make generate"; exit 1; }
+	cd web && npm run lint && npm run typecheck
+
+cross: $(APP) ## Check that rcd builds for macOS
+	GOOS=darwin GOARCH=arm64 $(GO_BUILD) -o /dev/null ./cmd/rcd
+
+generate: ## Write the TypeScript types from the Go ones
+	$(PURE) go generate ./...
+
+help: ## List these targets
+	@sed -n 's/^\([a-z]*\):.* ## /\1|/p' $(MAKEFILE_LIST) | awk -F'|' '{ printf "%-10s %s\n", $$1, $$2 }'
+
+# The tests have no network, so all that they need is fetched first.
+test-setup: build $(AGENTS)
+	tools/install-programs
+	go mod download
+	$(NFPM) --version >/dev/null
+
+$(APP): $(WEB_MODULES) web/build.js $(shell find web/src web/public)
+	cd web && npm run build
+
+%/node_modules/.package-lock.json: %/package-lock.json
+	cd $* && npm ci --ignore-scripts --no-audit --no-fund
+
+include packaging/dist.mk
