@@ -1,11 +1,11 @@
 // The app's end of the encrypted channel: pairing, stored keys, and a
 // line-by-line connection that reconnects and knows its own state.
 
-import { LinkError } from "./types";
 import type { Link, LinkEvents, PairedMachine } from "./types";
+import { LinkError } from "./types";
 
-export { LinkError };
 export type { Link, LinkEvents, LinkState, PairedMachine, RefusalCode } from "./types";
+export { LinkError };
 
 /** Whether a URL, opened or pasted, is meant as a pairing link. Clear the fragment once pair settles. */
 export function isPairingLink(url: string): boolean {

@@ -1,0 +1,44 @@
+import { signal } from "@preact/signals";
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import { Daemon } from "../client/daemon";
+import { connect, forget, machines } from "../link";
+import { removeUnder } from "../storage";
+
+/** Every paired machine, the latest pairing first. All stay connected, so that each outbox drains. */
+export const daemons = signal<readonly Daemon[]>([]);
+
+/** Matches the connections to the stored pairings. A machine that was just paired connects anew, with its new key. */
+export function connectAll(justPaired?: string): void {
+  const before = daemons.value;
+  const paired = machines();
+  const kept = before.filter(({ paired: { id } }) => id !== justPaired && paired.some((machine) => machine.id === id));
+  for (const daemon of before) if (!kept.includes(daemon)) daemon.client.close();
+  daemons.value = paired.map(
+    (machine) =>
+      kept.find((daemon) => daemon.paired.id === machine.id) ??
+      new Daemon(machine, (events) => connect(machine.id, events)),
+  );
+}
+
+/** Deletes this browser's key, drafts and outbox for a machine. */
+export function forgetMachine(id: string): void {
+  forget(id);
+  removeUnder(id);
+  connectAll();
+}
+
+/** Catches up with what another tab stored. */
+export function storageChanged(): void {
+  connectAll();
+  for (const daemon of daemons.value) daemon.outbox.flush();
+}
+
+export const DaemonContext = createContext<Daemon | null>(null);
+
+/** The machine that the screen belongs to. */
+export function useDaemon(): Daemon {
+  const daemon = useContext(DaemonContext);
+  if (!daemon) throw new Error("useDaemon outside a machine's screen");
+  return daemon;
+}

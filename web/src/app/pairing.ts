@@ -1,0 +1,21 @@
+import { signal } from "@preact/signals";
+import { type Trouble, troubleOf } from "../client/trouble";
+import { pair } from "../link";
+import { connectAll } from "./daemons";
+import { replaceRoute } from "./route";
+
+export type PairingAttempt = { readonly url: string; readonly trouble?: Trouble };
+
+/** The pairing that is under way or has failed. */
+export const pairing = signal<PairingAttempt | null>(null);
+
+export async function pairWith(url: string): Promise<void> {
+  pairing.value = { url };
+  try {
+    connectAll((await pair(url)).id);
+    pairing.value = null;
+  } catch (error) {
+    pairing.value = { url, trouble: troubleOf(error) };
+  }
+  replaceRoute("#/"); // takes the secret out of the address bar and the history
+}

@@ -1,0 +1,131 @@
+import { signal } from "@preact/signals";
+import type { Link, LinkEvents, LinkState } from "../link/types";
+import { type Command, type Hello, type Message, type Ops, protocolVersion, type Receipt } from "../protocol.gen";
+import { Disconnected, Refusal } from "./trouble";
+
+export type Op = keyof Ops;
+export type Args<O extends Op> = Ops[O]["args"];
+export type Result<O extends Op> = Ops[O]["result"];
+
+/** A tap is repeated across a drop this short. Later than that it could surprise whoever made it. */
+const repeatWithinMs = 20_000;
+
+export function newCommandID(): string {
+  return Array.from(crypto.getRandomValues(new Uint8Array(12)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+/** Speaks the protocol over a link: matches receipts to commands and hands out every other message. */
+export class Client {
+  readonly link = signal<LinkState>({ kind: "connecting" });
+  /** The latest connection's hello, which outlasts it. */
+  readonly hello = signal<Hello | null>(null);
+  /** Whether a command would reach the daemon now. */
+  readonly ready = signal(false);
+
+  private readonly connection: Link;
+  private readonly listeners = new Set<(message: Message) => void>();
+  private readonly awaited = new Map<string, (receipt: Receipt | null) => void>();
+  private seq = 0;
+
+  constructor(connect: (events: LinkEvents) => Link) {
+    this.connection = connect({
+      onState: (state) => this.changed(state),
+      onLine: (line) => this.receive(JSON.parse(line)),
+    });
+  }
+
+  /** Returns the function that stops listening. */
+  listen(listener: (message: Message) => void): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
+  can(op: Op): boolean {
+    return this.hello.value?.capabilities.includes(op) ?? false;
+  }
+
+  /** Stamps a command with how far this client has read, which lets the daemon refuse too late a repeat. */
+  command(op: Op, args: unknown, id = newCommandID()): Command {
+    return { id, op, args, epoch: this.hello.peek()?.epoch, seq: this.seq };
+  }
+
+  /** Sends on the present connection only. It rejects with the daemon's Refusal, or with Disconnected. */
+  async send(command: Command): Promise<unknown> {
+    const receipt = await new Promise<Receipt | null>((resolve) => {
+      this.awaited.set(command.id, resolve);
+      if (!this.ready.peek() || !this.connection.send(JSON.stringify(command))) resolve(null);
+    });
+    if (!receipt) {
+      this.awaited.delete(command.id);
+      throw new Disconnected();
+    }
+    if (receipt.error) throw new Refusal(receipt.error);
+    return receipt.result;
+  }
+
+  /** For commands that belong to one connection, such as watch and follow. */
+  once<O extends Op>(op: O, args: Args<O>): Promise<Result<O>> {
+    return this.send(this.command(op, args)) as Promise<Result<O>>;
+  }
+
+  /** Runs a command, repeating it under the same id if the connection drops briefly. */
+  async call<O extends Op>(op: O, args: Args<O>): Promise<Result<O>> {
+    if (!this.ready.peek()) {
+      throw new Refusal({ message: "Not connected to the machine.", remedy: "Try again once it is back." });
+    }
+    const command = this.command(op, args);
+    for (;;) {
+      try {
+        return (await this.send(command)) as Result<O>;
+      } catch (error) {
+        if (!(error instanceof Disconnected && (await this.reconnected()))) throw error;
+      }
+    }
+  }
+
+  retry(): void {
+    this.connection.retry();
+  }
+
+  close(): void {
+    this.connection.close();
+    this.changed({ kind: "connecting" });
+  }
+
+  private reconnected(): Promise<boolean> {
+    // The wall clock, because a locked phone suspends timers.
+    const deadline = Date.now() + repeatWithinMs;
+    return new Promise((resolve) => {
+      const finish = (inTime: boolean) => {
+        clearTimeout(timer);
+        stop();
+        resolve(inTime);
+      };
+      const timer = setTimeout(finish, repeatWithinMs, false);
+      const stop = this.listen(({ type }) => type === "hello" && finish(Date.now() < deadline));
+    });
+  }
+
+  private changed(state: LinkState): void {
+    this.ready.value = false;
+    this.link.value = state;
+    for (const resolve of this.awaited.values()) resolve(null);
+    this.awaited.clear();
+  }
+
+  private receive(message: Message): void {
+    const { hello, receipt, item } = message;
+    if (hello) {
+      this.seq = hello.seq;
+      this.hello.value = hello;
+      this.ready.value = hello.protocol === protocolVersion;
+    }
+    if (!this.ready.peek()) return;
+    this.seq = Math.max(this.seq, receipt?.seq ?? 0, item?.seq ?? 0);
+    if (receipt) {
+      this.awaited.get(receipt.id)?.(receipt);
+      this.awaited.delete(receipt.id);
+    }
+    for (const listener of [...this.listeners]) listener(message);
+  }
+}

@@ -1,0 +1,128 @@
+import { batch, computed, signal } from "@preact/signals";
+import type { Link, LinkEvents, PairedMachine } from "../link/types";
+import type { Actor, Machine, Message, Session } from "../protocol.gen";
+import { load, save } from "../storage";
+import { Client } from "./client";
+import { Outbox } from "./outbox";
+import { Transcript } from "./transcript";
+import { Disconnected, type Trouble, troubleOf } from "./trouble";
+
+const maxWarnings = 5;
+
+/** All that the app knows of one paired machine, kept current while the link lasts. */
+export class Daemon {
+  readonly client: Client;
+  readonly outbox: Outbox;
+  /** Null until the first connection. Afterwards, like sessions, the last that was known. */
+  readonly machine = signal<Machine | null>(null);
+  readonly sessions = signal<ReadonlyMap<string, Session>>(new Map());
+  /** Whether what is on screen is the present. */
+  readonly live = computed(() => this.client.ready.value && this.synced.value);
+  readonly name = computed(() => this.machine.value?.name ?? this.paired.name);
+  /** What the daemon warned of, until a person dismisses it. */
+  readonly warnings = signal<readonly Trouble[]>([]);
+  /** Devices that were paired since this one last looked. */
+  readonly newDevices = computed(
+    () => this.machine.value?.devices.filter(({ id }) => !this.knownDevices.value?.includes(id)) ?? [],
+  );
+
+  private readonly synced = signal(false);
+  private readonly knownDevices = signal<string[] | undefined>(undefined);
+  /** The sessions of a watch that has not finished its first pass. */
+  private arriving: Map<string, Session> | null = null;
+  private clockOffset = 0;
+  private lastTranscript: Transcript | undefined;
+
+  constructor(
+    readonly paired: PairedMachine,
+    connect: (events: LinkEvents) => Link,
+  ) {
+    this.knownDevices.value = load(this.key("devices"));
+    this.client = new Client(connect);
+    this.client.listen((message) => this.receive(message));
+    this.outbox = new Outbox(this.client, this.key("outbox"), ({ created }) => {
+      if (created?.warning) this.warn({ message: created.warning });
+    });
+  }
+
+  /** Where this machine's things are stored. */
+  key(name: string): string {
+    return `${this.paired.id}/${name}`;
+  }
+
+  /** The machine's clock, in milliseconds. */
+  now(): number {
+    return Date.now() + this.clockOffset;
+  }
+
+  isThisDevice(device: string | undefined): boolean {
+    return device !== undefined && device === this.client.hello.value?.device;
+  }
+
+  who(actor: Actor): string {
+    return this.isThisDevice(actor.device) ? "you" : actor.name;
+  }
+
+  /** The last one is kept, so that a look at the changes and back fetches nothing twice. */
+  transcript(session: string): Transcript {
+    if (this.lastTranscript?.session !== session) this.lastTranscript = new Transcript(this.client, session);
+    return this.lastTranscript;
+  }
+
+  warn(warning: Trouble): void {
+    const others = this.warnings.value.filter(({ message }) => message !== warning.message);
+    this.warnings.value = [...others, warning].slice(-maxWarnings);
+  }
+
+  dismiss(warning: Trouble): void {
+    this.warnings.value = this.warnings.value.filter((other) => other !== warning);
+  }
+
+  acknowledgeDevice(id: string): void {
+    const present = this.machine.value?.devices.map((device) => device.id) ?? [];
+    this.rememberDevices(present.filter((other) => other === id || this.knownDevices.value?.includes(other)));
+  }
+
+  private rememberDevices(ids: string[]): void {
+    this.knownDevices.value = ids;
+    save(this.key("devices"), ids);
+  }
+
+  private receive({ type, machine, session, removed }: Message): void {
+    if (type === "hello") this.watch();
+    else if (type === "synced") this.finishSync();
+    else if (machine) this.update(machine);
+    else if (session) this.changeSessions((sessions) => sessions.set(session.id, session));
+    else if (removed) this.changeSessions((sessions) => sessions.delete(removed));
+  }
+
+  private watch(): void {
+    this.synced.value = false;
+    this.arriving = new Map();
+    this.client.once("watch", {}).catch((error) => error instanceof Disconnected || this.warn(troubleOf(error)));
+  }
+
+  private finishSync(): void {
+    batch(() => {
+      this.sessions.value = this.arriving ?? this.sessions.value;
+      this.synced.value = true;
+    });
+    this.arriving = null;
+  }
+
+  private update(machine: Machine): void {
+    this.clockOffset = Date.parse(machine.now) - Date.now();
+    const own = this.client.hello.peek()?.device;
+    // A device that has just paired, or paired again, has no news of the others.
+    if (own && !this.knownDevices.value?.includes(own)) {
+      this.rememberDevices([own, ...machine.devices.map(({ id }) => id)]);
+    }
+    this.machine.value = machine;
+  }
+
+  private changeSessions(change: (sessions: Map<string, Session>) => void): void {
+    const sessions = this.arriving ?? new Map(this.sessions.value);
+    change(sessions);
+    if (!this.arriving) this.sessions.value = sessions;
+  }
+}

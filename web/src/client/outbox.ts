@@ -1,0 +1,156 @@
+import { signal } from "@preact/signals";
+import {
+  type Command,
+  type Created,
+  type DecideArgs,
+  maxPrompt,
+  type NewSessionArgs,
+  type SendArgs,
+} from "../protocol.gen";
+import { keysUnder, load, remove, save } from "../storage";
+import { type Client, newCommandID } from "./client";
+import { Disconnected, Refusal, type Trouble, troubleOf } from "./trouble";
+
+/** What a person wrote or decided, which must not be lost with the connection. */
+export type Letter =
+  | { readonly op: "session.new"; readonly args: NewSessionArgs }
+  | { readonly op: "session.send"; readonly args: SendArgs }
+  | { readonly op: "approval.decide"; readonly args: DecideArgs; readonly session: string; readonly summary: string };
+
+export type Entry = Letter & {
+  readonly id: string;
+  readonly order: number;
+  readonly state: "sending" | "delivered" | "refused";
+  /** Set before the first attempt, and repeated unchanged. Without it the machine has surely not seen the entry. */
+  readonly stamp?: Pick<Command, "epoch" | "seq">;
+  readonly trouble?: Trouble;
+  readonly created?: Created;
+};
+
+const maxEntries = 50;
+/** How many delivered entries stay in memory for the screens that show them. */
+const keptDelivered = 20;
+
+/**
+ * Stores prompts and verdicts until the daemon has answered them. Storage is the
+ * truth, one key an entry, so that two tabs neither overwrite nor revive one.
+ */
+export class Outbox {
+  /** Oldest first. */
+  readonly entries = signal<readonly Entry[]>([]);
+
+  private delivered: Entry[] = [];
+  private readonly busyLanes = new Set<string>();
+
+  constructor(
+    private readonly client: Client,
+    private readonly folder: string,
+    private readonly onDelivered: (entry: Entry) => void,
+  ) {
+    client.listen(({ type }) => type === "hello" && this.flush());
+    this.flush();
+  }
+
+  /** Returns the entry's id. It throws a Refusal if the letter cannot be kept, so that the caller still has it. */
+  add(letter: Letter): string {
+    const waiting = this.stored();
+    if (new Blob([typedText(letter)]).size > maxPrompt) {
+      throw new Refusal({
+        message: "That is over the limit of 1 MiB.",
+        remedy: "Put long text in a file and name it.",
+      });
+    }
+    if (waiting.length >= maxEntries) {
+      throw new Refusal({
+        message: `${maxEntries} messages are already unsent.`,
+        remedy: "Reconnect, or discard some.",
+      });
+    }
+    const entry: Entry = { ...letter, id: newCommandID(), order: (waiting.at(-1)?.order ?? 0) + 1, state: "sending" };
+    if (!this.store(entry)) throw new Refusal(storageFull);
+    this.flush();
+    return entry.id;
+  }
+
+  /** Drops an entry, unless it may be on its way. Reports whether it did. */
+  discard(id: string): boolean {
+    const entry = load<Entry>(this.key(id));
+    const discardable = entry !== undefined && canDiscard(entry);
+    if (discardable) remove(this.key(id));
+    this.flush();
+    return discardable;
+  }
+
+  /** Reads storage again and sends what is due. */
+  flush(): void {
+    if (this.client.ready.peek()) {
+      for (const entry of this.stored()) {
+        if (entry.state === "sending" && !this.busyLanes.has(laneOf(entry))) void this.deliver(entry);
+      }
+    }
+    this.entries.value = [...this.delivered, ...this.stored()];
+  }
+
+  private async deliver(unstamped: Entry): Promise<void> {
+    const command = { ...this.client.command(unstamped.op, unstamped.args, unstamped.id), ...unstamped.stamp };
+    const entry = { ...unstamped, stamp: { epoch: command.epoch, seq: command.seq } };
+    const connection = this.client.hello.peek();
+    this.busyLanes.add(laneOf(entry));
+    // Should storage be full, the id still stops a repeat for as long as the daemon keeps the receipt.
+    this.store(entry);
+    try {
+      const created = (await this.client.send(command)) as Created | undefined;
+      const done: Entry = { ...entry, state: "delivered", created };
+      remove(this.key(entry.id));
+      this.delivered = [...this.delivered, done].slice(-keptDelivered);
+      this.onDelivered(done);
+    } catch (error) {
+      if (error instanceof Disconnected) {
+        if (this.client.hello.peek() === connection) return; // the next hello sends it again
+      } else if (!this.store({ ...entry, state: "refused", trouble: troubleOf(error) })) {
+        this.store({ ...unstamped, state: "refused" }); // no longer than what was stored, so it fits
+      }
+    } finally {
+      this.busyLanes.delete(laneOf(entry));
+    }
+    this.flush();
+  }
+
+  private stored(): Entry[] {
+    const entries = keysUnder(this.folder).flatMap((key) => load<Entry>(key) ?? []);
+    return entries.sort((a, b) => a.order - b.order);
+  }
+
+  private store(entry: Entry): boolean {
+    return save(this.key(entry.id), entry);
+  }
+
+  private key(id: string): string {
+    return `${this.folder}/${id}`;
+  }
+}
+
+export function canDiscard(entry: Entry): boolean {
+  return entry.state === "refused" || (entry.state === "sending" && !entry.stamp);
+}
+
+export function sessionOf(letter: Letter): string | undefined {
+  if (letter.op === "session.new") return undefined;
+  return letter.op === "session.send" ? letter.args.session : letter.session;
+}
+
+export function typedText({ op, args }: Letter): string {
+  if (op === "session.send") return args.text;
+  if (op === "session.new") return args.prompt ?? "";
+  return args.input === undefined ? (args.reason ?? "") : JSON.stringify(args.input);
+}
+
+/** A session's prompts go one at a time, to keep their order. Nothing else waits its turn. */
+function laneOf(entry: Entry): string {
+  return entry.op === "session.send" ? entry.args.session : entry.id;
+}
+
+const storageFull: Trouble = {
+  message: "This browser would not store the message, so it was not sent.",
+  remedy: "Shorten it, or free some of this site's storage.",
+};

@@ -1,0 +1,118 @@
+import { batch, signal } from "@preact/signals";
+import type { HistoryPage, Item, Message } from "../protocol.gen";
+import type { Client } from "./client";
+import { Disconnected, type Trouble, troubleOf } from "./trouble";
+
+/** How many items a running session may add before the oldest are let go, to be paged in again on demand. */
+export const liveWindow = 500;
+
+/** One session's items: the newest page of history, then every change, across reconnections. */
+export class Transcript {
+  /** In transcript order, with no gap. */
+  readonly items = signal<readonly Item[]>([]);
+  readonly loaded = signal(false);
+  readonly hasOlder = signal(false);
+  readonly trouble = signal<Trouble | null>(null);
+
+  /** May hold changes to items before floor, in case a page in flight carries an earlier snapshot. */
+  private readonly byID = new Map<string, Item>();
+  /** The position of the oldest item shown, or zero when all are. */
+  private floor = 0;
+  private capacity = liveWindow;
+  private epoch: string | undefined;
+  private cursor = 0;
+  /** Rises whenever answers to earlier requests become useless. */
+  private attempt = 0;
+  private paging = false;
+
+  constructor(
+    private readonly client: Client,
+    readonly session: string,
+  ) {}
+
+  /** Keeps the items current until the returned function is called. */
+  follow(): () => void {
+    const stop = this.client.listen((message) => this.receive(message));
+    void this.resume();
+    return () => {
+      stop();
+      this.attempt++;
+      this.client.once("unfollow", {}).catch(() => {}); // a connection that ended follows nothing
+    };
+  }
+
+  async loadOlder(): Promise<void> {
+    if (this.paging || !this.hasOlder.peek()) return;
+    const { floor, epoch } = this;
+    this.paging = true;
+    try {
+      const page = await this.client.call("history", { session: this.session, before: floor });
+      if (floor === this.floor && epoch === this.epoch) this.addPage(page);
+    } finally {
+      this.paging = false;
+    }
+  }
+
+  private async resume(): Promise<void> {
+    if (!this.client.ready.peek()) return;
+    const attempt = ++this.attempt;
+    const epoch = this.client.hello.peek()?.epoch;
+    this.trouble.value = null;
+    try {
+      if (epoch !== this.epoch) {
+        this.clear();
+        const page = await this.client.once("history", { session: this.session });
+        if (attempt !== this.attempt) return;
+        this.epoch = epoch;
+        this.cursor = page.seq;
+        this.addPage(page);
+      }
+      await this.client.once("follow", { session: this.session, after: this.cursor });
+    } catch (error) {
+      if (attempt === this.attempt && !(error instanceof Disconnected)) this.trouble.value = troubleOf(error);
+    }
+  }
+
+  private receive({ type, item }: Message): void {
+    if (type === "hello") void this.resume();
+    if (item?.session !== this.session || this.epoch === undefined) return;
+    this.cursor = Math.max(this.cursor, item.seq);
+    this.keep(item);
+    this.publish();
+  }
+
+  private clear(): void {
+    this.byID.clear();
+    this.epoch = undefined;
+    this.floor = 0;
+    this.capacity = liveWindow;
+    this.loaded.value = false;
+    this.publish();
+  }
+
+  private addPage(page: HistoryPage): void {
+    for (const item of page.items) this.keep(item);
+    this.floor = page.more ? (page.items[0]?.pos ?? 0) : 0;
+    this.capacity = this.byID.size + liveWindow;
+    batch(() => {
+      this.loaded.value = true;
+      this.publish();
+    });
+  }
+
+  private keep(item: Item): void {
+    if (item.seq > (this.byID.get(item.id)?.seq ?? 0)) this.byID.set(item.id, item);
+  }
+
+  private publish(): void {
+    const items = [...this.byID.values()].sort((a, b) => a.pos - b.pos);
+    if (items.length > this.capacity) {
+      for (const item of items.splice(0, liveWindow / 2)) this.byID.delete(item.id);
+      this.floor = Math.max(this.floor, items[0]?.pos ?? 0);
+    }
+    batch(() => {
+      this.items.value = items.filter((item) => item.pos >= this.floor);
+      this.hasOlder.value = this.floor > 0;
+    });
+  }
+}

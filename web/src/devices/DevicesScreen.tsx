@@ -1,0 +1,114 @@
+import { useState } from "preact/hooks";
+import { daemons, useDaemon } from "../app/daemons";
+import { pathTo } from "../app/route";
+import { Screen } from "../app/Screen";
+import type { Device, Pairing } from "../protocol.gen";
+import { Callout } from "../ui/Callout";
+import { Facts } from "../ui/Facts";
+import { moment } from "../ui/format";
+import { useAction } from "../ui/hooks";
+import { Icon } from "../ui/Icon";
+import { Confirm } from "../ui/Sheet";
+import { Text } from "../ui/Text";
+import { PairingSheet } from "./PairingSheet";
+
+const transports = { ws: "WebSocket", sse: "Server-sent events" };
+
+export function DevicesScreen() {
+  const daemon = useDaemon();
+  const action = useAction();
+  const [pairing, setPairing] = useState<Pairing | null>(null);
+  const machine = daemon.machine.value;
+  const link = daemon.client.link.value;
+  const pair = () => action.run(async () => setPairing(await daemon.client.call("pair", {})));
+  return (
+    <Screen title="Devices" subtitle={<Text>{daemon.name.value}</Text>} back={pathTo(daemon)}>
+      <main class="scroll">
+        <div class="column">
+          <div class="list">
+            {machine?.devices.map((device) => (
+              <DeviceRow device={device} key={device.id} />
+            ))}
+          </div>
+          <p class="meta hint">Each of these can run commands on the machine.</p>
+          <OtherMachines />
+          <section class="group">
+            <h2>Connection</h2>
+            <Facts
+              facts={{
+                Relay: daemon.paired.relay,
+                Transport: link.kind === "live" ? transports[link.transport] : "Not connected",
+                Version: machine?.version,
+              }}
+            />
+          </section>
+        </div>
+      </main>
+      <footer class="dock stack">
+        <Callout level="error" trouble={action.trouble} />
+        <button type="button" class="button primary" disabled={action.busy} onClick={pair}>
+          Pair another device
+        </button>
+      </footer>
+      {pairing && <PairingSheet pairing={pairing} onClose={() => setPairing(null)} />}
+    </Screen>
+  );
+}
+
+function DeviceRow({ device }: { device: Device }) {
+  const daemon = useDaemon();
+  const [revoking, setRevoking] = useState(false);
+  const own = daemon.isThisDevice(device.id);
+  const seen = device.online && daemon.live.value ? "Online" : `Last seen ${moment(device.last_seen)}`;
+  return (
+    <div class="row">
+      <div class="row-text">
+        <h3 class="clip">
+          <Text>{device.name}</Text>
+        </h3>
+        <p class="meta">
+          {own ? "This device" : seen} · paired {moment(device.first_seen)}
+        </p>
+      </div>
+      <button
+        type="button"
+        class="link danger"
+        aria-label={own ? "Revoke this device" : `Revoke ${device.name}`}
+        onClick={() => setRevoking(true)}
+      >
+        Revoke
+      </button>
+      {revoking && (
+        <Confirm
+          title={own ? "Revoke this device?" : `Revoke ${device.name}?`}
+          action="Revoke"
+          run={() => daemon.client.call("device.revoke", { device: device.id })}
+          onClose={() => setRevoking(false)}
+        >
+          It is disconnected at once, and needs a new pairing link to come back.
+        </Confirm>
+      )}
+    </div>
+  );
+}
+
+function OtherMachines() {
+  const current = useDaemon();
+  const others = daemons.value.filter((daemon) => daemon !== current);
+  if (others.length === 0) return null;
+  return (
+    <section class="group">
+      <h2>Your other machines</h2>
+      <div class="list">
+        {others.map((daemon) => (
+          <a class="row" href={pathTo(daemon)} key={daemon}>
+            <h3 class="row-text clip">
+              <Text>{daemon.name.value}</Text>
+            </h3>
+            <Icon name="forward" />
+          </a>
+        ))}
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,36 @@
+export interface DiffLine {
+  /** A label is a hunk's header, a file's, or a remark such as "No newline at end of file". */
+  readonly kind: "same" | "added" | "removed" | "label";
+  readonly text: string;
+  /** Its number in the old file, and in the new one. */
+  readonly before?: number;
+  readonly after?: number;
+}
+
+const hunkHeader = /^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@/;
+
+/** Numbers the lines of one file's unified diff, which may be cut short. What precedes the first hunk is its head. */
+export function parseDiff(diff: string): { head: string[]; lines: DiffLine[] } {
+  const head: string[] = [];
+  const lines: DiffLine[] = [];
+  let before = 0;
+  let after = 0;
+  for (const line of splitLines(diff)) {
+    const hunk = hunkHeader.exec(line);
+    const text = line.slice(1);
+    if (hunk) {
+      before = Number(hunk[1]);
+      after = Number(hunk[2]);
+      lines.push({ kind: "label", text: line });
+    } else if (lines.length === 0) head.push(line);
+    else if (line[0] === "+") lines.push({ kind: "added", text, after: after++ });
+    else if (line[0] === "-") lines.push({ kind: "removed", text, before: before++ });
+    else if (line[0] === " " || line === "") lines.push({ kind: "same", text, before: before++, after: after++ });
+    else lines.push({ kind: "label", text: line });
+  }
+  return { head, lines };
+}
+
+export function splitLines(text: string): string[] {
+  return text === "" ? [] : text.replace(/\n$/, "").split("\n");
+}

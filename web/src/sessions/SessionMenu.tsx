@@ -1,0 +1,65 @@
+import { useState } from "preact/hooks";
+import { useDaemon } from "../app/daemons";
+import type { Session } from "../protocol.gen";
+import { Callout } from "../ui/Callout";
+import { Facts } from "../ui/Facts";
+import { TextField } from "../ui/fields";
+import { usageText } from "../ui/format";
+import { useAction } from "../ui/hooks";
+import { FormSheet, Sheet } from "../ui/Sheet";
+
+interface Props {
+  session: Session;
+  onClose: () => void;
+}
+
+export function SessionMenu({ session, onClose }: Props) {
+  const { client } = useDaemon();
+  const action = useAction();
+  const [renaming, setRenaming] = useState(false);
+  if (renaming) return <Rename session={session} onClose={onClose} />;
+
+  const running = session.state !== "stopped" && session.state !== "failed";
+  const toggle = () =>
+    action.run(() => client.call(running ? "session.stop" : "session.resume", { session: session.id }).then(onClose));
+  return (
+    <Sheet title={session.title || session.slug} onClose={onClose}>
+      <Facts
+        facts={{
+          Agent: session.agent,
+          Model: session.model,
+          Branch: session.branch,
+          Folder: session.dir,
+          Usage: session.usage && usageText(session.usage),
+        }}
+      />
+      <Callout level="error" trouble={action.trouble} />
+      <div class="list">
+        <button type="button" class="row" onClick={() => setRenaming(true)}>
+          Rename
+        </button>
+        <button type="button" class="row" disabled={action.busy} onClick={toggle}>
+          {running ? "Stop the agent" : "Resume the agent"}
+        </button>
+      </div>
+    </Sheet>
+  );
+}
+
+function Rename({ session, onClose }: Props) {
+  const { client } = useDaemon();
+  const [title, setTitle] = useState(session.title);
+  return (
+    <FormSheet
+      title="Rename session"
+      action="Save"
+      disabled={!title.trim()}
+      run={() => client.call("session.rename", { session: session.id, title })}
+      onClose={onClose}
+    >
+      <div class="list">
+        <TextField focused label="Title" value={title} onChange={setTitle} />
+      </div>
+    </FormSheet>
+  );
+}

@@ -1,0 +1,114 @@
+import { useState } from "preact/hooks";
+import { useDaemon } from "../app/daemons";
+import { pathTo } from "../app/route";
+import { Screen } from "../app/Screen";
+import { ApprovalCard } from "../approval/ApprovalCard";
+import { type Entry, sessionOf } from "../client/outbox";
+import type { Failure, Session } from "../protocol.gen";
+import { TranscriptView } from "../transcript/TranscriptView";
+import { Callout } from "../ui/Callout";
+import { Empty } from "../ui/Empty";
+import { useStored } from "../ui/hooks";
+import { Icon } from "../ui/Icon";
+import { Text } from "../ui/Text";
+import { Composer } from "./Composer";
+import { Queued } from "./Queued";
+import { SessionMenu } from "./SessionMenu";
+import { StateLabel } from "./StateLabel";
+import { Unsent } from "./Unsent";
+
+export function SessionScreen({ id }: { id: string }) {
+  const daemon = useDaemon();
+  const session = daemon.sessions.value.get(id);
+  if (session || !daemon.live.value) return <Conversation id={id} session={session} />;
+  return (
+    <Screen title="Session" back={pathTo(daemon)}>
+      <Empty title="This session is gone">It was removed, or belongs to another machine.</Empty>
+    </Screen>
+  );
+}
+
+/** Session is undefined after a reload with no connection, when the outbox and the composer still work. */
+function Conversation({ id, session }: { id: string; session?: Session }) {
+  const daemon = useDaemon();
+  const [draft, setDraft] = useStored(`draft/${id}`, "");
+  const [menuOpen, setMenuOpen] = useState(false);
+  const [sent, setSent] = useState(0);
+  const takeBack = (text: string) => setDraft(draft ? `${draft}\n\n${text}` : text);
+
+  const onItsCard = (entry: Entry) =>
+    entry.op === "approval.decide" &&
+    entry.state === "sending" &&
+    session?.approvals.some((approval) => approval.id === entry.args.approval);
+  const unsent = daemon.outbox.entries.value.filter(
+    (entry) => sessionOf(entry) === id && entry.state !== "delivered" && !onItsCard(entry),
+  );
+
+  return (
+    <Screen
+      title={session?.title || session?.slug || "Session"}
+      back={pathTo(daemon)}
+      subtitle={
+        session && (
+          <>
+            <StateLabel state={session.state} /> · <Text>{session.agent}</Text>
+          </>
+        )
+      }
+      actions={
+        session && (
+          <button type="button" class="icon-button" aria-label="Session menu" onClick={() => setMenuOpen(true)}>
+            <Icon name="more" />
+          </button>
+        )
+      }
+    >
+      <TranscriptView transcript={daemon.transcript(id)} sent={sent}>
+        {session && <Present session={session} />}
+        {session?.queue.map((prompt) => (
+          <Queued session={id} prompt={prompt} key={prompt.id} />
+        ))}
+        {unsent.map((entry) => (
+          <Unsent entry={entry} onEdit={takeBack} key={entry.id} />
+        ))}
+      </TranscriptView>
+      <Composer id={id} state={session?.state} draft={draft} onDraft={setDraft} onSent={() => setSent(sent + 1)} />
+      {session && menuOpen && <SessionMenu session={session} onClose={() => setMenuOpen(false)} />}
+    </Screen>
+  );
+}
+
+/** What the session is doing or asking now. */
+function Present({ session }: { session: Session }) {
+  const live = useDaemon().live.value;
+  const busy = session.state === "working" || session.state === "starting";
+  return (
+    <>
+      {busy && live && (
+        <p class="activity meta clip">
+          <Text>{session.activity || (session.state === "starting" ? "Starting" : "Working")}</Text>
+        </p>
+      )}
+      {session.failure && <Failed failure={session.failure} />}
+      {session.approvals.map((approval, place) => (
+        <ApprovalCard approval={approval} place={place} key={approval.id} />
+      ))}
+    </>
+  );
+}
+
+function Failed({ failure }: { failure: Failure }) {
+  return (
+    <section class="stack" aria-label="Failure">
+      <Callout
+        level="error"
+        trouble={{ code: "failed", message: failure.message, remedy: "Send a message to start it again." }}
+      />
+      {failure.stderr && (
+        <pre class="output">
+          <Text>{failure.stderr.join("\n")}</Text>
+        </pre>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,44 @@
+import type { ComponentChildren } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { useDaemon } from "../app/daemons";
+import { type Fetched, fetchMore } from "../client/body";
+import type { Body } from "../protocol.gen";
+import { Callout } from "../ui/Callout";
+import { size } from "../ui/format";
+import { useAction } from "../ui/hooks";
+
+/** How much each "Show more" fetches. */
+export const stepBytes = 256_000;
+
+export interface ShownBody {
+  readonly text: string;
+  readonly whole: boolean;
+  /** Says how much is missing and offers it. Goes after the text. */
+  readonly rest: ComponentChildren;
+}
+
+/** A body that may have gone by reference. Up to eagerBytes of it are fetched unasked. */
+export function useBody({ text, ref }: Body, eagerBytes = 0): ShownBody {
+  const { client } = useDaemon();
+  const [latest, setLatest] = useState<Fetched & { ref: string }>();
+  const fetching = useAction();
+  const fetched = latest?.ref === ref?.id ? latest : undefined;
+  const whole = !ref || (fetched !== undefined && fetched.next === undefined);
+
+  const more = (bytes: number) =>
+    ref && fetching.run(async () => setLatest({ ...(await fetchMore(client, ref.id, bytes, fetched)), ref: ref.id }));
+  const ready = client.ready.value;
+  useEffect(() => {
+    if (ready && eagerBytes > 0 && !fetched) void more(eagerBytes);
+  }, [ready, ref?.id]);
+
+  const rest = ref && !whole && (
+    <>
+      <Callout level="error" trouble={fetching.trouble} />
+      <button type="button" class="link" disabled={fetching.busy} onClick={() => more(stepBytes)}>
+        Show more ({size(ref.size - (fetched?.next ?? new Blob([text]).size))} not shown)
+      </button>
+    </>
+  );
+  return { text: fetched?.text ?? text, whole, rest };
+}

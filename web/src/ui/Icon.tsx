@@ -1,0 +1,27 @@
+const paths = {
+  back: "M15 5l-7 7 7 7",
+  forward: "M9 5l7 7-7 7",
+  down: "M12 5v14M6 13l6 6 6-6",
+  send: "M12 19V5M6 11l6-6 6 6",
+  plus: "M12 5v14M5 12h14",
+  close: "M6 6l12 12M18 6L6 18",
+  check: "M5 12.5l4.5 4.5L19 7.5",
+  more: "M4.5 12h1M11.5 12h1M18.5 12h1",
+  stop: "M8 8h8v8H8z",
+  clock: "M12 7v5l3 2M12 3a9 9 0 100 18 9 9 0 000-18z",
+  alert: "M12 8v5M12 16.5v.1M12 3a9 9 0 100 18 9 9 0 000-18z",
+  thought: "M9.5 20h5M9 16.5c0-2-3-3.5-3-7a6 6 0 0112 0c0 3.5-3 5-3 7z",
+  phone: "M9 3h6a2 2 0 012 2v14a2 2 0 01-2 2H9a2 2 0 01-2-2V5a2 2 0 012-2zM11 17.5h2",
+  changes: "M12 4v10M7 9h10M7 19h10",
+  trash: "M5 7h14M10 4h4M7 7l1 13h8l1-13",
+};
+
+export type IconName = keyof typeof paths;
+
+export function Icon({ name }: { name: IconName }) {
+  return (
+    <svg class="icon" viewBox="0 0 24 24" aria-hidden="true">
+      <path d={paths[name]} />
+    </svg>
+  );
+}

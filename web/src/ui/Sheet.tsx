@@ -1,0 +1,81 @@
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { Callout } from "./Callout";
+import { useAction } from "./hooks";
+import { Icon } from "./Icon";
+import { Text } from "./Text";
+
+interface SheetProps {
+  title: string;
+  onClose: () => void;
+  children: ComponentChildren;
+}
+
+/** A modal panel that rises from the bottom, within reach of a thumb. */
+export function Sheet({ title, onClose, children }: SheetProps) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => dialog.current?.showModal(), []);
+  return (
+    <dialog
+      class="sheet"
+      ref={dialog}
+      aria-label={title}
+      onClose={onClose}
+      onPointerDown={(event) => event.target === dialog.current && onClose()}
+    >
+      <div class="sheet-body stack">
+        <header>
+          <h2>
+            <Text>{title}</Text>
+          </h2>
+          <button type="button" class="icon-button" aria-label="Close" onClick={onClose}>
+            <Icon name="close" />
+          </button>
+        </header>
+        {children}
+      </div>
+    </dialog>
+  );
+}
+
+interface FormProps extends SheetProps {
+  /** The label of the button. */
+  action: string;
+  danger?: boolean;
+  disabled?: boolean;
+  /** The sheet closes when this succeeds, and shows why when it fails. */
+  run: () => Promise<unknown>;
+}
+
+export function FormSheet({ title, onClose, children, action, danger, disabled, run }: FormProps) {
+  const submitting = useAction();
+  const submit = (event: Event) => {
+    event.preventDefault();
+    void submitting.run(() => run().then(onClose));
+  };
+  return (
+    <Sheet title={title} onClose={onClose}>
+      <form class="stack" onSubmit={submit}>
+        {children}
+        <Callout level="error" trouble={submitting.trouble} />
+        <button
+          type="submit"
+          class={danger ? "button danger" : "button primary"}
+          disabled={disabled || submitting.busy}
+          aria-busy={submitting.busy}
+        >
+          {action}
+        </button>
+      </form>
+    </Sheet>
+  );
+}
+
+/** Asks before something that cannot be taken back. */
+export function Confirm({ children, ...form }: FormProps) {
+  return (
+    <FormSheet danger {...form}>
+      <p class="muted">{children}</p>
+    </FormSheet>
+  );
+}

@@ -1,0 +1,86 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
+
+interface FieldProps {
+  label: string;
+  value: string;
+  onChange: (value: string) => void;
+  placeholder?: string;
+  /** Keeps the keyboard from correcting names and commands. */
+  code?: boolean;
+  focused?: boolean;
+}
+
+const verbatim = { autocapitalize: "off", autocorrect: "off", spellcheck: false, class: "code" } as const;
+
+export function TextField({ label, value, onChange, placeholder, code, focused }: FieldProps) {
+  return (
+    <label class="field">
+      <span>{label}</span>
+      <input
+        type="text"
+        value={value}
+        placeholder={placeholder}
+        autofocus={focused}
+        onInput={(event) => onChange(event.currentTarget.value)}
+        {...(code && verbatim)}
+      />
+    </label>
+  );
+}
+
+interface AreaProps extends FieldProps {
+  rows?: number;
+}
+
+/** Grows with its text. Enter makes a new line; with Ctrl or ⌘ it submits the form. */
+export function TextArea({ label, value, onChange, placeholder, code, focused, rows = 1 }: AreaProps) {
+  const area = useRef<HTMLTextAreaElement>(null);
+  useLayoutEffect(() => {
+    if (focused) area.current?.focus();
+  }, [focused]);
+  useLayoutEffect(() => {
+    const element = area.current;
+    if (!element) return;
+    element.style.height = "";
+    if (value) element.style.height = `${element.scrollHeight + element.offsetHeight - element.clientHeight}px`;
+  }, [value]);
+  const submitOnShortcut = (event: KeyboardEvent) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.isComposing) {
+      area.current?.form?.requestSubmit();
+    }
+  };
+  return (
+    <textarea
+      ref={area}
+      aria-label={label}
+      dir={code ? "ltr" : "auto"}
+      rows={rows}
+      value={value}
+      placeholder={placeholder}
+      onInput={(event) => onChange(event.currentTarget.value)}
+      onKeyDown={submitOnShortcut}
+      {...(code && verbatim)}
+    />
+  );
+}
+
+export interface Option {
+  readonly value: string;
+  readonly label: string;
+  readonly disabled?: boolean;
+}
+
+export function Select({ label, value, onChange, options }: FieldProps & { options: readonly Option[] }) {
+  return (
+    <label class="field">
+      <span>{label}</span>
+      <select aria-label={label} value={value} onChange={(event) => onChange(event.currentTarget.value)}>
+        {options.map((option) => (
+          <option key={option.value} value={option.value} disabled={option.disabled}>
+            {option.label}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+}

@@ -1,0 +1,40 @@
+import type { Usage } from "../protocol.gen";
+
+/** A span of time in its one largest unit. */
+export function span(ms: number): string {
+  const seconds = Math.max(0, Math.floor(ms / 1000));
+  if (seconds < 60) return `${seconds} s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)} min`;
+  return seconds < 86_400 ? `${Math.floor(seconds / 3600)} h` : `${Math.floor(seconds / 86_400)} d`;
+}
+
+/** The time of day, with the date unless it is today. */
+export function moment(when: string | Date): string {
+  const date = new Date(when);
+  const today = date.toDateString() === new Date().toDateString();
+  return date.toLocaleString([], {
+    hour: "numeric",
+    minute: "2-digit",
+    ...(!today && { day: "numeric", month: "short" }),
+  });
+}
+
+export function size(bytes: number): string {
+  const step = Math.min(3, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
+  const value = bytes / 1000 ** step;
+  return `${value.toFixed(step > 0 && value < 10 ? 1 : 0)} ${["B", "kB", "MB", "GB"][step]}`;
+}
+
+export function count(n: number, noun: string): string {
+  return `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
+}
+
+export function usageText({ input_tokens, output_tokens, cost_usd }: Usage): string {
+  const compact = (n: number) => n.toLocaleString("en", { notation: "compact" });
+  const tokens = `${compact(input_tokens)} tokens in, ${compact(output_tokens)} out`;
+  return cost_usd === undefined ? tokens : `${tokens} · $${cost_usd.toFixed(cost_usd < 0.1 ? 4 : 2)}`;
+}
+
+export function capitalized(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}

@@ -1,0 +1,81 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import { useDaemon } from "../app/daemons";
+import { type Trouble, troubleOf } from "../client/trouble";
+import { load, remove, save } from "../storage";
+
+export interface Action {
+  readonly busy: boolean;
+  readonly trouble: Trouble | null;
+  /** Does nothing while an earlier task runs, so that a double tap acts once. */
+  run(task: () => Promise<unknown>): Promise<void>;
+  clear(): void;
+}
+
+/** The progress and failure of whatever a tap starts. */
+export function useAction(): Action {
+  const running = useRef(false);
+  const [busy, setBusy] = useState(false);
+  const [trouble, setTrouble] = useState<Trouble | null>(null);
+  const run = async (task: () => Promise<unknown>) => {
+    if (running.current) return;
+    running.current = true;
+    setBusy(true);
+    setTrouble(null);
+    try {
+      await task();
+    } catch (error) {
+      setTrouble(troubleOf(error));
+    }
+    running.current = false;
+    setBusy(false);
+  };
+  return { busy, trouble, run, clear: () => setTrouble(null) };
+}
+
+export interface Query<T> {
+  /** The latest answer, which stays while a newer one is fetched. */
+  readonly value?: T;
+  readonly trouble?: Trouble;
+  reload(): void;
+}
+
+/** Fetches something from the daemon, again after each reconnection and whenever an input changes. */
+export function useQuery<T>(fetch: () => Promise<T>, inputs: readonly unknown[]): Query<T> {
+  const ready = useDaemon().client.ready.value;
+  const [round, setRound] = useState(0);
+  const [answer, setAnswer] = useState<{ value?: T; trouble?: Trouble }>({});
+  useEffect(() => {
+    if (!ready) return;
+    let wanted = true;
+    fetch().then(
+      (value) => wanted && setAnswer({ value }),
+      (error) => wanted && setAnswer({ trouble: troubleOf(error) }),
+    );
+    return () => {
+      wanted = false;
+    };
+  }, [ready, round, ...inputs]);
+  return { ...answer, reload: () => setRound((n) => n + 1) };
+}
+
+/** State that survives a reload. The empty value takes no storage. */
+export function useStored<T>(name: string, empty: T): [T, (value: T) => void] {
+  const key = useDaemon().key(name);
+  const [value, setValue] = useState(() => load<T>(key) ?? empty);
+  const store = (next: T) => {
+    setValue(next);
+    if (JSON.stringify(next) === JSON.stringify(empty)) remove(key);
+    else save(key, next);
+  };
+  return [value, store];
+}
+
+/** The machine's clock, read anew at each interval. */
+export function useNow(intervalMs: number): number {
+  const [, setTicks] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => setTicks((n) => n + 1), intervalMs);
+    return () => clearInterval(timer);
+  }, [intervalMs]);
+  return useDaemon().now();
+}
