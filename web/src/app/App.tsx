@@ -1,6 +1,9 @@
 import { useErrorBoundary } from "preact/hooks";
 import { troubleOf } from "../client/trouble";
 import { DevicesScreen } from "../devices/DevicesScreen";
+import { Changes } from "../review/Changes";
+import { CheckpointsScreen } from "../review/CheckpointsScreen";
+import { TrashScreen } from "../review/TrashScreen";
 import { HomeScreen } from "../sessions/HomeScreen";
 import { NewSessionScreen } from "../sessions/NewSessionScreen";
 import { SessionScreen } from "../sessions/SessionScreen";
@@ -28,10 +31,18 @@ export function App() {
   );
 }
 
-function screenAt([screen, session]: string[]) {
+function screenAt([screen, session, ...rest]: string[]) {
   if (screen === "new") return <NewSessionScreen />;
   if (screen === "devices") return <DevicesScreen />;
   if (screen === "session" && session) return <SessionScreen id={session} key={session} />;
+  if (screen === "changes" && session) {
+    const [checkpoint, path] = rest;
+    return (
+      <Changes session={session} checkpoint={Number(checkpoint) || 0} path={path} key={`${session} ${checkpoint}`} />
+    );
+  }
+  if (screen === "checkpoints" && session) return <CheckpointsScreen session={session} />;
+  if (screen === "trash") return <TrashScreen />;
   return <HomeScreen />;
 }
 

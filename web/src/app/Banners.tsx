@@ -1,6 +1,7 @@
 import type { Daemon } from "../client/daemon";
 import type { Trouble } from "../client/trouble";
 import { protocolVersion } from "../protocol.gen";
+import { ChangeOutcome } from "../review/ChangeOutcome";
 import { Callout } from "../ui/Callout";
 import { moment } from "../ui/format";
 import { useDaemon } from "./daemons";
@@ -34,6 +35,7 @@ export function Banners() {
       {daemon.warnings.value.map((warning) => (
         <Callout key={warning.message} level="warning" trouble={warning} onDismiss={() => daemon.dismiss(warning)} />
       ))}
+      <ChangeOutcome />
     </div>
   );
 }

@@ -28,9 +28,21 @@ export function parseDiff(diff: string): { head: string[]; lines: DiffLine[] } {
     else if (line[0] === " " || line === "") lines.push({ kind: "same", text, before: before++, after: after++ });
     else lines.push({ kind: "label", text: line });
   }
-  return { head, lines };
+  return { head, lines: withoutUniformCR(lines) };
 }
 
-export function splitLines(text: string): string[] {
+/** A whole file in the form of a diff's lines. */
+export function parseFile(text: string): DiffLine[] {
+  return withoutUniformCR(splitLines(text).map((line, i) => ({ kind: "same", text: line, after: i + 1 })));
+}
+
+/** CRLF throughout is only how the file is saved. Where line ends differ, they stay to be seen. */
+function withoutUniformCR(lines: DiffLine[]): DiffLine[] {
+  const unterminated = (i: number) => i === lines.length - 1 || lines[i + 1]?.text.startsWith("\\ ");
+  const uniform = lines.every(({ kind, text }, i) => kind === "label" || text.endsWith("\r") || unterminated(i));
+  return uniform ? lines.map((line) => ({ ...line, text: line.text.replace(/\r$/, "") })) : lines;
+}
+
+function splitLines(text: string): string[] {
   return text === "" ? [] : text.replace(/\n$/, "").split("\n");
 }

@@ -25,9 +25,16 @@ export function HomeScreen() {
       title={daemon.name.value}
       subtitle={<LinkLabel />}
       actions={
-        <a class="icon-button" href={pathTo(daemon, "devices")} aria-label="Devices">
-          <Icon name="phone" />
-        </a>
+        <>
+          {daemon.client.can("trash.list") && (
+            <a class="icon-button" href={pathTo(daemon, "trash")} aria-label="Trash and disk">
+              <Icon name="trash" />
+            </a>
+          )}
+          <a class="icon-button" href={pathTo(daemon, "devices")} aria-label="Devices">
+            <Icon name="phone" />
+          </a>
+        </>
       }
     >
       <main class="scroll">

@@ -1,6 +1,8 @@
 import { useState } from "preact/hooks";
 import { useDaemon } from "../app/daemons";
+import { pathTo } from "../app/route";
 import type { Session } from "../protocol.gen";
+import { change } from "../review/change";
 import { Callout } from "../ui/Callout";
 import { Facts } from "../ui/Facts";
 import { TextField } from "../ui/fields";
@@ -14,7 +16,8 @@ interface Props {
 }
 
 export function SessionMenu({ session, onClose }: Props) {
-  const { client } = useDaemon();
+  const daemon = useDaemon();
+  const { client } = daemon;
   const action = useAction();
   const [renaming, setRenaming] = useState(false);
   if (renaming) return <Rename session={session} onClose={onClose} />;
@@ -22,6 +25,7 @@ export function SessionMenu({ session, onClose }: Props) {
   const running = session.state !== "stopped" && session.state !== "failed";
   const toggle = () =>
     action.run(() => client.call(running ? "session.stop" : "session.resume", { session: session.id }).then(onClose));
+  const remove = () => action.run(() => change(daemon, "session.remove", { session: session.id }, pathTo(daemon)));
   return (
     <Sheet title={session.title || session.slug} onClose={onClose}>
       <Facts
@@ -41,6 +45,11 @@ export function SessionMenu({ session, onClose }: Props) {
         <button type="button" class="row" disabled={action.busy} onClick={toggle}>
           {running ? "Stop the agent" : "Resume the agent"}
         </button>
+        {client.can("session.remove") && (
+          <button type="button" class="row danger" disabled={action.busy} onClick={remove}>
+            Move to trash
+          </button>
+        )}
       </div>
     </Sheet>
   );

@@ -23,7 +23,12 @@ export function SessionScreen({ id }: { id: string }) {
   if (session || !daemon.live.value) return <Conversation id={id} session={session} />;
   return (
     <Screen title="Session" back={pathTo(daemon)}>
-      <Empty title="This session is gone">It was removed, or belongs to another machine.</Empty>
+      <Empty title="This session is gone">
+        If it was removed, it may be{" "}
+        <a class="link" href={pathTo(daemon, "trash")}>
+          in the trash
+        </a>
+      </Empty>
     </Screen>
   );
 }
@@ -57,9 +62,16 @@ function Conversation({ id, session }: { id: string; session?: Session }) {
       }
       actions={
         session && (
-          <button type="button" class="icon-button" aria-label="Session menu" onClick={() => setMenuOpen(true)}>
-            <Icon name="more" />
-          </button>
+          <>
+            {daemon.client.can("review.files") && (
+              <a class="icon-button" href={pathTo(daemon, "changes", id, "0")} aria-label="Changes">
+                <Icon name="changes" />
+              </a>
+            )}
+            <button type="button" class="icon-button" aria-label="Session menu" onClick={() => setMenuOpen(true)}>
+              <Icon name="more" />
+            </button>
+          </>
         )
       }
     >

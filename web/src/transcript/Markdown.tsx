@@ -41,7 +41,7 @@ function parse(text: string): string[] | null {
 function Block({ html }: { html: string }) {
   const element = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
-    const content = DOMPurify.sanitize(html, allowList);
+    const content = DOMPurify.sanitize(html, allowList) ?? new DocumentFragment();
     for (const link of content.querySelectorAll<HTMLAnchorElement>("a[href]")) {
       link.target = "_blank";
       link.rel = "noopener noreferrer";

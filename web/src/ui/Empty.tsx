@@ -1,4 +1,6 @@
 import type { ComponentChildren } from "preact";
+import { Callout } from "./Callout";
+import type { Query } from "./hooks";
 
 /** Stands where a list would be, and says what to do next. */
 export function Empty({ title, children }: { title: string; children?: ComponentChildren }) {
@@ -12,4 +14,16 @@ export function Empty({ title, children }: { title: string; children?: Component
 
 export function Loading() {
   return <p class="loading">Loading…</p>;
+}
+
+/** Stands for an answer that has not come, or says why it will not. */
+export function Pending({ query }: { query: Query<unknown> }) {
+  if (!query.trouble) return <Loading />;
+  return (
+    <Callout level="error" trouble={query.trouble}>
+      <button type="button" class="link" onClick={query.reload}>
+        Try again
+      </button>
+    </Callout>
+  );
 }

@@ -84,3 +84,20 @@ export function Select({ label, value, onChange, options }: FieldProps & { optio
     </label>
   );
 }
+
+export function Checkbox({
+  label,
+  checked,
+  onChange,
+}: {
+  label: string;
+  checked: boolean;
+  onChange: (on: boolean) => void;
+}) {
+  return (
+    <label class="row">
+      <span class="row-text">{label}</span>
+      <input type="checkbox" checked={checked} onChange={(event) => onChange(event.currentTarget.checked)} />
+    </label>
+  );
+}

@@ -1,0 +1,102 @@
+import { useEffect } from "preact/hooks";
+import { useDaemon } from "../app/daemons";
+import { pathTo, route } from "../app/route";
+import type { Conflict } from "../protocol.gen";
+import { Callout } from "../ui/Callout";
+import { useAction } from "../ui/hooks";
+import { FormSheet } from "../ui/Sheet";
+import { Exact, Text } from "../ui/Text";
+import { change, type Outcome, outcome, type Question, question } from "./change";
+
+/** Shows what the latest change asks or did, until the screen is left. */
+export function ChangeOutcome() {
+  const latest = outcome.value;
+  useEffect(() => {
+    if (outcome.peek()?.at !== location.hash) dismiss();
+  }, [route.value]);
+  const conflict = latest?.change.conflict;
+  return (
+    <>
+      {question.value && <Ask asked={question.value} key={question.value} />}
+      {latest && (conflict ? <Conflicted {...latest} conflict={conflict} /> : <Done {...latest} />)}
+    </>
+  );
+}
+
+function dismiss() {
+  outcome.value = null;
+}
+
+function Listing({ lines }: { lines: string[] }) {
+  return (
+    <pre class="output">
+      <Exact>{lines.join("\n")}</Exact>
+    </pre>
+  );
+}
+
+function Ask({ asked }: { asked: Question }) {
+  const close = () => {
+    if (question.value === asked) question.value = null; // agreeing may have raised another
+  };
+  return (
+    <FormSheet danger title="Are you sure?" action="Go ahead" run={asked.agree} onClose={close}>
+      <p>
+        <Text>{asked.consent.question}</Text>
+      </p>
+      <Listing lines={asked.consent.lines} />
+    </FormSheet>
+  );
+}
+
+function Conflicted({ session = "", change: { summary }, conflict }: Outcome & { conflict: Conflict }) {
+  const daemon = useDaemon();
+  const handOver = async () => {
+    daemon.outbox.add({ op: "session.send", args: { session, text: conflict.prompt } });
+    location.hash = pathTo(daemon, "session", session);
+  };
+  return (
+    <FormSheet title="These files conflict" action="Ask the agent to resolve them" run={handOver} onClose={dismiss}>
+      <p class="muted">
+        <Text>{summary}</Text>
+      </p>
+      <Listing lines={conflict.files} />
+    </FormSheet>
+  );
+}
+
+function Done({ op, session = "", change: { summary, warning, undo, url, teardown } }: Outcome) {
+  const daemon = useDaemon();
+  const action = useAction();
+  const takeBack = undo
+    ? () => change(daemon, "checkpoint.rewind", { session, checkpoint: undo })
+    : op === "session.remove" && (() => change(daemon, "session.restore", { session }));
+  const offerTeardown =
+    teardown &&
+    (() => {
+      const agree = () => change(daemon, "session.remove", { session, confirm: teardown.token });
+      question.value = { consent: teardown, agree };
+    });
+  return (
+    <>
+      <Callout level={warning ? "warning" : "info"} trouble={{ message: summary, remedy: warning }} onDismiss={dismiss}>
+        {url && /^https?:\/\//.test(url) && (
+          <a class="link" href={url} target="_blank" rel="noopener noreferrer">
+            Open
+          </a>
+        )}
+        {offerTeardown && (
+          <button type="button" class="link" onClick={offerTeardown}>
+            Tear down
+          </button>
+        )}
+        {takeBack && (
+          <button type="button" class="link" disabled={action.busy} onClick={() => action.run(takeBack)}>
+            Undo
+          </button>
+        )}
+      </Callout>
+      <Callout level="error" trouble={action.trouble} />
+    </>
+  );
+}

@@ -1,0 +1,94 @@
+import { Fragment } from "preact";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { LineCells } from "../diff/LineCells";
+import type { DiffLine } from "../diff/parse";
+import { useQuery } from "../ui/hooks";
+import { Exact, Text } from "../ui/Text";
+import type { colour } from "./colour";
+import { type Comment, isOn } from "./comments";
+
+/** Lines are rendered and coloured this many at a time, and only near the viewport. */
+const sectionLines = 100;
+/** Stands for a line's height until its section has been seen. */
+const linePixels = 19.2;
+
+interface Props {
+  path: string;
+  lines: DiffLine[];
+  comments: readonly Comment[];
+  onChoose: (line: DiffLine) => void;
+}
+
+/** A diff or a file of any length, whose lines can be tapped. */
+export function Code({ lines, ...props }: Props) {
+  const colours = useQuery(() => import("./colour"), []).value; // plain until it arrives, or if it cannot
+  const sections = useMemo(
+    () =>
+      Array.from({ length: Math.ceil(lines.length / sectionLines) }, (_, i) =>
+        lines.slice(i * sectionLines, (i + 1) * sectionLines),
+      ),
+    [lines],
+  );
+  return (
+    <div class="lines">
+      {sections.map((section, i) => (
+        <Section {...props} lines={section} first={i === 0} paint={colours?.colour} />
+      ))}
+    </div>
+  );
+}
+
+function Section({ first, ...props }: Props & { first: boolean; paint?: typeof colour }) {
+  const element = useRef<HTMLDivElement>(null);
+  /** Null while the lines are rendered. */
+  const [standIn, setStandIn] = useState(first ? null : props.lines.length * linePixels);
+  useEffect(() => {
+    const observer = new IntersectionObserver(
+      (entries) => {
+        for (const entry of entries) setStandIn(entry.isIntersecting ? null : entry.boundingClientRect.height);
+      },
+      { root: element.current?.closest(".scroll"), rootMargin: "150% 0px" },
+    );
+    if (element.current) observer.observe(element.current);
+    return () => observer.disconnect();
+  }, []);
+  return (
+    <div ref={element} style={{ height: standIn === null ? "auto" : `${standIn}px` }}>
+      {standIn === null && <Lines {...props} />}
+    </div>
+  );
+}
+
+function Lines({ path, lines, comments, onChoose, paint }: Props & { paint?: typeof colour }) {
+  const painted = useMemo(() => paint?.(path, lines), [paint, lines]);
+  return (
+    <>
+      {lines.map((line, i) => {
+        const comment = comments.find((other) => isOn(other, path, line));
+        return (
+          <Fragment key={`${line.before} ${line.after} ${line.kind === "label" && i}`}>
+            <button
+              type="button"
+              class={`line ${line.kind}`}
+              disabled={line.kind === "label"}
+              onClick={() => onChoose(line)}
+            >
+              <LineCells line={line}>
+                {painted?.[i]?.map(({ text, style }) => (
+                  <span class={style}>
+                    <Exact>{text}</Exact>
+                  </span>
+                ))}
+              </LineCells>
+            </button>
+            {comment && (
+              <button type="button" class="comment plain" onClick={() => onChoose(line)}>
+                <Text>{comment.text}</Text>
+              </button>
+            )}
+          </Fragment>
+        );
+      })}
+    </>
+  );
+}

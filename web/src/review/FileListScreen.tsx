@@ -1,0 +1,135 @@
+import { useState } from "preact/hooks";
+import { useDaemon } from "../app/daemons";
+import { pathTo } from "../app/route";
+import { Screen } from "../app/Screen";
+import type { ChangedFile, Review } from "../protocol.gen";
+import { Callout } from "../ui/Callout";
+import { Empty, Pending } from "../ui/Empty";
+import { count } from "../ui/format";
+import { useAction } from "../ui/hooks";
+import { Icon } from "../ui/Icon";
+import { Exact } from "../ui/Text";
+import type { Reviewing } from "./Changes";
+import { SendComments } from "./CommentSheets";
+import { change } from "./change";
+import { Counts, remarksOn, splitPath } from "./files";
+import { Landing } from "./Landing";
+
+/** How many files are listed at a time. */
+const pageSize = 200;
+
+export function FileListScreen(reviewing: Reviewing) {
+  const daemon = useDaemon();
+  const { session, checkpoint, review, comments } = reviewing;
+  const checkpoints = pathTo(daemon, "checkpoints", session);
+  const files = review.value?.files ?? [];
+  const sum = (of: "added" | "deleted") => files.reduce((total, file) => total + file[of], 0);
+  return (
+    <Screen
+      title={checkpoint ? `After checkpoint ${checkpoint}` : "Changes"}
+      back={checkpoint ? checkpoints : pathTo(daemon, "session", session)}
+      subtitle={
+        files.length > 0 && (
+          <>
+            {count(files.length + (review.value?.more ?? 0), "file")}{" "}
+            <Counts added={sum("added")} deleted={sum("deleted")} />
+          </>
+        )
+      }
+      actions={
+        <>
+          <button type="button" class="icon-button" aria-label="Refresh" onClick={review.reload}>
+            <Icon name="refresh" />
+          </button>
+          {!checkpoint && (
+            <a class="icon-button" href={checkpoints} aria-label="Checkpoints">
+              <Icon name="clock" />
+            </a>
+          )}
+        </>
+      }
+    >
+      <main class="scroll">
+        <div class="column">
+          {review.value ? <Files {...reviewing} found={review.value} /> : <Pending query={review} />}
+        </div>
+      </main>
+      <footer class="dock stack">
+        {comments.length > 0 && <SendComments {...reviewing} />}
+        {checkpoint > 0 && <Rewind session={session} checkpoint={checkpoint} />}
+        {!checkpoint && review.value && <Landing session={session} review={review.value} />}
+      </footer>
+    </Screen>
+  );
+}
+
+function Files({ session, checkpoint, comments, found }: Reviewing & { found: Review }) {
+  const daemon = useDaemon();
+  const [limit, setLimit] = useState(pageSize);
+  return (
+    <>
+      {found.files.length === 0 && <Empty title="No changes">Files that the agent changes show here.</Empty>}
+      <div class="list">
+        {found.files.slice(0, limit).map((file) => (
+          <FileRow
+            key={file.path}
+            file={file}
+            href={pathTo(daemon, "changes", session, String(checkpoint), file.path)}
+            comments={comments.filter(({ path }) => path === file.path).length}
+          />
+        ))}
+      </div>
+      {found.files.length > limit && (
+        <button type="button" class="link" onClick={() => setLimit(limit + pageSize)}>
+          Show more ({count(found.files.length - limit, "file")})
+        </button>
+      )}
+      <Callout
+        level="warning"
+        trouble={found.more ? { message: `Too many changes to list: ${count(found.more, "file")} more.` } : null}
+      />
+      {found.omitted?.map(({ path, reason }) => (
+        <Callout key={path} level="warning" trouble={{ message: `${path} is not shown.`, remedy: reason }} />
+      ))}
+    </>
+  );
+}
+
+function FileRow({ file, href, comments }: { file: ChangedFile; href: string; comments: number }) {
+  const [folder, name] = splitPath(file.path);
+  const remarks = [folder, ...remarksOn(file), comments > 0 && count(comments, "comment")].filter(Boolean).join(" · ");
+  return (
+    <a class="row" href={href}>
+      <span class={`file-status ${file.status}`} role="img" aria-label={file.status}>
+        {file.status.charAt(0).toUpperCase()}
+      </span>
+      <div class="row-text">
+        <h3>
+          <Exact>{name}</Exact>
+        </h3>
+        <p class="meta">
+          <Exact>{remarks}</Exact>
+        </p>
+      </div>
+      <Counts {...file} />
+    </a>
+  );
+}
+
+function Rewind({ session, checkpoint }: { session: string; checkpoint: number }) {
+  const daemon = useDaemon();
+  const action = useAction();
+  const rewind = () =>
+    action.run(() =>
+      change(daemon, "checkpoint.rewind", { session, checkpoint }, pathTo(daemon, "changes", session, "0")),
+    );
+  return (
+    <>
+      <Callout level="error" trouble={action.trouble} />
+      <p class="meta centered">This also takes back every later change. It can be undone.</p>
+      <button type="button" class="button" disabled={action.busy} onClick={rewind}>
+        Rewind to before this
+      </button>
+    </>
+  );
+}

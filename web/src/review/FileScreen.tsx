@@ -1,0 +1,105 @@
+import { useMemo, useState } from "preact/hooks";
+import { useDaemon } from "../app/daemons";
+import { pathTo } from "../app/route";
+import { Screen } from "../app/Screen";
+import { type DiffLine, parseDiff, parseFile } from "../diff/parse";
+import type { ChangedFile, FileText, Review } from "../protocol.gen";
+import { Callout } from "../ui/Callout";
+import { Empty, Pending } from "../ui/Empty";
+import { useAction, useQuery } from "../ui/hooks";
+import { Icon } from "../ui/Icon";
+import { Exact } from "../ui/Text";
+import type { Reviewing } from "./Changes";
+import { Code } from "./Code";
+import { EditComment, SendComments } from "./CommentSheets";
+import { change } from "./change";
+import { Counts, remarksOn, splitPath } from "./files";
+
+type Props = Reviewing & { path: string };
+
+export function FileScreen(props: Props) {
+  const daemon = useDaemon();
+  const { session, checkpoint, review, path, comments } = props;
+  const reverting = useAction();
+  const [whole, setWhole] = useState(false);
+  const files = review.value?.files ?? [];
+  const index = files.findIndex((file) => file.path === path);
+  const [file, next] = index < 0 ? [] : files.slice(index);
+  const list = pathTo(daemon, "changes", session, String(checkpoint));
+  const [folder, name] = splitPath(path);
+  const revert = () => reverting.run(() => change(daemon, "review.revert", { session, paths: [path] }, list));
+
+  return (
+    <Screen
+      title={name}
+      back={list}
+      subtitle={
+        file && (
+          <>
+            <Counts {...file} /> <Exact>{[folder, ...remarksOn(file)].filter(Boolean).join(" · ")}</Exact>
+          </>
+        )
+      }
+      actions={
+        next && (
+          <a class="icon-button" href={`${list}/${encodeURIComponent(next.path)}`} aria-label="Next file">
+            <Icon name="forward" />
+          </a>
+        )
+      }
+    >
+      <main class="scroll file">
+        {!review.value && <Pending query={review} />}
+        {review.value && !file && <Empty title="This file has no changes" />}
+        {review.value && file && <Contents {...props} found={review.value} file={file} whole={whole} key={whole} />}
+      </main>
+      <footer class="dock stack">
+        <Callout level="error" trouble={reverting.trouble} />
+        {comments.length > 0 ? <SendComments {...props} /> : <p class="meta centered">Tap a line to comment on it.</p>}
+        <div class="pair">
+          {file && file.status !== "deleted" && (
+            <button type="button" class="button" onClick={() => setWhole(!whole)}>
+              {whole ? "Changes only" : "Whole file"}
+            </button>
+          )}
+          {file && !checkpoint && (
+            <button type="button" class="button" disabled={reverting.busy} onClick={revert}>
+              Revert
+            </button>
+          )}
+        </div>
+      </footer>
+    </Screen>
+  );
+}
+
+function Contents({
+  found: { from, to },
+  file,
+  whole,
+  ...props
+}: Props & { found: Review; file: ChangedFile; whole: boolean }) {
+  const { client } = useDaemon();
+  const { session, path, comments } = props;
+  const [chosen, setChosen] = useState<DiffLine | null>(null);
+  const contents = useQuery<FileText>(
+    () =>
+      whole
+        ? client.call("review.read", { session, path })
+        : client.call("review.patch", { session, from, to, path, old_path: file.old_path }),
+    [from, to],
+  );
+  const text = contents.value?.text ?? "";
+  const lines = useMemo(() => (whole ? parseFile(text) : parseDiff(text).lines), [text]);
+
+  if (!contents.value) return <Pending query={contents} />;
+  if (contents.value.too_large) return <Empty title="Too large to show">Look at it on the machine.</Empty>;
+  if (contents.value.binary || (file.binary && !whole)) return <Empty title="This is a binary file" />;
+  if (lines.length === 0) return <Empty title={whole ? "This file is empty" : "No line has changed"} />;
+  return (
+    <>
+      <Code path={path} lines={lines} comments={comments} onChoose={setChosen} />
+      {chosen && <EditComment {...props} line={chosen} onClose={() => setChosen(null)} />}
+    </>
+  );
+}

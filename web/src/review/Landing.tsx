@@ -1,0 +1,147 @@
+// The ways that a session's work leaves its worktree.
+import { useState } from "preact/hooks";
+import { useDaemon } from "../app/daemons";
+import type { Review } from "../protocol.gen";
+import { Callout } from "../ui/Callout";
+import { Checkbox, TextArea, TextField } from "../ui/fields";
+import { count } from "../ui/format";
+import { useAction } from "../ui/hooks";
+import { FormSheet, Sheet } from "../ui/Sheet";
+import { Text } from "../ui/Text";
+import { change } from "./change";
+
+interface Props {
+  session: string;
+  review: Review;
+}
+
+type SheetProps = Props & { title: string; onClose: () => void };
+type Step = "commit" | "merge" | "more" | "pr";
+
+export function Landing({ session, review }: Props) {
+  const known = useDaemon().sessions.value.get(session);
+  const [step, setStep] = useState<Step | null>(null);
+  const { uncommitted, ahead, behind, base_branch } = review;
+  const ownBranch = known?.mode === "worktree";
+  const sheet = { session, review, title: known?.title ?? "", onClose: () => setStep(null) };
+  const standing = [
+    uncommitted > 0 && `${count(uncommitted, "file")} uncommitted`,
+    base_branch && `${count(ahead, "commit")} ahead of ${base_branch}`,
+    behind > 0 && `${behind} behind`,
+  ];
+  return (
+    <>
+      <p class="meta centered">
+        <Text>{standing.filter(Boolean).join(" · ")}</Text>
+      </p>
+      <div class="pair">
+        <button type="button" class="button" onClick={() => setStep("more")}>
+          More
+        </button>
+        {uncommitted > 0 || !ownBranch ? (
+          <button type="button" class="button primary" disabled={uncommitted === 0} onClick={() => setStep("commit")}>
+            Commit…
+          </button>
+        ) : (
+          <button
+            type="button"
+            class="button primary"
+            disabled={!!base_branch && ahead === 0}
+            onClick={() => setStep("merge")}
+          >
+            Merge…
+          </button>
+        )}
+      </div>
+      {step === "commit" && <Commit {...sheet} />}
+      {step === "merge" && <Merge {...sheet} />}
+      {step === "pr" && <PullRequest {...sheet} />}
+      {step === "more" && <More {...sheet} onStep={setStep} />}
+    </>
+  );
+}
+
+function Commit({ session, review, title, onClose }: SheetProps) {
+  const daemon = useDaemon();
+  const [message, setMessage] = useState("");
+  return (
+    <FormSheet
+      title={`Commit ${count(review.uncommitted, "file")}`}
+      action="Commit"
+      run={() => change(daemon, "git.commit", { session, message: message.trim() })}
+      onClose={onClose}
+    >
+      <TextArea focused rows={3} label="Commit message" placeholder={title} value={message} onChange={setMessage} />
+    </FormSheet>
+  );
+}
+
+function Merge({ session, review, title, onClose }: SheetProps) {
+  const daemon = useDaemon();
+  const [into, setInto] = useState("");
+  const [squash, setSquash] = useState(false);
+  const [message, setMessage] = useState("");
+  return (
+    <FormSheet
+      title="Merge this work"
+      action="Merge"
+      run={() =>
+        change(daemon, "git.merge", { session, into: into.trim(), squash, message: squash ? message.trim() : "" })
+      }
+      onClose={onClose}
+    >
+      <div class="list">
+        <TextField code label="Into" placeholder={review.base_branch ?? "a branch"} value={into} onChange={setInto} />
+        <Checkbox label="Squash into one commit" checked={squash} onChange={setSquash} />
+      </div>
+      {squash && <TextArea rows={2} label="Commit message" placeholder={title} value={message} onChange={setMessage} />}
+    </FormSheet>
+  );
+}
+
+function PullRequest({ session, title: sessionTitle, onClose }: SheetProps) {
+  const daemon = useDaemon();
+  const [title, setTitle] = useState("");
+  const [body, setBody] = useState("");
+  const [draft, setDraft] = useState(false);
+  return (
+    <FormSheet
+      title="Pull request"
+      action="Push and open"
+      run={() => change(daemon, "git.pr", { session, title: title.trim(), body, draft })}
+      onClose={onClose}
+    >
+      <div class="list">
+        <TextField label="Title" placeholder={sessionTitle} value={title} onChange={setTitle} />
+        <Checkbox label="Draft" checked={draft} onChange={setDraft} />
+      </div>
+      <TextArea rows={3} label="Description" placeholder="Description" value={body} onChange={setBody} />
+    </FormSheet>
+  );
+}
+
+function More({ session, review, onClose, onStep }: SheetProps & { onStep: (step: Step) => void }) {
+  const daemon = useDaemon();
+  const action = useAction();
+  const run = (op: "git.update" | "git.push") => () => action.run(() => change(daemon, op, { session }).then(onClose));
+  return (
+    <Sheet title="Branch" onClose={onClose}>
+      <Callout level="error" trouble={action.trouble} />
+      <div class="list">
+        {review.base_branch && (
+          <button type="button" class="row" disabled={action.busy} onClick={run("git.update")}>
+            <Text>{`Update from ${review.base_branch}`}</Text>
+          </button>
+        )}
+        <button type="button" class="row" disabled={action.busy} onClick={run("git.push")}>
+          Push
+        </button>
+        {review.pull_requests && (
+          <button type="button" class="row" disabled={action.busy} onClick={() => onStep("pr")}>
+            Open a pull request…
+          </button>
+        )}
+      </div>
+    </Sheet>
+  );
+}
