@@ -33,12 +33,13 @@ export function parseDiff(diff: string): { head: string[]; lines: DiffLine[] } {
 
 /** A whole file in the form of a diff's lines. */
 export function parseFile(text: string): DiffLine[] {
-  return withoutUniformCR(splitLines(text).map((line, i) => ({ kind: "same", text: line, after: i + 1 })));
+  const lines = splitLines(/(^|[^\r])\n/.test(text) ? text : text.replaceAll("\r\n", "\n"));
+  return lines.map((line, i) => ({ kind: "same", text: line, after: i + 1 }));
 }
 
 /** CRLF throughout is only how the file is saved. Where line ends differ, they stay to be seen. */
 function withoutUniformCR(lines: DiffLine[]): DiffLine[] {
-  const unterminated = (i: number) => i === lines.length - 1 || lines[i + 1]?.text.startsWith("\\ ");
+  const unterminated = (i: number) => lines[i + 1]?.kind === "label" && lines[i + 1]?.text.startsWith("\\");
   const uniform = lines.every(({ kind, text }, i) => kind === "label" || text.endsWith("\r") || unterminated(i));
   return uniform ? lines.map((line) => ({ ...line, text: line.text.replace(/\r$/, "") })) : lines;
 }

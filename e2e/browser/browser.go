@@ -1,0 +1,161 @@
+// Package browser drives the app in Chromium as a person with a phone would.
+//
+//	phone := browser.Pair(m)
+//	phone.Tap("New session")
+//	phone.Type("Prompt", "hello")
+//	phone.Tap("Start")
+//	phone.See("OK.")
+//
+// Controls are found by their names. Every step waits for the page and fails the
+// test after harness.Patience, as does a script error or a breach of the content
+// security policy. Host names that end in .test lead to loopback, and are no
+// secure context, like an address on a local network.
+package browser
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/chromedp"
+
+	"rcd/e2e/harness"
+	"rcd/internal/protocol"
+)
+
+const (
+	width  = 390
+	height = 844
+	agent  = "Mozilla/5.0 (Linux; Android 15; Pixel 9) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Mobile Safari/537.36"
+)
+
+// A Phone is one browser, with storage of its own, showing one page.
+type Phone struct {
+	t   testing.TB
+	ctx context.Context
+}
+
+// New starts a browser on a blank page. It ends with the test.
+func New(t testing.TB) *Phone {
+	t.Helper()
+	harness.Need(t, harness.Exists(harness.Root(), "web/dist/index.html.gz"), "the built app")
+	home := t.TempDir()
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(findChromium(t)),
+		chromedp.UserDataDir(filepath.Join(home, "profile")),
+		chromedp.NoInheritEnv,
+		chromedp.Env("HOME="+home, "PATH="+os.Getenv("PATH"), "LANG=en_US.UTF-8"),
+		chromedp.UserAgent(agent),
+		chromedp.DisableGPU,
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("host-resolver-rules", "MAP *.test 127.0.0.1"),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // Chromium will not start as root with it
+	)
+	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, _ := chromedp.NewContext(allocator)
+	p := &Phone{t, ctx}
+
+	console := chromedp.Console(ctx)
+	drained := make(chan struct{})
+	go func() {
+		defer close(drained)
+		for message, err := range console {
+			if err != nil {
+				return
+			}
+			// Tests cut the network on purpose, and the browser logs each failed request.
+			if message.IsException() || (message.Type == "error" && message.Source != "network") {
+				t.Errorf("the page logged: %s", message)
+			}
+		}
+	}()
+	t.Cleanup(func() {
+		_ = chromedp.Cancel(ctx) // lets Chromium finish with its profile before that is deleted
+		release()
+		<-drained
+	})
+
+	p.do(chromedp.EmulateViewport(width, height,
+		chromedp.EmulateMobile, chromedp.EmulateTouch, chromedp.EmulatePortrait, chromedp.EmulateScale(2)))
+	p.SetOnline(true) // with only loopback, the browser would think itself offline
+	return p
+}
+
+// Pair opens a new pairing link of the machine in a new browser, and waits until it is connected.
+func Pair(m *harness.Machine) *Phone {
+	m.T.Helper()
+	p := New(m.T)
+	m.AwaitMachine("a connected bridge", func(now protocol.Machine) bool {
+		return now.Bridge.State == protocol.BridgeConnected
+	})
+	p.Open(m.Run("pair", "--url"))
+	p.See("Connected")
+	return p
+}
+
+func findChromium(t testing.TB) string {
+	for _, name := range []string{"chromium-browser", "google-chrome"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	return harness.NeedProgram(t, cmp.Or(os.Getenv("RCD_CHROMIUM"), "chromium"))
+}
+
+// Open loads a URL afresh, as a camera app would.
+func (p *Phone) Open(url string) {
+	p.t.Helper()
+	p.do(chromedp.Navigate("about:blank"), chromedp.Navigate(url))
+}
+
+// Reload loads the page again.
+func (p *Phone) Reload() {
+	p.t.Helper()
+	p.do(chromedp.Reload())
+}
+
+// SetOnline sets what the phone believes about its own network. It cuts no connection.
+func (p *Phone) SetOnline(online bool) {
+	p.t.Helper()
+	call(p, network.OverrideNetworkState, network.OverrideNetworkStateParams{
+		Offline: !online, DownloadThroughput: -1, UploadThroughput: -1,
+	})
+}
+
+// Screenshot writes NAME-light.png and NAME-dark.png to the folder RCD_SCREENSHOTS, if that is set.
+func (p *Phone) Screenshot(name string) {
+	p.t.Helper()
+	dir := os.Getenv("RCD_SCREENSHOTS")
+	if dir == "" {
+		return
+	}
+	for _, scheme := range []string{"dark", "light"} {
+		call(p, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+		})
+		inPage[bool](p, "settled")
+		png, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
+		harness.Check(p.t, err)
+		harness.Check(p.t, os.WriteFile(filepath.Join(dir, name+"-"+scheme+".png"), png, 0o600))
+	}
+}
+
+func (p *Phone) do(steps ...chromedp.Action[chromedp.Void]) {
+	p.t.Helper()
+	ctx, cancel := context.WithTimeout(p.ctx, harness.Patience)
+	defer cancel()
+	harness.Check(p.t, chromedp.Do(ctx, steps...))
+}
+
+func call[Params, Result any](p *Phone, command cdp.Command[Params, Result], params Params) Result {
+	p.t.Helper()
+	result, err := chromedp.Call(p.ctx, command, params)
+	harness.Check(p.t, err)
+	return result
+}
