@@ -36,10 +36,12 @@ const (
 
 	modePair    = 1 // Noise IKpsk1
 	modeConnect = 2 // Noise IK
+	modeKnock   = 3 // no handshake; only asks whether a machine is there
 
 	answerAccepted = 0
 	answerVersion  = 1
 	answerNoLink   = 2 // the pairing id is unknown
+	answerHere     = 3
 
 	recordData   = 1 // bytes of the stream
 	recordCredit = 2 // uint32: window that the reader has freed

@@ -1,6 +1,7 @@
 package channel
 
 import (
+	"bytes"
 	"context"
 	"crypto/ed25519"
 
@@ -36,6 +37,18 @@ func (d Device) Dial(ctx context.Context, pipe Pipe, machine ed25519.PublicKey, 
 	conn.tasks.Go(conn.listen)
 	conn.tasks.Go(conn.probe)
 	return conn, nil
+}
+
+// Knock makes a round trip to the machine at the end of pipe. It proves a path, not an identity.
+func Knock(ctx context.Context, pipe Pipe) error {
+	if err := pipe.Send(ctx, []byte{version, modeKnock}); err != nil {
+		return err
+	}
+	answer, err := pipe.Receive(ctx)
+	if err == nil && !bytes.Equal(answer, []byte{answerHere}) {
+		err = ErrBadFrame
+	}
+	return err
 }
 
 func (d Device) shakeHands(ctx context.Context, pipe Pipe, machine ed25519.PublicKey, secret []byte) (_ *Conn, err error) {

@@ -1,6 +1,7 @@
 package channel
 
 import (
+	"bytes"
 	"context"
 	"crypto/ed25519"
 	"errors"
@@ -14,6 +15,8 @@ import (
 	"rcd/internal/counter"
 	"rcd/internal/protocol"
 )
+
+var errKnock = errors.New("only a knock")
 
 // HostOptions configures a Host.
 type HostOptions struct {
@@ -92,6 +95,7 @@ func (h *Host) Serve(ctx context.Context, pipe Pipe, admitted func()) {
 func (h *Host) countFailure(err error) {
 	refusal, refused := errors.AsType[Refusal](err)
 	switch {
+	case errors.Is(err, errKnock):
 	case refusal == RefusedRevoked || refusal == RefusedVersion:
 		h.options.Counters.Inc("devices_refused")
 	case refused:
@@ -122,6 +126,9 @@ func (h *Host) shakeHands(ctx context.Context, pipe Pipe) (*Conn, claim, error) 
 	}
 	config, header := noise.Config{StaticKeypair: h.static}, 2
 	switch {
+	case bytes.Equal(first, []byte{version, modeKnock}):
+		_ = pipe.Send(ctx, []byte{answerHere})
+		return nil, c, errKnock
 	case len(first) < header+pairingIDSize:
 		return nil, c, ErrBadFrame
 	case first[0] != version:

@@ -8,7 +8,8 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"unicode"
+
+	"rcd/internal/wire"
 )
 
 // Reach is how a phone gets to this machine. Its zero value is this machine only.
@@ -79,62 +80,38 @@ func listenAddress(typed string) (string, error) {
 	return address, nil
 }
 
-// Origin spells a server's address as a browser does: http or https, lower
-// case, no default port and no slash. Errors begin with setting.
+// Origin spells a relay's address as a browser does. Errors begin with setting.
 func Origin(setting, typed string) (string, error) {
-	u, err := parseURL(setting, typed)
-	if u == nil {
-		return "", err
+	if strings.TrimSpace(typed) == "" {
+		return "", nil
 	}
-	origin := u.Scheme + "://" + u.Host
-	if strings.Trim(u.Path, "/") != "" {
-		return "", fmt.Errorf("%s: %q has a path, but a relay needs a host name or port of its own, such as %s", setting, typed, origin)
+	origin, err := wire.Origin(typed)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", setting, err)
 	}
 	return origin, nil
 }
 
 // pageURL is Origin for a page, which may have a path.
 func pageURL(setting, typed string) (string, error) {
-	u, err := parseURL(setting, typed)
-	if u == nil {
+	scheme, rest, found := strings.Cut(strings.TrimSpace(typed), "://")
+	if !found {
+		scheme, rest = "https", scheme
+	}
+	if rest == "" && !found {
+		return "", nil
+	}
+	host, path, _ := strings.Cut(rest, "/")
+	origin, err := Origin(setting, scheme+"://"+host)
+	if err != nil {
 		return "", err
 	}
-	if !strings.HasSuffix(u.Path, ".html") {
-		u.Path = strings.TrimRight(u.Path, "/") + "/"
+	page, err := url.Parse(origin + "/" + path)
+	if err != nil || strings.ContainsAny(path, "?#") {
+		return "", fmt.Errorf("%s: give a page without a query or fragment, such as https://me.example/rcd/", setting)
 	}
-	return u.String(), nil
-}
-
-func parseURL(setting, typed string) (*url.URL, error) {
-	text := strings.TrimSpace(typed)
-	if text == "" {
-		return nil, nil
+	if !strings.HasSuffix(page.Path, ".html") {
+		page = page.JoinPath("/")
 	}
-	if !strings.Contains(text, "://") {
-		text = "https://" + text
-	}
-	u, err := url.Parse(text)
-	if strings.ContainsAny(text, "@?#") {
-		// Not quoted, since such a URL is likely to hold a secret.
-		return nil, fmt.Errorf("%s: the address has a user, query or fragment; give one such as https://rcd.example.com", setting)
-	}
-	if err != nil || u.Hostname() == "" {
-		return nil, fmt.Errorf("%s: %q is not an address such as https://rcd.example.com", setting, typed)
-	}
-	if strings.ContainsFunc(u.Host, func(r rune) bool { return r > unicode.MaxASCII }) {
-		return nil, fmt.Errorf("%s: write the host of %q in its ASCII (xn--) form", setting, typed)
-	}
-	if port, err := strconv.ParseUint(cmp.Or(u.Port(), "1"), 10, 16); err != nil || port == 0 {
-		return nil, fmt.Errorf("%s: the port of %q is not between 1 and 65535", setting, typed)
-	}
-	host := strings.TrimSuffix(strings.ToLower(u.Host), ":")
-	switch u.Scheme {
-	case "https", "wss":
-		u.Scheme, u.Host = "https", strings.TrimSuffix(host, ":443")
-	case "http", "ws":
-		u.Scheme, u.Host = "http", strings.TrimSuffix(host, ":80")
-	default:
-		return nil, fmt.Errorf("%s: %q must begin with https:// or http://", setting, typed)
-	}
-	return u, nil
+	return page.String(), nil
 }

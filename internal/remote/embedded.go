@@ -1,0 +1,93 @@
+//go:build !noremote
+
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"syscall"
+
+	"go.uber.org/zap"
+
+	"rcd/internal/config"
+	"rcd/internal/protocol"
+	"rcd/internal/relay"
+	"rcd/web"
+)
+
+const defaultListen = "127.0.0.1:7433"
+
+// embedded is a relay in this process that admits only this machine.
+type embedded struct {
+	server *relay.Server
+	origin string // where the bridge dials it
+	done   chan struct{}
+}
+
+// listenAddress widens a loopback address to every interface for the local network.
+func listenAddress(reach config.Reach) string {
+	address := cmp.Or(reach.Listen, defaultListen)
+	if host, port, _ := net.SplitHostPort(address); reach.LAN && isLoopback(host) {
+		return net.JoinHostPort("", port)
+	}
+	return address
+}
+
+// embed starts the embedded relay, unless it runs or another relay is named.
+func (r *runner) embed() *protocol.Error {
+	settings := r.options.Config
+	if settings.Relay != "" || r.embedded != nil {
+		return nil
+	}
+	listener, err := net.Listen("tcp", r.listen)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return protocol.GateErrorf(gateState, "the address %s is already in use by another program", r.listen).
+			Fix("stop that program, or choose another port with --listen 127.0.0.1:PORT")
+	}
+	if err != nil {
+		return protocol.GateErrorf(gateState, "%v", err).
+			Fix("give --listen an address of this machine with a port above 1023, such as %s", defaultListen)
+	}
+	bound := listener.Addr().(*net.TCPAddr).AddrPort()
+	r.listen = netip.AddrPortFrom(bound.Addr().Unmap(), bound.Port()).String()
+	e := &embedded{origin: localOrigin(r.listen, "127.0.0.1"), done: make(chan struct{})}
+	origins := append(relay.LocalOrigins("http", listener.Addr()), e.origin)
+	if settings.PublicURL != "" {
+		origins = slices.Insert(origins, 0, settings.PublicURL)
+	}
+	var apps []string
+	if page, err := url.Parse(settings.AppURL); err == nil && page.Host != "" {
+		apps = []string{page.Scheme + "://" + page.Host}
+	}
+	e.server = relay.New(relay.Config{
+		Origins: origins, AppOrigins: apps, Machine: r.options.Identity.ID(),
+		App: web.Handler(), Counters: r.options.Counters, Log: r.options.Log,
+	})
+	go func() {
+		defer close(e.done)
+		if err := e.server.Serve(listener); err != nil {
+			r.options.Log.Error("the embedded relay stopped", zap.Error(err))
+		}
+	}()
+	r.embedded = e
+	r.describe()
+	return nil
+}
+
+func (r *runner) unembed() {
+	if r.embedded != nil {
+		r.embedded.server.Close()
+		<-r.embedded.done
+		r.embedded = nil
+	}
+}
+
+// direct reaches this machine's own addresses without any proxy.
+func direct(ctx context.Context, network, address string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, network, address)
+}

@@ -1,0 +1,61 @@
+//go:build !noremote
+
+package remote
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"strconv"
+	"strings"
+
+	"rcd/internal/policy"
+	"rcd/internal/protocol"
+	"rcd/internal/wire"
+)
+
+// localGates returns the first refusal of the switch and the policy.
+func (l *Link) localGates() *protocol.Error { return cmp.Or(l.switchGate(), l.policyGate()) }
+
+func (l *Link) switchGate() *protocol.Error {
+	if !l.options.Config.Enabled {
+		return protocol.GateErrorf(gateSwitch, "remote control is off: %s has remote = false", l.options.Paths.ConfigFile()).
+			Fix("remove that line, then run: rcd restart")
+	}
+	// Any value that is not clearly "no" counts as "yes".
+	if value := strings.TrimSpace(os.Getenv("RCD_DISABLE_REMOTE")); value != "" {
+		if off, err := strconv.ParseBool(strings.ToLower(value)); off || err != nil {
+			return protocol.GateErrorf(gateSwitch, "remote control is off: RCD_DISABLE_REMOTE is set").
+				Fix("run rcd shutdown, and start rcd without it")
+		}
+	}
+	return nil
+}
+
+func (l *Link) policyGate() *protocol.Error {
+	p, err := policy.Load()
+	if err == nil {
+		err = p.AllowRelay(cmp.Or(l.options.Config.Relay, policy.Embedded))
+	}
+	if err == nil {
+		return nil
+	}
+	refusal, _ := errors.AsType[*protocol.Error](err)
+	return cmp.Or(refusal, protocol.GateErrorf(gatePolicy, "%v", err))
+}
+
+// relayGate words a relay's final refusal as that of a gate.
+func (l *Link) relayGate(refusal *wire.Refusal, offered token) *protocol.Error {
+	relay := cmp.Or(l.options.Config.Relay, "the embedded relay")
+	switch {
+	case refusal.Reason == wire.ReasonToken:
+		return protocol.GateErrorf(gateCredential, "%s refused the token from %s", relay, offered.source).
+			Fix("%s", l.tokenRemedy())
+	case refusal.Code == wire.CodeUnauthorized:
+		return protocol.GateErrorf(gateCredential, "%s says: %s", relay, refusal.Message).
+			Fix("%s; then run: rcd restart", cmp.Or(refusal.Remedy, "check the relay's address"))
+	default:
+		return protocol.GateErrorf(gateTerms, "%s says: %s", relay, refusal.Message).
+			Fix("%s; then run: rcd restart", cmp.Or(refusal.Remedy, "ask the relay's operator"))
+	}
+}

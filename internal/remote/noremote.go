@@ -1,0 +1,35 @@
+//go:build noremote
+
+package remote
+
+import (
+	"context"
+	"io"
+
+	"rcd/internal/home"
+	"rcd/internal/protocol"
+)
+
+func notBuilt() *protocol.Error {
+	return protocol.GateErrorf(gateBuild, "this rcd was built without remote control (the noremote tag)").
+		Fix("install a build without that tag")
+}
+
+func (l *Link) open(context.Context) error {
+	l.refuse(notBuilt())
+	return nil
+}
+
+// Check reports the build gate, behind which no other matters.
+func (l *Link) Check(context.Context) []protocol.Problem {
+	return []protocol.Problem{finding(gateBuild, notBuilt())}
+}
+
+// Connect refuses.
+func Connect(context.Context, home.Paths, string, string) error { return notBuilt() }
+
+// Forget refuses.
+func Forget(home.Paths, string) error { return notBuilt() }
+
+// Dial refuses.
+func Dial(context.Context, home.Paths, string) (io.ReadWriteCloser, error) { return nil, notBuilt() }

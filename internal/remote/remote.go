@@ -1,0 +1,177 @@
+// Package remote opens a daemon to its paired devices. It passes the gates from
+// "build" to "terms", embeds a relay where none is named, and joins the bridge
+// to the channels. A closed gate stops only this: the daemon runs on without it.
+package remote
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"rcd/internal/channel"
+	"rcd/internal/config"
+	"rcd/internal/counter"
+	"rcd/internal/home"
+	"rcd/internal/identity"
+	"rcd/internal/protocol"
+)
+
+// The gates, in the order in which they are passed.
+const (
+	gateState      = "state"
+	gateBuild      = "build"
+	gateSwitch     = "switch"
+	gatePolicy     = "policy"
+	gateDead       = "dead-credential"
+	gateCredential = "credential"
+	gateTerms      = "terms"
+)
+
+// Options configures a Link.
+type Options struct {
+	Paths home.Paths
+	// Config is normalized, and has the flags merged in.
+	Config   config.Remote
+	Identity identity.Identity
+	Log      *zap.Logger
+	Counters *counter.Set
+	// Serve speaks the protocol to a paired device until conn or ctx ends. Write
+	// blocks while the device is behind, and Close unblocks it.
+	Serve func(ctx context.Context, conn io.ReadWriteCloser, device protocol.Device)
+	// Changed reports that State would now differ. It must not block.
+	Changed func()
+}
+
+// State is a snapshot of a Link.
+type State struct {
+	Bridge   protocol.Bridge
+	Devices  []protocol.Device
+	Pairings []string
+	Problems []protocol.Problem
+	// Lease is how long the relay remembers an absent machine; zero until it has said.
+	Lease time.Duration
+}
+
+// A Link is all of a daemon's remote control.
+type Link struct {
+	options Options
+	host    *channel.Host // nil if the devices could not be read
+	stop    context.CancelFunc
+	running sync.WaitGroup
+
+	mu       sync.Mutex
+	bridge   protocol.Bridge
+	relay    string // the origin that devices dial
+	problems []protocol.Problem
+	lease    time.Duration
+}
+
+// Start opens the link. It fails only for what should keep the daemon from
+// starting, such as a busy port; a closed gate shows in State.
+func Start(options Options) (*Link, error) {
+	ctx, stop := context.WithCancel(context.Background())
+	l := &Link{options: options, stop: stop}
+	l.bridge = protocol.Bridge{State: protocol.BridgeConnecting, Since: time.Now()}
+	name, _ := os.Hostname()
+	file := filepath.Join(options.Paths.State, "devices.json")
+	var err error
+	l.host, err = channel.NewHost(channel.HostOptions{
+		Key: options.Identity.Key, Name: name, File: file,
+		Log: options.Log, Counters: options.Counters, Serve: options.Serve, Changed: options.Changed,
+	})
+	if err != nil {
+		l.refuse(protocol.GateErrorf(gateState, "%v", err).
+			Fix("restore %s, or delete it and pair again; then run: rcd restart", file))
+		return l, nil
+	}
+	if err := l.open(ctx); err != nil {
+		l.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+// State returns a snapshot.
+func (l *Link) State() State {
+	s := State{Devices: []protocol.Device{}, Pairings: []string{}}
+	if l.host != nil {
+		s.Devices, s.Pairings = l.host.Devices(), l.host.Pairings()
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s.Bridge, s.Problems, s.Lease = l.bridge, slices.Clone(l.problems), l.lease
+	return s
+}
+
+// Pair makes a one-time pairing link, unless a gate is closed.
+func (l *Link) Pair() (protocol.Pairing, error) {
+	l.mu.Lock()
+	bridge, relay := l.bridge, l.relay
+	l.mu.Unlock()
+	if bridge.State == protocol.BridgeRefused {
+		return protocol.Pairing{}, bridge.Error
+	}
+	return l.host.Invite(bridge.URL, relay), nil
+}
+
+// Revoke forgets a device and closes its channels. It works behind a closed gate too.
+func (l *Link) Revoke(device string) (protocol.Device, error) {
+	if l.host == nil {
+		return protocol.Device{}, l.State().Bridge.Error
+	}
+	return l.host.Revoke(device)
+}
+
+// Close disconnects every device, and returns when each call of Serve has.
+func (l *Link) Close() {
+	l.stop()
+	l.running.Wait()
+	if l.host != nil {
+		l.host.Close()
+	}
+}
+
+// report sets the bridge's state.
+func (l *Link) report(state protocol.BridgeState, transport string, reason *protocol.Error) {
+	l.mu.Lock()
+	old := l.bridge
+	l.bridge.State, l.bridge.Transport, l.bridge.Error = state, transport, reason
+	if state != old.State {
+		l.bridge.Since = time.Now()
+	}
+	l.mu.Unlock()
+	if state != old.State || !same(reason, old.Error) {
+		l.options.Changed()
+	}
+}
+
+// refuse shows a closed gate, and counts it once however long it stays closed.
+func (l *Link) refuse(reason *protocol.Error) {
+	l.mu.Lock()
+	known := same(reason, l.bridge.Error)
+	l.mu.Unlock()
+	if !known {
+		l.options.Counters.Inc(gateCounter(reason.Gate))
+		l.options.Log.Warn("remote control is closed", zap.Error(reason))
+	}
+	l.report(protocol.BridgeRefused, "", reason)
+}
+
+func same(a, b *protocol.Error) bool { return a == b || (a != nil && b != nil && *a == *b) }
+
+func gateCounter(gate string) string {
+	if gate == gateDead {
+		return "gate_dead_credential_refusals"
+	}
+	return "gate_" + gate + "_refusals"
+}
+
+func finding(code string, reason *protocol.Error) protocol.Problem {
+	return protocol.Problem{Code: code, Level: protocol.LevelError, Message: reason.Error(), Remedy: reason.Remedy}
+}

@@ -1,0 +1,166 @@
+//go:build !noremote
+
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"rcd/internal/bridge"
+	"rcd/internal/protocol"
+	"rcd/internal/transport"
+	"rcd/internal/wire"
+)
+
+// recheckEvery is how soon an edited policy or token file takes effect.
+const recheckEvery = 2 * time.Second
+
+// open passes the gates that need no network before it returns, so that the
+// first State is already true.
+func (l *Link) open(ctx context.Context) error {
+	r := &runner{Link: l, listen: listenAddress(l.options.Config.Reach), settled: make(chan struct{})}
+	r.describe()
+	if refusal := r.gates(); refusal != nil {
+		l.refuse(refusal)
+	} else if err := r.embed(); err != nil {
+		return err
+	}
+	embedded := r.embedded != nil
+	l.running.Go(func() { r.run(ctx) })
+	if embedded {
+		<-r.settled
+	}
+	return nil
+}
+
+// A runner opens and closes the bridge as the gates do.
+type runner struct {
+	*Link
+	listen   string // keeps a port that the system chose
+	embedded *embedded
+	settled  chan struct{} // closed once the first attempt has an outcome
+	settle   sync.Once
+
+	offered token
+	// rejected is the relay's final word on offered.
+	rejected *protocol.Error
+}
+
+func (r *runner) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		refusal := r.gates()
+		if refusal == nil {
+			refusal = r.embed()
+		}
+		if refusal == nil {
+			refusal = r.bridgeUntilRefused(ctx)
+		}
+		r.unembed()
+		if refusal != nil {
+			r.refuse(refusal)
+			r.describe()
+		}
+		r.settle.Do(func() { close(r.settled) })
+		select {
+		case <-time.After(recheckEvery):
+		case <-ctx.Done():
+		}
+	}
+	r.unembed()
+	r.settle.Do(func() { close(r.settled) })
+}
+
+// gates returns why there is no point in dialling now.
+func (r *runner) gates() *protocol.Error {
+	if refusal := r.localGates(); refusal != nil {
+		return refusal
+	}
+	t, refusal := r.readToken()
+	if refusal != nil {
+		return refusal
+	}
+	if t.secret != r.offered.secret {
+		r.rejected = nil
+	}
+	r.offered = t
+	dead, refusal := r.deadGate(t)
+	if dead && refusal == nil && r.rejected != nil && r.rejected.Gate == gateCredential {
+		r.rejected = nil // its hourly try
+	}
+	return cmp.Or(r.rejected, refusal)
+}
+
+// bridgeUntilRefused runs the bridge until a gate closes, or ctx ends.
+func (r *runner) bridgeUntilRefused(ctx context.Context) *protocol.Error {
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watcher.Go(func() {
+		for {
+			select {
+			case <-time.After(recheckEvery):
+			case <-ctx.Done():
+				return
+			}
+			r.describe()
+			if refusal := r.policyGate(); refusal != nil {
+				cancel(refusal)
+			}
+		}
+	})
+	r.report(protocol.BridgeConnecting, "", nil)
+	err := (&bridge.Bridge{
+		Dial:   r.dial,
+		Serve:  func(ctx context.Context, p *bridge.Pipe) { r.host.Serve(ctx, p, p.Trust) },
+		Report: r.show,
+		Now:    time.Now, Log: r.options.Log, Counters: r.options.Counters,
+	}).Run(ctx)
+	if refusal, ok := errors.AsType[*wire.Refusal](err); ok && refusal.Final() {
+		if refusal.Reason == wire.ReasonToken {
+			r.recordAnswer(r.offered, false)
+		}
+		r.rejected = r.relayGate(refusal, r.offered)
+		return r.rejected
+	}
+	refusal, _ := errors.AsType[*protocol.Error](err)
+	return refusal
+}
+
+// dial reads the token anew each time. A working connection keeps its old one,
+// so a token can be replaced here before it is on the relay.
+func (r *runner) dial(ctx context.Context) (bridge.Conn, error) {
+	if refusal := r.gates(); refusal != nil {
+		return nil, refusal
+	}
+	options := transport.Options{URL: r.options.Config.Relay, Kind: transport.Kind(r.options.Config.Transport), Counters: r.options.Counters}
+	if r.embedded != nil {
+		options.URL, options.Dial = r.embedded.origin, direct
+	}
+	conn, err := transport.DialMachine(ctx, options, r.options.Identity.Key, r.offered.secret)
+	if err != nil {
+		return nil, err
+	}
+	r.recordAnswer(r.offered, true)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.lease = conn.Terms().Lease()
+	return conn, nil
+}
+
+func (r *runner) show(status bridge.Status) {
+	var reason *protocol.Error
+	relay := cmp.Or(r.options.Config.Relay, "the embedded relay")
+	if status.State == protocol.BridgeFailed {
+		reason = protocol.Errorf(protocol.CodeUnavailable, "no lasting connection to %s for over 10 minutes: %v", relay, status.Err).
+			Fix("check the network and the relay; sessions go on, and rcd tries again every minute")
+	} else if status.Err != nil {
+		reason = protocol.Errorf(protocol.CodeUnavailable, "not connected to %s: %v", relay, status.Err).
+			Fix("rcd tries again by itself; if this lasts, check the network and the relay's address")
+	}
+	r.report(status.State, string(status.Transport), reason)
+	r.settle.Do(func() { close(r.settled) })
+}
