@@ -58,8 +58,8 @@ const (
 	recordCost = 64
 )
 
-// HandshakeTimeout bounds the four opening frames.
-const HandshakeTimeout = 10 * time.Second
+// handshakeTimeout bounds the four opening frames.
+const handshakeTimeout = 10 * time.Second
 
 // ErrBadFrame means that a frame was changed, repeated, dropped or moved, or
 // broke the format. The channel ends there.

@@ -18,7 +18,7 @@ type Device struct {
 // Dial opens a channel to the machine with the given key, and takes over pipe.
 // With the secret of an Invitation it pairs first. A refusal is a Refusal.
 func (d Device) Dial(ctx context.Context, pipe Pipe, machine ed25519.PublicKey, secret []byte) (*Conn, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, HandshakeTimeout, ErrSilent)
+	ctx, cancel := context.WithTimeoutCause(ctx, handshakeTimeout, ErrSilent)
 	defer cancel()
 	conn, err := d.shakeHands(ctx, pipe, machine, secret)
 	if err == nil {

@@ -64,7 +64,7 @@ func NewHost(options HostOptions) (*Host, error) {
 // calls admitted once the other end has proved to be a paired device.
 func (h *Host) Serve(ctx context.Context, pipe Pipe, admitted func()) {
 	defer pipe.Close()
-	opening, cancel := context.WithTimeout(ctx, HandshakeTimeout)
+	opening, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	conn, claim, err := h.shakeHands(opening, pipe)
 	if err != nil {
