@@ -127,8 +127,11 @@ type FileArgs struct {
 	Path    string `json:"path"`
 }
 
-// MaxFileText bounds a FileText. It fits MaxMessage with every byte escaped.
-const MaxFileText = 2 << 20
+// The limits of a FileText: its size as JSON, and its lines (in a diff, the changed ones).
+const (
+	MaxFileText  = 8 << 20
+	MaxFileLines = 50_000
+)
 
 // FileText is a file's content, or a diff as git prints it, headers included.
 // Text is empty when Binary or TooLarge is set.
@@ -177,6 +180,8 @@ type Change struct {
 	Commit string `json:"commit,omitempty"`
 	// URL is the pull request's.
 	URL string `json:"url,omitempty"`
+	// Session is the id of the session that Remove moved to the trash.
+	Session string `json:"session,omitempty"`
 	// Teardown is offered after a Remove that left the teardown for the purge.
 	// Its one line is the command. To run it now, send Remove again with its token.
 	Teardown *Consent `json:"teardown,omitempty"`
@@ -286,7 +291,7 @@ type SessionDisk struct {
 	ID    string `json:"id"`
 	Slug  string `json:"slug"`
 	Title string `json:"title"`
-	// Bytes is zero for a session that works in the user's own directory.
+	// Bytes leaves out the files of a session that works in the user's own directory.
 	Bytes int64 `json:"bytes"`
 	// Merged is set when it made commits, all are merged and nothing is uncommitted.
 	Merged bool `json:"merged"`

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"rcd/internal/proctree"
 )
 
 const (
@@ -23,6 +25,24 @@ const (
 
 // A job names the session on whose behalf a child runs.
 type job string
+
+// marker is the environment entry by which a job's processes are found, whatever session they move to.
+func (j job) marker() string { return "RCD_JOB=" + string(j) }
+
+func (j job) end() {
+	_, survivors := proctree.End(nil, j.marker(), childGrace, nil)
+	Counters.Add("job_processes_survived", uint64(survivors))
+}
+
+// EndJobs ends what a crashed daemon left running for t, after giving it a
+// while to finish: a git command that completes leaves the least to repair.
+func (t Tree) EndJobs(patience time.Duration) {
+	deadline := time.Now().Add(patience)
+	for _, p := range proctree.Family(nil, job(t.ID).marker()) {
+		p.Wait(time.Until(deadline))
+	}
+	job(t.ID).end()
+}
 
 // A child is one run of a program, with no terminal and none of rcd's secrets.
 type child struct {
@@ -43,6 +63,10 @@ func (c child) run(ctx context.Context) error {
 	cmd := exec.CommandContext(ctx, c.argv[0], c.argv[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.dir, c.stdout, c.stderr
 	cmd.Env = slices.Concat(slices.DeleteFunc(os.Environ(), withheld), []string{"PWD=" + c.dir}, c.env)
+	if c.job != "" {
+		cmd.Env = append(cmd.Env, c.job.marker())
+		defer c.job.end()
+	}
 	if c.stdin != "" {
 		cmd.Stdin = strings.NewReader(c.stdin)
 	}

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 // Create makes a planned branch and worktree. It leaves nothing on failure.
@@ -21,7 +20,7 @@ func Create(ctx context.Context, t Tree) error {
 		return &fs.PathError{Op: "create worktree", Path: t.Path, Err: fs.ErrExist}
 	}
 	if err = t.createLocked(ctx); err != nil {
-		return errors.Join(err, t.eraseLocked(context.WithoutCancel(ctx), t.Base))
+		return errors.Join(err, t.discardLocked(context.WithoutCancel(ctx)))
 	}
 	return nil
 }
@@ -35,6 +34,10 @@ func (t Tree) createLocked(ctx context.Context) error {
 	if err := t.repo().updateRefs(ctx, claim...); err != nil {
 		return err
 	}
+	return t.addWorktree(ctx)
+}
+
+func (t Tree) addWorktree(ctx context.Context) error {
 	if err := os.MkdirAll(filepath.Dir(t.Path), 0o700); err != nil {
 		return err
 	}
@@ -55,37 +58,55 @@ func Discard(ctx context.Context, t Tree) error {
 		return err
 	}
 	defer unlock()
-	return t.eraseLocked(ctx, t.Base)
+	return t.discardLocked(ctx)
 }
 
-// eraseLocked deletes what rcd made for t. The branch goes only while it is at
-// tip and checked out nowhere else. The refs that prove ownership go last.
-func (t Tree) eraseLocked(ctx context.Context, tip string) error {
+func (t Tree) discardLocked(ctx context.Context) error {
+	if claim, err := t.repo().commit(ctx, t.ref("base")); claim == "" {
+		return err
+	}
+	if err := removeAll(t.Path); err != nil {
+		return err
+	}
+	return t.forgetLocked(ctx, t.Base)
+}
+
+// forgetLocked deletes what rcd put into the repository for t. The branch goes
+// only if rcd made it, it is still at tip, and nobody has it checked out.
+func (t Tree) forgetLocked(ctx context.Context, tip string) error {
 	g := t.repo()
-	refs, err := g.refs(ctx, t.ref(""), heads+t.Branch)
-	if err != nil || refs[t.ref("base")] == "" {
+	refs, err := g.refs(ctx, t.ref(""))
+	if err != nil || len(refs) == 0 {
 		return err
 	}
-	if err := errors.Join(removeAll(t.Path), removeAll(t.adminDir())); err != nil {
-		return err
-	}
-	_ = os.Remove(filepath.Dir(t.Path)) // only if this was the repository's last worktree
-	if !t.TakenOver && refs[heads+t.Branch] == tip {
-		elsewhere, err := g.checkoutOf(ctx, t.Branch)
-		if err == nil && elsewhere == "" {
-			err = g.run(ctx, "branch", "--quiet", "-D", "--", t.Branch)
-		}
-		if err != nil {
+	if !t.InPlace {
+		if err := errors.Join(removeAll(t.adminDir()), t.deleteBranch(ctx, tip)); err != nil {
 			return err
 		}
+		_ = os.Remove(filepath.Dir(t.trashPath())) // these two go only once empty
+		_ = os.Remove(filepath.Dir(t.Path))
 	}
-	var deletions []string
+	return g.updateRefs(ctx, deletions(refs)...)
+}
+
+func (t Tree) deleteBranch(ctx context.Context, tip string) error {
+	g := t.repo()
+	now, err := g.commit(ctx, heads+t.Branch)
+	if t.TakenOver || now == "" || now != tip {
+		return err
+	}
+	if elsewhere, err := g.checkoutOf(ctx, t.Branch); err != nil || elsewhere != "" {
+		return err
+	}
+	return g.run(ctx, "branch", "--quiet", "-D", "--", t.Branch)
+}
+
+func deletions(refs map[string]string) []string {
+	var instructions []string
 	for name := range refs {
-		if strings.HasPrefix(name, t.ref("")) {
-			deletions = append(deletions, "delete "+name)
-		}
+		instructions = append(instructions, "delete "+name)
 	}
-	return g.updateRefs(ctx, deletions...)
+	return instructions
 }
 
 // removeAll is os.RemoveAll that also gets through read-only folders, such as a Go module cache.

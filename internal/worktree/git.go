@@ -161,13 +161,11 @@ func exitCode(err error) int {
 }
 
 func explain(args []string, cause error, said string) error {
-	for args[0] == "-c" {
-		args = args[2:]
-	}
+	name := args[slices.IndexFunc(args, func(arg string) bool { return !strings.Contains(arg, "=") && arg[0] != '-' })]
 	if exitCode(cause) < 0 || said == "" {
 		said = strings.TrimSpace(cause.Error() + "\n" + said)
 	}
-	message := protocol.Errorf(protocol.CodeFailed, "git %s failed: %s", args[0], said)
+	message := protocol.Errorf(protocol.CodeFailed, "git %s failed: %s", name, said)
 	has := func(text string) bool { return strings.Contains(said, text) }
 	switch {
 	case has(".lock': File exists"):

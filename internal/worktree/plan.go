@@ -68,9 +68,9 @@ func Plan(ctx context.Context, workspace, under, slug, base string) (Tree, error
 	if branches[heads+"rcd"] != "" { // git cannot have both rcd and rcd/x
 		prefix = "rcd-"
 	}
-	t.place(root, under, slug, func(slug string) bool { return branchTaken(branches, prefix+slug) })
+	err = t.place(ctx, root, under, slug, func(slug string) bool { return branchTaken(branches, prefix+slug) })
 	t.Branch = prefix + t.Slug
-	return t, nil
+	return t, err
 }
 
 // PlanTakeOver is Plan for a session that works on an existing branch.
@@ -98,8 +98,8 @@ func PlanTakeOver(ctx context.Context, workspace, under, slug, branch string) (T
 		return Tree{}, err
 	}
 	t.Branch, t.TakenOver = branch, true
-	t.place(root, under, slug, func(string) bool { return false })
-	return t, nil
+	err = t.place(ctx, root, under, slug, func(string) bool { return false })
+	return t, err
 }
 
 // locate starts a Tree for a workspace, and returns the top of its checkout.
@@ -112,8 +112,8 @@ func locate(ctx context.Context, workspace string) (t Tree, root string, err err
 		return t, "", protocol.Errorf(protocol.CodeInvalid, "%s is not in a git repository", workspace).
 			Fix("run git init and commit, or use --mode same-dir")
 	}
-	t = Tree{ID: strings.ToLower(rand.Text()[:16]), Workspace: workspace}
-	t.GitDir, err = in(repo.Root).line(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
+	t = Tree{Workspace: workspace}
+	t.GitDir, err = in(repo.Root).commonDir(ctx)
 	return t, repo.Root, err
 }
 
@@ -160,7 +160,12 @@ func branchTaken(branches map[string]string, name string) bool {
 }
 
 // place reserves the first free folder of slug, slug-2 and so on.
-func (t *Tree) place(root, under, slug string, taken func(slug string) bool) {
+func (t *Tree) place(ctx context.Context, root, under, slug string, taken func(slug string) bool) error {
+	// A session's refs keep its name taken even if its folder and branch are deleted by hand.
+	claims, err := t.repo().output(ctx, "for-each-ref", "--format=%(refname)", "refs/rcd/"+slug+"*/base")
+	if err != nil {
+		return err
+	}
 	name := filepath.Base(t.GitDir)
 	if name == ".git" {
 		name = filepath.Base(filepath.Dir(t.GitDir))
@@ -169,9 +174,10 @@ func (t *Tree) place(root, under, slug string, taken func(slug string) bool) {
 	parent := filepath.Join(realPath(under), fmt.Sprintf("%s-%x", Slug(name), sum[:4]))
 	t.Slug = slug
 	for n := 2; ; n++ {
-		t.Path = filepath.Join(parent, t.Slug)
+		t.ID, t.Path = newID(t.Slug), filepath.Join(parent, t.Slug)
 		if _, held := planned.LoadOrStore(t.Path, t.ID); !held {
-			if !taken(t.Slug) && !exists(t.Path) && !exists(t.trashPath()) && t.adminDir() == "" {
+			claimed := strings.Contains(claims, "refs/rcd/"+t.Slug+".")
+			if !claimed && !taken(t.Slug) && !exists(t.Path) && !exists(t.trashPath()) && t.adminDir() == "" {
 				break
 			}
 			planned.Delete(t.Path)
@@ -179,7 +185,10 @@ func (t *Tree) place(root, under, slug string, taken func(slug string) bool) {
 		t.Slug = fmt.Sprintf("%s-%d", slug, n)
 	}
 	t.Dir = filepath.Join(t.Path, strings.TrimPrefix(realPath(t.Workspace), root))
+	return nil
 }
+
+func newID(slug string) string { return slug + "." + strings.ToLower(rand.Text()[:8]) }
 
 // realPath resolves the symlinks in as much of path as exists, as git does.
 func realPath(path string) string {

@@ -132,3 +132,7 @@ func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
 }
+
+func (g git) commonDir(ctx context.Context) (string, error) {
+	return g.line(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
+}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"rcd/internal/protocol"
 )
 
 // A Tree is the files of one session. It is stored in the journal, so its JSON
@@ -27,6 +29,10 @@ type Tree struct {
 	BaseBranch string `json:"base_branch"`
 	// TakenOver means that Branch is the user's, so rcd never deletes it.
 	TakenOver bool `json:"taken_over,omitempty"`
+	// InPlace means that the files are the user's own, and only those under Dir are the session's.
+	InPlace bool `json:"in_place,omitempty"`
+	// Private means that the workspace is no repository, and GitDir is rcd's.
+	Private bool `json:"private,omitempty"`
 }
 
 // ref names one of the session's own refs.
@@ -34,6 +40,38 @@ func (t Tree) ref(name string) string { return "refs/rcd/" + t.ID + "/" + name }
 
 // repo runs git on what the worktrees share, so it works when this one is gone.
 func (t Tree) repo() git { return in(t.GitDir).with("GIT_DIR=" + t.GitDir) }
+
+// work runs git on the session's files. Should their .git be damaged, it does
+// not go on to a repository further up.
+func (t Tree) work() git {
+	if t.Private {
+		return in(t.Path).with("GIT_DIR="+t.GitDir, "GIT_WORK_TREE="+t.Path)
+	}
+	return in(t.Path).with("GIT_CEILING_DIRECTORIES=" + filepath.Dir(t.Path))
+}
+
+// Check fails if the session's files are gone.
+func (t Tree) Check() error {
+	switch {
+	case t.InPlace && !exists(t.Dir):
+		return protocol.Errorf(protocol.CodeNotFound, "the session's directory %s is gone", t.Dir).Fix("put it back, or remove the session")
+	case !t.InPlace && !exists(t.Path):
+		return protocol.Errorf(protocol.CodeNotFound, "the worktree %s was deleted outside rcd", t.Path).
+			Fix("its commits and checkpoints are safe; check it out again with: rcd restore %s", t.Slug)
+	}
+	return nil
+}
+
+// scope is the part of the checkout that belongs to the session: "" or a folder and a slash.
+func (t Tree) scope() string {
+	if !t.InPlace || t.Dir == t.Path {
+		return ""
+	}
+	return strings.TrimPrefix(t.Dir, t.Path+"/") + "/"
+}
+
+// scratchPath is where files are put together before one rename moves them into place.
+func (t Tree) scratchPath() string { return t.trashPath() + ".partial" }
 
 // trashPath is where the files wait while the session is in the trash.
 func (t Tree) trashPath() string {
@@ -47,9 +85,11 @@ func (t Tree) adminDir() string {
 	entries, _ := os.ReadDir(parent) // git removes the folder with the last worktree
 	for _, entry := range entries {
 		dir := filepath.Join(parent, entry.Name())
-		link, err := os.ReadFile(filepath.Join(dir, "gitdir"))
-		if err == nil && strings.TrimSuffix(string(link), "\n") == filepath.Join(t.Path, ".git") {
-			return dir
+		for _, name := range []string{listedLink, unlistedLink} {
+			link, err := os.ReadFile(filepath.Join(dir, name))
+			if err == nil && strings.TrimSuffix(string(link), "\n") == filepath.Join(t.Path, ".git") {
+				return dir
+			}
 		}
 	}
 	return ""

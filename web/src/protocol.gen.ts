@@ -120,6 +120,7 @@ export interface Change {
   undo?: number;
   commit?: string;
   url?: string;
+  session?: string;
   teardown?: Consent;
 }
 

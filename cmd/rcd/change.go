@@ -1,0 +1,73 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"rcd/internal/console"
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+)
+
+func yesFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().BoolP("yes", "y", false, "list what is affected, then go ahead without asking")
+}
+
+// change runs an op that may first ask, and reports its result. args builds the arguments around a token of consent.
+func change[Args any](ctx context.Context, a *app, op protocol.Op[Args, protocol.Change], yes bool, args func(confirm string) Args) (protocol.Change, error) {
+	for confirm := ""; ; {
+		result, err := call(ctx, a, op, args(confirm))
+		if err != nil {
+			return result, err
+		}
+		if result.Ask == nil {
+			reportChange(result)
+			return result, nil
+		}
+		if !agreeTo(result.Ask, yes) {
+			return result, protocol.Errorf(protocol.CodeInvalid, "nothing was changed").Fix("to go ahead, answer y on a terminal or add --yes")
+		}
+		confirm = result.Ask.Token
+	}
+}
+
+// changeNow is change for an op that never asks.
+func changeNow[Args any](ctx context.Context, a *app, op protocol.Op[Args, protocol.Change], args Args) (protocol.Change, error) {
+	return change(ctx, a, op, false, func(string) Args { return args })
+}
+
+func reportChange(result protocol.Change) {
+	if result.Conflict == nil {
+		fmt.Println(plain.Text(result.Summary))
+	}
+	if result.URL != "" {
+		fmt.Println(plain.Line(result.URL))
+	}
+	if result.Warning != "" {
+		fmt.Fprintln(os.Stderr, "warning:", plain.Text(result.Warning))
+	}
+}
+
+// agreeTo shows a question's lines and gets the answer. Without a terminal it is no, unless yes is set.
+func agreeTo(question *protocol.Consent, yes bool) bool {
+	fmt.Fprintln(os.Stderr, plain.Text(question.Question))
+	for _, line := range question.Lines {
+		fmt.Fprintln(os.Stderr, "  "+strings.ReplaceAll(plain.Text(line), "\n", "\n    "))
+	}
+	return yes || answersYes("")
+}
+
+func answersYes(question string) bool {
+	if !console.Interactive(os.Stdin, os.Stderr) {
+		return false
+	}
+	fmt.Fprint(os.Stderr, question, "[y/N] ")
+	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes"
+}

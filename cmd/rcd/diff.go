@@ -1,0 +1,168 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"rcd/internal/client"
+	"rcd/internal/console"
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+)
+
+func init() { register(newDiff, newShow) }
+
+func newDiff(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff ID [PATH...]",
+		Short: "Show all that a session changed, committed or not",
+		Args:  cobra.MinimumNArgs(1),
+	}
+	stat := cmd.Flags().Bool("stat", false, "list the files with their counts")
+	asJSON := cmd.Flags().Bool("json", false, "list the files as JSON")
+	checkpoint := cmd.Flags().Int("checkpoint", 0, "show only what changed between checkpoint `N` and the next")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx, session, paths := cmd.Context(), args[0], args[1:]
+		c, err := a.dial(ctx)
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		review, err := client.Call(ctx, c, protocol.GetReview, protocol.ReviewArgs{Session: session, Checkpoint: *checkpoint})
+		if err != nil {
+			return err
+		}
+		if len(paths) > 0 {
+			review.Files = slices.DeleteFunc(review.Files, func(f protocol.ChangedFile) bool { return !isAmong(f, paths) })
+		}
+		switch {
+		case *asJSON:
+			return printJSON(review)
+		case *stat:
+			err = printFileList(review.Files)
+		default:
+			err = printPatches(ctx, c, session, review, len(paths) == 0)
+		}
+		for _, omitted := range review.Omitted {
+			fmt.Fprintf(os.Stderr, "not shown: %s, %s\n", pathCell(omitted.Path), plain.Line(omitted.Reason))
+		}
+		if review.More > 0 {
+			fmt.Fprintf(os.Stderr, "not listed: %d more files\n", review.More)
+		}
+		return err
+	}
+	return cmd
+}
+
+func isAmong(f protocol.ChangedFile, paths []string) bool {
+	return slices.ContainsFunc(paths, func(name string) bool {
+		name = path.Clean(name) + "/"
+		return name == "./" || strings.HasPrefix(f.Path+"/", name) || strings.HasPrefix(f.OldPath+"/", name)
+	})
+}
+
+// pathCell quotes a path whose white space or controls would not survive a table.
+func pathCell(path string) string {
+	if plain.Line(path) != path {
+		return strconv.Quote(path)
+	}
+	return path
+}
+
+func printFileList(files []protocol.ChangedFile) error {
+	var rows [][]string
+	for _, f := range files {
+		name, counts := pathCell(f.Path), fmt.Sprintf("+%d -%d", f.Added, f.Deleted)
+		if f.OldPath != "" {
+			name = pathCell(f.OldPath) + " → " + name
+		}
+		if f.Binary {
+			counts = "binary"
+		}
+		if f.Mode != f.OldMode && f.Mode != "" && f.OldMode != "" {
+			name += " (mode " + f.OldMode + " → " + f.Mode + ")"
+		}
+		state := "committed"
+		if f.Uncommitted {
+			state = "uncommitted"
+		}
+		rows = append(rows, []string{string(f.Status), counts, state, name})
+	}
+	return printTable(rows)
+}
+
+// printPatches asks for the whole diff at once if it may, and else file by file.
+func printPatches(ctx context.Context, c *client.Client, session string, review protocol.Review, whole bool) error {
+	args := protocol.PatchArgs{Session: session, From: review.From, To: review.To}
+	if whole {
+		if patch, err := client.Call(ctx, c, protocol.GetPatch, args); err != nil || !patch.TooLarge {
+			printPatch(patch.Text)
+			return err
+		}
+	}
+	for _, f := range review.Files {
+		args.Path, args.OldPath = f.Path, f.OldPath
+		patch, err := client.Call(ctx, c, protocol.GetPatch, args)
+		if err != nil {
+			return err
+		}
+		if printPatch(patch.Text); patch.TooLarge {
+			fmt.Printf("The diff of %s (+%d -%d) is too large to show; git diff %.12s %.12s shows it.\n",
+				pathCell(f.Path), f.Added, f.Deleted, plain.Line(review.From), plain.Line(review.To))
+		}
+	}
+	return nil
+}
+
+func printPatch(patch string) {
+	styles := console.NewStyles(console.Coloured(os.Stdout))
+	var out strings.Builder
+	for line := range strings.Lines(patch) {
+		// A carriage return is spelled out only where it may be the change.
+		if line = strings.TrimSuffix(line, "\n"); strings.HasPrefix(line, " ") {
+			line = strings.TrimSuffix(line, "\r")
+		}
+		if line = plain.Text(line); styles.Colour && line != "" {
+			switch line[0] {
+			case '+':
+				line = styles.Good.Render(line)
+			case '-':
+				line = styles.Bad.Render(line)
+			case '@':
+				line = styles.Faint.Render(line)
+			case 'd':
+				line = styles.Strong.Render(line)
+			}
+		}
+		out.WriteString(line + "\n")
+	}
+	fmt.Print(out.String())
+}
+
+func newShow(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "show ID PATH",
+		Short: "Print a text file of a session as it is now",
+		Args:  cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			file, err := call(cmd.Context(), a, protocol.ReadFile, protocol.FileArgs{Session: args[0], Path: args[1]})
+			switch {
+			case err != nil:
+				return err
+			case file.Binary:
+				return protocol.Errorf(protocol.CodeInvalid, "%q is a binary file", args[1])
+			case file.TooLarge:
+				return protocol.Errorf(protocol.CodeTooLarge, "%q is too large to show", args[1]).Fix("open it in the session's directory")
+			}
+			_, err = fmt.Print(plain.Text(file.Text))
+			return err
+		},
+	}
+}

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+)
+
+func init() { register(newCommit, newMerge, newUpdate, newPush, newPullRequest) }
+
+func newCommit(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "commit ID",
+		Short: "Commit a session's changes, with your hooks and signing",
+		Args:  cobra.ExactArgs(1),
+	}
+	message := cmd.Flags().StringP("message", "m", "", "the commit's message (default: the session's title)")
+	yes := yesFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		_, err := change(cmd.Context(), a, protocol.Commit, *yes, func(confirm string) protocol.CommitArgs {
+			return protocol.CommitArgs{Session: args[0], Message: *message, Confirm: confirm}
+		})
+		return err
+	}
+	return cmd
+}
+
+func newMerge(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "merge ID",
+		Short: "Merge a session's commits into its base branch",
+		Args:  cobra.ExactArgs(1),
+	}
+	var merge protocol.MergeArgs
+	cmd.Flags().BoolVar(&merge.Squash, "squash", false, "land them as one commit")
+	cmd.Flags().StringVarP(&merge.Message, "message", "m", "", "the message of the merge or squash commit")
+	cmd.Flags().StringVar(&merge.Into, "into", "", "merge into `BRANCH`, which becomes the base branch")
+	resolve := resolveFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		merge.Session = args[0]
+		result, err := changeNow(cmd.Context(), a, protocol.Merge, merge)
+		if err != nil {
+			return err
+		}
+		return a.handOver(cmd.Context(), args[0], result, *resolve)
+	}
+	return cmd
+}
+
+func newUpdate(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "update ID",
+		Short: "Merge the base branch into a session's branch",
+		Args:  cobra.ExactArgs(1),
+	}
+	resolve := resolveFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		result, err := changeNow(cmd.Context(), a, protocol.Update, protocol.SessionArgs{Session: args[0]})
+		if err != nil {
+			return err
+		}
+		return a.handOver(cmd.Context(), args[0], result, *resolve)
+	}
+	return cmd
+}
+
+func resolveFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("resolve", false, "hand any conflict to the agent without asking")
+}
+
+// handOver reports a conflict, if there is one, and offers it to the agent. Either way the merge has failed.
+func (a *app) handOver(ctx context.Context, session string, result protocol.Change, resolve bool) error {
+	if result.Conflict == nil {
+		return nil
+	}
+	for _, path := range result.Conflict.Files {
+		fmt.Fprintln(os.Stderr, "conflict:", pathCell(path))
+	}
+	refusal := protocol.Errorf(protocol.CodeConflict, "%s", result.Summary)
+	if !resolve && !answersYes("Hand these files to the agent? ") {
+		return refusal.Fix("add --resolve to hand these files to the agent")
+	}
+	if _, err := call(ctx, a, protocol.Send, protocol.SendArgs{Session: session, Text: result.Conflict.Prompt}); err != nil {
+		return err
+	}
+	return refusal.Fix("the agent has been asked to resolve it; follow with: rcd attach %s", plain.Line(session))
+}
+
+func newPush(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "push ID",
+		Short: "Push a session's branch",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			_, err := changeNow(cmd.Context(), a, protocol.Push, protocol.SessionArgs{Session: args[0]})
+			return err
+		},
+	}
+}
+
+func newPullRequest(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "pr ID",
+		Short: "Push a session's branch and open a pull request with gh",
+		Args:  cobra.ExactArgs(1),
+	}
+	var request protocol.PullRequestArgs
+	cmd.Flags().StringVar(&request.Title, "title", "", "its title (default: the session's)")
+	cmd.Flags().StringVar(&request.Body, "body", "", "its description")
+	cmd.Flags().BoolVar(&request.Draft, "draft", false, "open it as a draft")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		request.Session = args[0]
+		_, err := changeNow(cmd.Context(), a, protocol.OpenPullRequest, request)
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+)
+
+func init() { register(newCheckpoints, newRewind, newRevert) }
+
+func newCheckpoints(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "checkpoints ID",
+		Short: "List the recorded states of a session's files",
+		Args:  cobra.ExactArgs(1),
+	}
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		list, err := call(cmd.Context(), a, protocol.ListCheckpoints, protocol.SessionArgs{Session: args[0]})
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(list.Checkpoints)
+		}
+		rows := [][]string{{"N", "TAKEN", "BEFORE"}}
+		for _, c := range list.Checkpoints {
+			rows = append(rows, []string{strconv.Itoa(c.Number), c.At.Local().Format(time.DateTime), string(c.Kind) + ": " + c.Label})
+		}
+		return printTable(rows)
+	}
+	return cmd
+}
+
+func newRewind(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rewind ID N",
+		Short: "Return a session's files to checkpoint N",
+		Args:  cobra.ExactArgs(2),
+	}
+	yes := yesFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		number, err := strconv.Atoi(args[1])
+		if err != nil {
+			return protocol.Errorf(protocol.CodeInvalid, "%q is not a checkpoint's number", args[1]).Fix("list them with: rcd checkpoints %s", args[0])
+		}
+		result, err := change(cmd.Context(), a, protocol.Rewind, *yes, func(confirm string) protocol.RewindArgs {
+			return protocol.RewindArgs{Session: args[0], Checkpoint: number, Confirm: confirm}
+		})
+		offerUndo(args[0], result)
+		return err
+	}
+	return cmd
+}
+
+func newRevert(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "revert ID PATH...",
+		Short: "Return files to how they were at the session's base",
+		Args:  cobra.MinimumNArgs(2),
+	}
+	yes := yesFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		result, err := change(cmd.Context(), a, protocol.Revert, *yes, func(confirm string) protocol.RevertArgs {
+			return protocol.RevertArgs{Session: args[0], Paths: args[1:], Confirm: confirm}
+		})
+		offerUndo(args[0], result)
+		return err
+	}
+	return cmd
+}
+
+func offerUndo(session string, result protocol.Change) {
+	if result.Undo != 0 {
+		fmt.Fprintf(os.Stderr, "To undo: rcd rewind %s %d\n", plain.Line(session), result.Undo)
+	}
+}

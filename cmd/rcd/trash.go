@@ -1,0 +1,158 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"rcd/internal/protocol"
+)
+
+func init() { register(newRemove, newRestore, newTrash, newDisk, newClean) }
+
+func newRemove(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rm ID...",
+		Short: "Stop sessions and move them to the trash",
+		Args:  cobra.MinimumNArgs(1),
+	}
+	teardown := cmd.Flags().Bool("teardown", false, "show the teardown command, then run it without asking")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return forEachSession(args, func(session string) error { return a.remove(cmd.Context(), session, *teardown) })
+	}
+	return cmd
+}
+
+func (a *app) remove(ctx context.Context, session string, teardown bool) error {
+	result, err := changeNow(ctx, a, protocol.Remove, protocol.RemoveArgs{Session: session})
+	for err == nil && result.Teardown != nil {
+		if !agreeTo(result.Teardown, teardown) {
+			fmt.Fprintln(os.Stderr, "The teardown waits for the purge. To run it now, add --teardown.")
+			break
+		}
+		result, err = changeNow(ctx, a, protocol.Remove, protocol.RemoveArgs{Session: result.Session, Confirm: result.Teardown.Token})
+	}
+	return err
+}
+
+// forEachSession goes on after a failure, and returns them all.
+func forEachSession(sessions []string, do func(session string) error) error {
+	var failures []error
+	for _, session := range sessions {
+		failures = append(failures, do(session))
+	}
+	return errors.Join(failures...)
+}
+
+func newRestore(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "restore ID...",
+		Short: "Bring sessions back from the trash, with all their files",
+		Args:  cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return forEachSession(args, func(session string) error {
+				_, err := changeNow(cmd.Context(), a, protocol.Restore, protocol.SessionArgs{Session: session})
+				return err
+			})
+		},
+	}
+}
+
+func newTrash(a *app) *cobra.Command {
+	cmd := &cobra.Command{Use: "trash", Short: "List removed sessions", Args: cobra.NoArgs}
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		list, err := call(cmd.Context(), a, protocol.ListTrash, protocol.None{})
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(list.Entries)
+		}
+		rows := [][]string{{"ID", "TITLE", "SIZE", "REMOVED", "EXPIRES"}}
+		for _, e := range list.Entries {
+			expires := "never: it holds " + strings.Join(e.Holds, ", ")
+			if e.Expires != nil {
+				expires = e.Expires.Local().Format(time.DateOnly)
+			}
+			rows = append(rows, []string{e.ID, e.Title, diskSize(e.Bytes), e.Removed.Local().Format(time.DateOnly), expires})
+		}
+		return printTable(rows)
+	}
+	cmd.AddCommand(newPurge(a))
+	return cmd
+}
+
+func newPurge(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "purge ID... | --all",
+		Short: "Delete removed sessions for good; one that holds work asks first",
+	}
+	all := cmd.Flags().Bool("all", false, "purge every entry")
+	yes := yesFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, sessions []string) error {
+		if *all == (len(sessions) > 0) {
+			return protocol.Errorf(protocol.CodeInvalid, "name the entries to purge, or give --all").Fix("list them with: rcd trash")
+		}
+		if *all {
+			list, err := call(cmd.Context(), a, protocol.ListTrash, protocol.None{})
+			if err != nil {
+				return err
+			}
+			for _, entry := range list.Entries {
+				sessions = append(sessions, entry.ID)
+			}
+		}
+		return forEachSession(sessions, func(session string) error {
+			_, err := change(cmd.Context(), a, protocol.Purge, *yes, func(confirm string) protocol.PurgeArgs {
+				return protocol.PurgeArgs{Session: session, Confirm: confirm}
+			})
+			return err
+		})
+	}
+	return cmd
+}
+
+func newDisk(a *app) *cobra.Command {
+	cmd := &cobra.Command{Use: "du", Short: "Show each session's disk use, and which are merged", Args: cobra.NoArgs}
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		use, err := call(cmd.Context(), a, protocol.GetDiskUse, protocol.None{})
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(use.Sessions)
+		}
+		rows := [][]string{{"ID", "TITLE", "SIZE", "MERGED"}}
+		for _, s := range use.Sessions {
+			merged := "no"
+			if s.Merged {
+				merged = "yes"
+			}
+			rows = append(rows, []string{s.ID, s.Title, diskSize(s.Bytes), merged})
+		}
+		return printTable(rows)
+	}
+	return cmd
+}
+
+func diskSize(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
+
+func newClean(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "clean",
+		Short: "Move every session whose work is all merged to the trash",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := changeNow(cmd.Context(), a, protocol.CleanMerged, protocol.None{})
+			return err
+		},
+	}
+}

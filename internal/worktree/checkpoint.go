@@ -1,0 +1,113 @@
+package worktree
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+)
+
+const (
+	// maxCheckpoints bounds a session's checkpoints; past it the oldest go.
+	maxCheckpoints = 1000
+	maxLabel       = 100
+)
+
+// A checkpoint is a commit under the session's refs, whose subject is "kind: label".
+type checkpoint struct {
+	protocol.Checkpoint
+	tree string
+}
+
+func (t Tree) checkpointRef(number int) string { return t.ref(fmt.Sprint("checkpoints/", number)) }
+
+// Checkpoint records the files before a turn. It touches no index, branch or stash.
+func (t Tree) Checkpoint(ctx context.Context, prompt string) error {
+	_, err := t.checkpointNow(ctx, protocol.BeforeTurn, prompt)
+	return err
+}
+
+func (t Tree) checkpointNow(ctx context.Context, kind protocol.CheckpointKind, label string) (int, error) {
+	now, err := t.snapshot(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer now.close()
+	return t.keep(ctx, now.tree, kind, label)
+}
+
+// keep makes tree the next checkpoint, and returns its number.
+func (t Tree) keep(ctx context.Context, tree string, kind protocol.CheckpointKind, label string) (int, error) {
+	list, err := t.checkpoints(ctx)
+	if err != nil {
+		return 0, err
+	}
+	// With HEAD as its parent it also keeps commits that the agent later resets away.
+	head, err := t.work().commit(ctx, "HEAD")
+	if err != nil {
+		return 0, err
+	}
+	commit, err := t.repo().record(ctx, tree, string(kind)+": "+plain.Short(label, maxLabel), head)
+	if err != nil {
+		return 0, err
+	}
+	number := 1
+	if len(list) > 0 {
+		number = list[len(list)-1].Number + 1
+	}
+	updates := []string{"create " + t.checkpointRef(number) + " " + commit}
+	for _, old := range list[:max(0, len(list)+1-maxCheckpoints)] {
+		updates = append(updates, "delete "+t.checkpointRef(old.Number))
+		Counters.Inc("checkpoints_dropped")
+	}
+	return number, t.repo().updateRefs(ctx, updates...)
+}
+
+// Checkpoints lists the session's checkpoints, oldest first.
+func (t Tree) Checkpoints(ctx context.Context) ([]protocol.Checkpoint, error) {
+	list, err := t.checkpoints(ctx)
+	shown := make([]protocol.Checkpoint, len(list))
+	for i, c := range list {
+		shown[i] = c.Checkpoint
+	}
+	return shown, err
+}
+
+func (t Tree) checkpoints(ctx context.Context) ([]checkpoint, error) {
+	out, err := t.repo().output(ctx, "for-each-ref",
+		"--format=%(refname:lstrip=-1) %(tree) %(committerdate:unix) %(subject)", t.ref("checkpoints/"))
+	var list []checkpoint
+	for line := range strings.Lines(out) {
+		f := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 4)
+		number, _ := strconv.Atoi(f[0])
+		seconds, _ := strconv.ParseInt(f[2], 10, 64)
+		kind, label, _ := strings.Cut(f[3], ":")
+		list = append(list, checkpoint{protocol.Checkpoint{
+			Number: number, Kind: protocol.CheckpointKind(kind), At: time.Unix(seconds, 0), Label: strings.TrimSpace(label),
+		}, f[1]})
+	}
+	slices.SortFunc(list, func(a, b checkpoint) int { return a.Number - b.Number })
+	return list, err
+}
+
+// findCheckpoint returns a checkpoint and the one after it, which may be zero.
+func (t Tree) findCheckpoint(ctx context.Context, number int) (at, next checkpoint, err error) {
+	list, err := t.checkpoints(ctx)
+	if err != nil {
+		return at, next, err
+	}
+	i := slices.IndexFunc(list, func(c checkpoint) bool { return c.Number == number })
+	if i < 0 {
+		return at, next, protocol.Errorf(protocol.CodeNotFound, "the session has no checkpoint %d", number).
+			Fix("list them with: rcd checkpoints %s", t.Slug)
+	}
+	if i+1 < len(list) {
+		next = list[i+1]
+	}
+	return list[i], next, nil
+}

@@ -1,0 +1,109 @@
+package worktree
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestSlug(t *testing.T) {
+	for title, want := range map[string]string{
+		"Fix the login page":           "fix-the-login-page",
+		"--force; $(rm -rf) ../x.lock": "force-rm-rf-x-lock",
+		"Caf\u00e9 cafe\u0301":         "cafe-cafe",
+		"ログインを直す":                      "ログインを直す",
+		"🙂 !":                          "session",
+		strings.Repeat("sixsix ", 20):  "sixsix-sixsix-sixsix-sixsix-sixsix",
+	} {
+		same(t, title, Slug(title), want)
+	}
+}
+
+func TestEverySlugIsOneHarmlessWord(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		slug := Slug(rapid.String().Draw(t, "title"))
+		special := strings.ContainsFunc(slug, func(r rune) bool {
+			return r < 0x80 && r != '-' && (r < 'a' || r > 'z') && (r < '0' || r > '9')
+		})
+		if slug == "" || len(slug) > maxSlug || slug[0] == '-' || special {
+			t.Fatalf("slug = %q", slug)
+		}
+	})
+}
+
+func TestInspectAgreesWithGit(t *testing.T) {
+	repo, _ := newRepo(t)
+	dir := filepath.Dir(repo)
+	short := sh(t, repo, "git worktree add -q --detach ../linked; mkdir sub ../plain; git init -q -b new ../empty; git rev-parse --short=7 HEAD")
+	for folder, want := range map[string]Repo{
+		"repo/sub": {repo, "main", true},
+		"linked":   {dir + "/linked", short, true},
+		"empty":    {dir + "/empty", "new", false},
+		"plain":    {},
+	} {
+		quick, err := inspectInProcess(filepath.Join(dir, folder))
+		must(t, err)
+		slow, err := inspectWithProgram(t.Context(), filepath.Join(dir, folder))
+		must(t, err)
+		if quick != want || slow != want {
+			t.Errorf("%s: go-git says %+v and git %+v, want %+v", folder, quick, slow, want)
+		}
+	}
+}
+
+func TestSixteenAtOnce(t *testing.T) {
+	repo, under := newRepo(t)
+	sh(t, repo, "git remote add origin .; git fetch -q origin; git branch rcd/same-3/mine")
+	var group sync.WaitGroup
+	for range 16 {
+		group.Go(func() {
+			tree, err := Plan(t.Context(), repo, under, "same", "origin/main")
+			if err == nil {
+				err = Create(t.Context(), tree)
+			}
+			if err != nil || tree.BaseBranch != "main" || !exists(tree.Dir+"/a") {
+				t.Errorf("%+v: %v", tree, err)
+			}
+		})
+	}
+	group.Wait()
+	same(t, "worktrees on a branch of their own", sh(t, repo, "git worktree list | grep -c rcd/same"), "16")
+}
+
+func TestFailedCreateLeavesNothingAndTakesNothing(t *testing.T) {
+	for name, obstacle := range map[string]string{
+		"a hook fails":          `printf '#!/bin/sh\ntouch junk; exit 1' >.git/hooks/post-checkout; chmod +x .git/hooks/post-checkout`,
+		"a filter fails":        "echo 'b filter=x' >.git/info/attributes; git config filter.x.smudge false; git config filter.x.required true",
+		"the user got the name": "git branch rcd/work",
+	} {
+		t.Run(name, func(t *testing.T) {
+			repo, under := newRepo(t)
+			must(t, os.Mkdir(under, 0o700))
+			tree, err := Plan(t.Context(), repo, under, "work", "")
+			must(t, err)
+			sh(t, repo, obstacle)
+			state := fmt.Sprintf("git for-each-ref; git worktree list; ls -A %q", under)
+			before := sh(t, repo, state)
+			if Create(t.Context(), tree) == nil {
+				t.Fatal("Create succeeded")
+			}
+			same(t, "after Create", sh(t, repo, state), before)
+			must(t, Discard(t.Context(), tree))
+			same(t, "after Discard", sh(t, repo, state), before)
+		})
+	}
+}
+
+func TestABranchNamedRcdIsNoObstacle(t *testing.T) {
+	repo, under := newRepo(t)
+	sh(t, repo, "git branch rcd")
+	tree, err := Plan(t.Context(), repo, under, "work", "")
+	must(t, err)
+	must(t, Create(t.Context(), tree))
+	same(t, "the branch", sh(t, tree.Path, "git branch --show-current"), "rcd-work")
+}

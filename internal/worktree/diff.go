@@ -1,0 +1,85 @@
+package worktree
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"rcd/internal/protocol"
+)
+
+const (
+	absentMode    = "000000"
+	submoduleMode = "160000"
+)
+
+// A change is one path's difference between two trees. The two paths differ only in a rename.
+type change struct {
+	from, to       entry
+	added, deleted int
+	binary         bool
+}
+
+// diffTrees runs plumbing, with the few settings that reach it overridden. It
+// has no use for the index, which takes long to read in a large repository.
+func (g git) diffTrees(ctx context.Context, from, to string, paths []string, options ...string) (string, error) {
+	return g.with("GIT_INDEX_FILE=/nonexistent/index").output(ctx, slices.Concat([]string{
+		"-c", "diff.suppressBlankEmpty=false", "diff-tree", "-r", "-l2000", "--no-ext-diff", "--no-textconv",
+		"--indent-heuristic", "--full-index", "--ignore-submodules=none",
+	}, options, []string{from, to, "--"}, literal(paths...))...)
+}
+
+// changes lists what differs under scope. Options may ask for renames (-M) and counts (--numstat).
+func (g git) changes(ctx context.Context, from, to, scope string, options ...string) ([]change, error) {
+	out, err := g.diffTrees(ctx, from, to, []string{scope}, append([]string{"-z", "--raw"}, options...)...)
+	if err != nil {
+		return nil, err
+	}
+	records := splitNUL(out)
+	var changes []change
+	for len(records) > 1 && strings.HasPrefix(records[0], ":") { // :mode mode id id status, then one path or two
+		f := strings.Fields(records[0][1:])
+		last := 1
+		if f[4][0] == 'R' {
+			last = 2
+		}
+		changes = append(changes, change{from: entry{f[0], f[2], records[1]}, to: entry{f[1], f[3], records[last]}})
+		records = records[last+1:]
+	}
+	for i := 0; i < len(changes) && len(records) > 0; i++ { // the counts, in the same order
+		c, f := &changes[i], strings.SplitN(records[0], "\t", 3)
+		c.binary = f[0] == "-"
+		c.added, _ = strconv.Atoi(f[0])
+		c.deleted, _ = strconv.Atoi(f[1])
+		if records = records[1:]; f[2] == "" {
+			records = records[2:]
+		}
+	}
+	return changes, nil
+}
+
+func (c change) file() protocol.ChangedFile {
+	f := protocol.ChangedFile{
+		Path: showPath(c.to.path), Status: protocol.FileModified, OldMode: c.from.mode, Mode: c.to.mode,
+		Added: c.added, Deleted: c.deleted, Binary: c.binary,
+	}
+	switch {
+	case c.from.mode == absentMode:
+		f.Status, f.OldMode = protocol.FileAdded, ""
+	case c.to.mode == absentMode:
+		f.Status, f.Mode = protocol.FileDeleted, ""
+	case c.from.path != c.to.path:
+		f.Status, f.OldPath = protocol.FileRenamed, showPath(c.from.path)
+	}
+	return f
+}
+
+// showPath gives a path a form that survives JSON. ownPath reverses it.
+func showPath(path string) string {
+	if !utf8.ValidString(path) || strings.HasPrefix(path, `"`) {
+		return strconv.Quote(path)
+	}
+	return path
+}

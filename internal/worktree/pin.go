@@ -1,0 +1,155 @@
+package worktree
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const pinSubject = "\n\nwhat a removed worktree needs\n\n"
+
+// pin makes refs to every object that the worktree's state names, since git gc
+// does not look into a worktree that is not listed. The pinning commit's
+// message notes the uncommitted work.
+func (t Tree) pin(ctx context.Context, admin string) error {
+	g := t.repo()
+	branch, err := g.commit(ctx, heads+t.Branch)
+	if err != nil {
+		return err
+	}
+	var head string
+	var ids []string
+	if admin != "" {
+		own := in(admin).with("GIT_DIR=" + admin)
+		if head, err = own.commit(ctx, "HEAD"); err != nil {
+			return err
+		}
+		staged, err := indexObjects(ctx, own, admin)
+		if err != nil {
+			return err
+		}
+		named, err := namedObjects(ctx, own, admin, head)
+		if err != nil {
+			return err
+		}
+		ids = append(staged, named...)
+	}
+	commit, err := g.holdAll(ctx, ids, strings.TrimPrefix(pinSubject, "\n\n")+strings.Join(t.looseWork(ctx), "\n"))
+	if err != nil {
+		return err
+	}
+	var updates []string
+	for name, id := range map[string]string{"trash/pins": commit, "trash/head": head, "trash/branch": branch} {
+		if id == "" {
+			updates = append(updates, "delete "+t.ref(name))
+		} else {
+			updates = append(updates, "update "+t.ref(name)+" "+id)
+		}
+	}
+	return g.updateRefs(ctx, updates...)
+}
+
+// indexObjects returns objects from which all that the index names can be reached.
+func indexObjects(ctx context.Context, g git, admin string) ([]string, error) {
+	index, err := g.scratch(filepath.Join(admin, "index"))
+	if err != nil {
+		return nil, err
+	}
+	defer index.close()
+	conflicts, err := index.unmerged(ctx)
+	if err != nil {
+		return nil, err
+	}
+	resolved, err := index.records(ctx, "ls-files", "-z", "--resolve-undo")
+	if err != nil {
+		return nil, err
+	}
+	var ids, drop []string
+	for _, side := range conflicts {
+		drop = append(drop, side.path)
+	}
+	for _, side := range append(conflicts, parseEntries(resolved)...) {
+		if side.mode != submoduleMode {
+			ids = append(ids, side.id)
+		}
+	}
+	tree, err := index.reread(ctx, drop, nil)
+	if err != nil {
+		return nil, err
+	}
+	empty, err := g.line(ctx, "hash-object", "-w", "--stdin") // what git add --intent-to-add stages
+	return append(ids, tree, empty), err
+}
+
+// namedObjects returns the ids in HEAD's log, in the worktree's own refs, and in
+// the notes that git keeps on a merge, rebase or bisection under way.
+func namedObjects(ctx context.Context, g git, admin, head string) ([]string, error) {
+	own, err := g.refs(ctx, "refs/bisect/", "refs/worktree/", "refs/rewritten/")
+	if err != nil {
+		return nil, err
+	}
+	ids := slices.Collect(maps.Values(own))
+	if head != "" {
+		logged, err := g.output(ctx, "rev-list", "--walk-reflogs", "HEAD", "--")
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, strings.Fields(logged)...)
+	}
+	// A reftable keeps these in its own format.
+	ids = append(ids, "ORIG_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "AUTO_MERGE", "MERGE_AUTOSTASH")
+	err = filepath.WalkDir(admin, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		top, _, _ := strings.Cut(strings.TrimPrefix(path, admin+"/"), "/")
+		isNote := top == "MERGE_HEAD" || top == "sequencer" || top == "logs" || strings.HasPrefix(top, "rebase-") || strings.HasPrefix(top, "BISECT_")
+		if entry.IsDir() && path != admin && !isNote {
+			return fs.SkipDir
+		}
+		if !isNote || !entry.Type().IsRegular() {
+			return nil
+		}
+		text, err := os.ReadFile(path)
+		ids = append(ids, slices.DeleteFunc(strings.Fields(string(text)), func(word string) bool {
+			return !isObjectID(word) || strings.Trim(word, "0") == ""
+		})...)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	found, err := g.input(strings.Join(ids, "\n")+"\n").output(ctx, "cat-file", "--batch-check=%(objectname)")
+	return slices.DeleteFunc(strings.Split(found, "\n"), func(line string) bool { return !isObjectID(line) }), err
+}
+
+// holdAll makes a commit from which all the objects can be reached.
+func (g git) holdAll(ctx context.Context, ids []string, message string) (string, error) {
+	slices.Sort(ids)
+	typed, err := g.input(strings.Join(slices.Compact(ids), "\n")).output(ctx, "cat-file", "--batch-check=%(objectname) %(objecttype)")
+	if err != nil {
+		return "", err
+	}
+	var parents []string
+	var listing strings.Builder
+	for line := range strings.Lines(typed) {
+		switch id, kind, _ := strings.Cut(strings.TrimSpace(line), " "); kind {
+		case "commit":
+			parents = append(parents, id)
+		case "tree":
+			fmt.Fprintf(&listing, "040000 tree %s\t%[1]s\n", id)
+		case "blob":
+			fmt.Fprintf(&listing, "100644 blob %s\t%[1]s\n", id)
+		}
+	}
+	tree, err := g.input(listing.String()).line(ctx, "mktree")
+	if err != nil {
+		return "", err
+	}
+	return g.record(ctx, tree, message, parents...)
+}

@@ -1,0 +1,156 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"rcd/internal/protocol"
+)
+
+// Restored says how a worktree came back.
+type Restored struct {
+	// Tree has another Branch if the old one had moved on or was in use.
+	Tree    Tree
+	Warning string
+	// Fresh means that the files were checked out anew, so the setup is due.
+	Fresh bool
+}
+
+// Restore brings a worktree back from the trash, or checks out again one that
+// was deleted by hand. It is safe to repeat.
+func (t Tree) Restore(ctx context.Context) (Restored, error) {
+	r := Restored{Tree: t}
+	if t.InPlace {
+		return r, nil
+	}
+	unlock, err := t.lockRepo(ctx)
+	if err != nil {
+		return r, err
+	}
+	defer unlock()
+	if exists(t.trashPath()) {
+		if _ = syscall.Rmdir(t.Path); exists(t.Path) {
+			return r, protocol.Errorf(protocol.CodeConflict, "something else is now at %s", t.Path).Fix("move it away, then restore again")
+		}
+		if err := os.Rename(t.trashPath(), t.Path); err != nil {
+			return r, err
+		}
+	}
+	if !exists(t.GitDir) {
+		r.Warning = "The files are back, but their repository " + t.GitDir + " is gone."
+		return r, t.Check()
+	}
+	pins, err := t.repo().refs(ctx, t.ref("trash/"))
+	if err != nil {
+		return r, err
+	}
+	admin := t.adminDir()
+	if admin != "" {
+		if err := r.relist(ctx, admin, pins); err != nil {
+			return r, err
+		}
+	}
+	if r.Fresh = !exists(t.Path); r.Fresh {
+		if err := r.Tree.checkOutAgain(ctx, admin, pins); err != nil {
+			return r, err
+		}
+		r.Warning = strings.TrimSpace(r.Warning + " The worktree had been deleted, so it was checked out again; " +
+			"uncommitted files are in its checkpoints as far as those go.")
+	}
+	return r, t.repo().updateRefs(ctx, deletions(pins)...)
+}
+
+// relist gives the worktree its branch back and shows it to git again.
+func (r *Restored) relist(ctx context.Context, admin string, pins map[string]string) error {
+	t, own := r.Tree, in(admin).with("GIT_DIR="+admin)
+	branch, err := own.branch(ctx)
+	if err != nil {
+		return err
+	}
+	if exists(filepath.Join(admin, unlistedLink)) {
+		if head := pins[t.ref("trash/head")]; branch != "" && head != "" {
+			if branch, err = r.reclaim(ctx, own, branch, head); err != nil {
+				return err
+			}
+		}
+		if _, err := own.ensureBranch(ctx, t.Branch, pins[t.ref("trash/branch")]); err != nil {
+			return err
+		}
+		if err := os.Rename(filepath.Join(admin, unlistedLink), filepath.Join(admin, listedLink)); err != nil {
+			return err
+		}
+	}
+	if strings.HasPrefix(branch, t.Branch+restoredSuffix) {
+		r.Tree.Branch, r.Tree.TakenOver = branch, false
+	}
+	if reason, _ := os.ReadFile(filepath.Join(admin, lockFile)); string(reason) == lockReason {
+		return os.Remove(filepath.Join(admin, lockFile))
+	}
+	return nil
+}
+
+const restoredSuffix = "-restored"
+
+// reclaim puts the worktree on a branch at head: its own, unless that would take it from someone.
+func (r *Restored) reclaim(ctx context.Context, own git, branch, head string) (string, error) {
+	tip, err := own.ensureBranch(ctx, branch, head)
+	if err != nil {
+		return "", err
+	}
+	elsewhere, err := r.Tree.repo().checkoutOf(ctx, branch)
+	if err != nil || tip == head && elsewhere == "" {
+		return branch, err
+	}
+	branches, err := own.refs(ctx, heads)
+	if err != nil {
+		return "", err
+	}
+	fresh := branch + restoredSuffix
+	for n := 2; branchTaken(branches, fresh); n++ {
+		fresh = fmt.Sprintf("%s%s-%d", branch, restoredSuffix, n)
+	}
+	why := "has moved since the removal"
+	if elsewhere != "" {
+		why = "is checked out in " + elsewhere
+	}
+	r.Warning = fmt.Sprintf("Branch %s %s, so the worktree is on the new branch %s.", branch, why, fresh)
+	if _, err := own.ensureBranch(ctx, fresh, head); err != nil {
+		return "", err
+	}
+	return fresh, own.run(ctx, "symbolic-ref", "HEAD", heads+fresh)
+}
+
+// ensureBranch makes branch at commit if it does not exist, and returns its tip.
+func (g git) ensureBranch(ctx context.Context, branch, commit string) (string, error) {
+	tip, err := g.commit(ctx, heads+branch)
+	if err != nil || tip != "" || commit == "" {
+		return tip, err
+	}
+	return commit, g.updateRefs(ctx, "create "+heads+branch+" "+commit)
+}
+
+// checkOutAgain rebuilds a deleted worktree: from its index if git still has that, else from its branch.
+func (t Tree) checkOutAgain(ctx context.Context, admin string, pins map[string]string) error {
+	if admin == "" {
+		if _, err := t.repo().ensureBranch(ctx, t.Branch, cmp.Or(pins[t.ref("trash/branch")], t.Base)); err != nil {
+			return err
+		}
+		return t.addWorktree(ctx)
+	}
+	scratch := t.scratchPath()
+	if err := cmp.Or(removeAll(scratch), os.MkdirAll(scratch, 0o777)); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(scratch, ".git"), []byte("gitdir: "+admin+"\n"), 0o666); err != nil {
+		return err
+	}
+	if err := in(scratch).as(job(t.ID)).run(ctx, "checkout-index", "--all", "--index"); err != nil {
+		return err
+	}
+	return cmp.Or(os.Rename(scratch, t.Path), os.MkdirAll(t.Dir, 0o777))
+}

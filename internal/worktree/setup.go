@@ -1,0 +1,107 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"rcd/internal/config"
+	"rcd/internal/protocol"
+)
+
+const (
+	settingsFile    = ".rcd.toml"
+	settingsVersion = 1
+	// maxTypedFile bounds the two files that a workspace configures rcd with.
+	maxTypedFile = 1 << 20
+)
+
+// Settings is a workspace's .rcd.toml.
+type Settings struct {
+	Version  int    `toml:"version"`
+	Setup    string `toml:"setup"`
+	Teardown string `toml:"teardown"`
+	// Timeout limits each of the two commands.
+	Timeout config.Duration `toml:"timeout"`
+}
+
+// Settings reads the workspace's file. The worktree's copy, which the agent can write, never counts.
+func (t Tree) Settings() (Settings, error) {
+	s := Settings{Version: settingsVersion, Timeout: config.Duration{Duration: 10 * time.Minute}}
+	if t.InPlace {
+		return s, nil
+	}
+	path := filepath.Join(t.Workspace, settingsFile)
+	err := checkTyped(path)
+	if err == nil {
+		err = config.Decode(path, &s)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return s, nil
+	case err != nil:
+	case s.Version > settingsVersion:
+		err = fmt.Errorf("%s: version %d is for a newer rcd; this one reads version %d", path, s.Version, settingsVersion)
+	case s.Timeout.Duration == 0:
+		err = fmt.Errorf("%s: timeout must be more than zero", path)
+	}
+	if err != nil {
+		return Settings{}, protocol.Errorf(protocol.CodeInvalid, "%v", err).Fix(`the file takes setup = "…", teardown = "…" and timeout = "10m"`)
+	}
+	// A command of several lines keeps the file's line endings, and a shell would not take CRLF.
+	clean := func(command string) string { return strings.TrimSpace(strings.ReplaceAll(command, "\r\n", "\n")) }
+	s.Setup, s.Teardown = clean(s.Setup), clean(s.Teardown)
+	return s, nil
+}
+
+func checkTyped(path string) error {
+	info, err := os.Stat(path)
+	if err == nil && (!info.Mode().IsRegular() || info.Size() > maxTypedFile) {
+		return fmt.Errorf("%s is not a text file of up to 1 MiB", path)
+	}
+	return err
+}
+
+// NeedsFilling reports whether Fill has anything to do.
+func (t Tree) NeedsFilling() bool {
+	return !t.InPlace && (len(t.includeFolders()) > 0 || exists(filepath.Join(t.Path, ".gitmodules")))
+}
+
+// Fill adds what a checkout lacks: the ignored files that .worktreeinclude
+// names, and the submodules. It overwrites nothing, so it is safe to repeat.
+func (t Tree) Fill(ctx context.Context, out io.Writer) error {
+	for _, folder := range t.includeFolders() {
+		if err := t.include(ctx, folder, out); err != nil {
+			return err
+		}
+	}
+	return t.initSubmodules(ctx, t.Path, t.sourceRoot(), out)
+}
+
+// sourceRoot is the top of the workspace's checkout.
+func (t Tree) sourceRoot() string {
+	return strings.TrimSuffix(realPath(t.Workspace), strings.TrimPrefix(t.Dir, t.Path))
+}
+
+// Run runs a setup or teardown command in the session's directory, in the trash
+// if that is where it is. Every process that the command starts ends with it.
+func (t Tree) Run(ctx context.Context, command string, limit time.Duration, env []string, out io.Writer) error {
+	dir := t.Dir
+	if exists(t.trashPath()) {
+		dir = t.trashPath() + strings.TrimPrefix(t.Dir, t.Path)
+	}
+	if !exists(dir) {
+		return protocol.Errorf(protocol.CodeNotFound, "its directory %s is gone", dir)
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it passed its time limit of %v (timeout in %s)", limit, settingsFile))
+	defer cancel()
+	env = slices.Concat(unattended(), env, []string{"RCD_WORKSPACE=" + t.Workspace, "RCD_WORKTREE=" + t.Path, "RCD_BRANCH=" + t.Branch})
+	return child{argv: []string{"/bin/sh", "-ec", command}, dir: dir, env: env, stdout: out, stderr: out, job: job(t.ID)}.run(ctx)
+}

@@ -1,0 +1,74 @@
+package worktree
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// initSubmodules checks out the submodules of dir that are still empty, and
+// theirs in turn. Source is the same folder in the workspace.
+func (t Tree) initSubmodules(ctx context.Context, dir, source string, out io.Writer) error {
+	if !exists(filepath.Join(dir, ".gitmodules")) {
+		return nil
+	}
+	settings, err := in(dir).records(ctx, "config", "-z", "--file", ".gitmodules", "--get-regexp", `^submodule\..*\.path$`)
+	if err != nil && exitCode(err) != 1 {
+		return err
+	}
+	for _, setting := range settings {
+		key, path, _ := strings.Cut(setting, "\n")
+		folder := filepath.Join(dir, path)
+		// The folder is absent outside a sparse checkout's patterns.
+		if info, err := os.Lstat(folder); err != nil || !info.IsDir() || !filepath.IsLocal(path) {
+			continue
+		}
+		if entries, _ := os.ReadDir(folder); len(entries) == 0 || len(entries) == 1 && entries[0].Name() == ".git" {
+			fmt.Fprintf(out, "Checking out submodule %s\n", strings.TrimPrefix(folder, t.Path+"/"))
+			if err := t.initSubmodule(ctx, dir, path, strings.TrimSuffix(key, "path")+"url", filepath.Join(source, path)); err != nil {
+				return err
+			}
+		}
+		if err := t.initSubmodules(ctx, folder, filepath.Join(source, path), out); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// initSubmodule clones from the workspace's copy if there is one, which needs no
+// network and has the commits that were never pushed.
+func (t Tree) initSubmodule(ctx context.Context, dir, path, urlKey, local string) error {
+	g, spec := in(dir).as(job(t.ID)), literal(path)[0]
+	unlock, err := t.lockRepo(ctx) // this writes the shared configuration
+	if err != nil {
+		return err
+	}
+	err = g.run(ctx, "submodule", "--quiet", "init", "--", spec)
+	unlock()
+	if err != nil {
+		return err
+	}
+	update := []string{"submodule", "--quiet", "update", "--checkout", "--force", "--", spec}
+	if folder := filepath.Join(dir, path); exists(filepath.Join(local, ".git")) {
+		url, err := in(dir).lookup(ctx, "config", "--get", urlKey)
+		if err != nil {
+			return err
+		}
+		localErr := g.with("RCD_SUBMODULE_URL="+local).run(ctx,
+			append([]string{"--config-env=" + urlKey + "=RCD_SUBMODULE_URL", "-c", "protocol.file.allow=always"}, update...)...)
+		if exists(filepath.Join(folder, ".git")) {
+			if err := in(folder).run(ctx, "config", "remote.origin.url", url); err != nil {
+				return err
+			}
+		}
+		if localErr == nil {
+			return nil
+		}
+		Counters.Inc("submodules_fetched_after_local_clone")
+	}
+	return g.run(ctx, update...)
+}
