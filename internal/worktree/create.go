@@ -52,6 +52,9 @@ func (t Tree) addWorktree(ctx context.Context) error {
 // Discard undoes a Create whose session never started, even one that a crash
 // cut short. It is safe to repeat.
 func Discard(ctx context.Context, t Tree) error {
+	if t.InPlace || !exists(t.GitDir) {
+		return t.Purge(ctx)
+	}
 	defer planned.CompareAndDelete(t.Path, t.ID)
 	unlock, err := t.lockRepo(ctx)
 	if err != nil {

@@ -33,7 +33,7 @@ func (t Tree) Restore(ctx context.Context) (Restored, error) {
 		return r, err
 	}
 	defer unlock()
-	if exists(t.trashPath()) {
+	if t.InTrash() {
 		if _ = syscall.Rmdir(t.Path); exists(t.Path) {
 			return r, protocol.Errorf(protocol.CodeConflict, "something else is now at %s", t.Path).Fix("move it away, then restore again")
 		}

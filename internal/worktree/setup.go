@@ -61,6 +61,11 @@ func (t Tree) Settings() (Settings, error) {
 	return s, nil
 }
 
+// Limit bounds one command by the timeout.
+func (s Settings) Limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, s.Timeout.Duration, fmt.Errorf("it passed its time limit of %v, the timeout in %s", s.Timeout, settingsFile))
+}
+
 func checkTyped(path string) error {
 	info, err := os.Stat(path)
 	if err == nil && (!info.Mode().IsRegular() || info.Size() > maxTypedFile) {
@@ -92,16 +97,14 @@ func (t Tree) sourceRoot() string {
 
 // Run runs a setup or teardown command in the session's directory, in the trash
 // if that is where it is. Every process that the command starts ends with it.
-func (t Tree) Run(ctx context.Context, command string, limit time.Duration, env []string, out io.Writer) error {
+func (t Tree) Run(ctx context.Context, command string, env []string, out io.Writer) error {
 	dir := t.Dir
-	if exists(t.trashPath()) {
+	if t.InTrash() {
 		dir = t.trashPath() + strings.TrimPrefix(t.Dir, t.Path)
 	}
 	if !exists(dir) {
 		return protocol.Errorf(protocol.CodeNotFound, "its directory %s is gone", dir)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it passed its time limit of %v (timeout in %s)", limit, settingsFile))
-	defer cancel()
 	env = slices.Concat(unattended(), env, []string{"RCD_WORKSPACE=" + t.Workspace, "RCD_WORKTREE=" + t.Path, "RCD_BRANCH=" + t.Branch})
 	return child{argv: []string{"/bin/sh", "-ec", command}, dir: dir, env: env, stdout: out, stderr: out, job: job(t.ID)}.run(ctx)
 }

@@ -26,7 +26,7 @@ const (
 
 // Trash moves the worktree to the trash. It is safe to repeat, and Restore undoes any part of it.
 func (t Tree) Trash(ctx context.Context) error {
-	if t.InPlace || exists(t.trashPath()) {
+	if t.InPlace || t.InTrash() {
 		return nil
 	}
 	admin := t.adminDir()
@@ -55,6 +55,9 @@ func (t Tree) Trash(ctx context.Context) error {
 	}
 	return renameIfThere(t.Path, t.trashPath())
 }
+
+// InTrash reports whether the trash holds the worktree's files.
+func (t Tree) InTrash() bool { return !t.InPlace && exists(t.trashPath()) }
 
 func renameIfThere(from, to string) error {
 	if !exists(from) {
