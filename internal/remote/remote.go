@@ -56,6 +56,9 @@ type State struct {
 	Problems []protocol.Problem
 	// Lease is how long the relay remembers an absent machine; zero until it has said.
 	Lease time.Duration
+	// RelayRefused is set while the relay's own word keeps every device out. A gate
+	// that the user closed does not count, since they mean to work from a terminal.
+	RelayRefused bool
 }
 
 // A Link is all of a daemon's remote control.
@@ -70,6 +73,8 @@ type Link struct {
 	relay    string // the origin that devices dial
 	problems []protocol.Problem
 	lease    time.Duration
+	// byRelay is set while the bridge's error is the relay's verdict.
+	byRelay bool
 }
 
 // Start opens the link. It fails only for what should keep the daemon from
@@ -106,6 +111,7 @@ func (l *Link) State() State {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s.Bridge, s.Problems, s.Lease = l.bridge, slices.Clone(l.problems), l.lease
+	s.RelayRefused = l.byRelay && l.bridge.State == protocol.BridgeRefused
 	return s
 }
 

@@ -24,7 +24,7 @@ func (l *Link) open(ctx context.Context) error {
 	r := &runner{Link: l, listen: listenAddress(l.options.Config.Reach), settled: make(chan struct{})}
 	r.describe()
 	if refusal := r.gates(); refusal != nil {
-		l.refuse(refusal)
+		r.closeGate(refusal)
 	} else if err := r.embed(); err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (r *runner) run(ctx context.Context) {
 		}
 		r.unembed()
 		if refusal != nil {
-			r.refuse(refusal)
+			r.closeGate(refusal)
 			r.describe()
 		}
 		r.settle.Do(func() { close(r.settled) })
@@ -71,6 +71,13 @@ func (r *runner) run(ctx context.Context) {
 	}
 	r.unembed()
 	r.settle.Do(func() { close(r.settled) })
+}
+
+func (r *runner) closeGate(refusal *protocol.Error) {
+	r.mu.Lock()
+	r.byRelay = refusal == r.rejected || refusal.Gate == gateDead
+	r.mu.Unlock()
+	r.refuse(refusal)
 }
 
 // gates returns why there is no point in dialling now.

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	tokenVariable = "RCD_RELAY_TOKEN" //nolint:gosec // a name, not a secret
+	tokenVariable = "RCD_RELAY_TOKEN"
 	maxToken      = 4096
 
 	deadAfter = 3
