@@ -1,0 +1,114 @@
+// Turns a pairing link into a stored machine.
+
+import { randomBytes } from "@noble/hashes/utils.js";
+import { Attempt, machineID } from "./attempt";
+import type { ChannelKeys } from "./channel";
+import { parseInvitation } from "./invitation";
+import { forget, load, save } from "./store";
+import { LinkError, type LinkState, type PairedMachine, type RefusalCode } from "./types";
+
+const tries = 3;
+const retryMs = 500;
+/** Covers a swallowed WebSocket upgrade and the fall back to SSE. */
+const tryWithinMs = 25_000;
+/** A machine that has just started may reach its relay a moment after its code is shown. */
+const absentWithinMs = 5000;
+
+/** Pairs with the machine that the link names and stores the key. It rejects with a LinkError. */
+export async function pair(url: string): Promise<PairedMachine> {
+  const { relay, machineKey, secret } = parseInvitation(url);
+  const id = machineID(machineKey);
+  let known = load(id);
+  if (!known || !(await stillAdmitted(relay, known))) {
+    known = { id, name: "", relay, machineKey, paired: 0, ...known, deviceKey: randomBytes(32) };
+    save(known); // before the link is spent, so that the same key can ask again if the answer is lost
+  }
+  try {
+    const name = await visit(relay, { ...known, pairing: { secret, name: deviceName(navigator.userAgent) } });
+    save({ ...known, name, relay, paired: Date.now() });
+    return { id, name, relay };
+  } catch (error) {
+    if (!hasCode(error, "unreachable") && load(id)?.paired === 0) forget(id);
+    throw error;
+  }
+}
+
+/** Pairing twice must not make two devices. But a revoked key may have been stolen, so it never returns. */
+async function stillAdmitted(relay: string, keys: ChannelKeys): Promise<boolean> {
+  try {
+    await visit(relay, keys);
+    return true;
+  } catch (error) {
+    if (hasCode(error, "revoked")) return false;
+    throw error;
+  }
+}
+
+function hasCode(error: unknown, code: RefusalCode): boolean {
+  return error instanceof LinkError && error.code === code;
+}
+
+/** Opens a channel and closes it. It resolves with the machine's name. */
+async function visit(relay: string, keys: ChannelKeys): Promise<string> {
+  for (let left = tries - 1; ; left--) {
+    const outcome = await visitOnce(relay, keys);
+    if (typeof outcome === "string") return outcome;
+    if (outcome.kind === "refused") throw outcome.error;
+    if (left === 0 || outcome.kind === "machine-offline") throw unreachable(outcome, relay);
+    await new Promise((done) => setTimeout(done, retryMs));
+  }
+}
+
+/** Resolves with the machine's name, or with what went wrong. */
+function visitOnce(relay: string, keys: ChannelKeys): Promise<string | LinkState> {
+  return new Promise((resolve) => {
+    let timer = setTimeout(finish, tryWithinMs, { kind: "relay-unreachable" });
+    const attempt = new Attempt(relay, keys, {
+      onLive: (_, name) => finish(name),
+      onLine() {},
+      onWaiting(state) {
+        if (state.kind !== "machine-offline") return;
+        clearTimeout(timer);
+        timer = setTimeout(finish, absentWithinMs, state);
+      },
+      onEnd: finish,
+    });
+    function finish(outcome: string | LinkState): void {
+      clearTimeout(timer);
+      attempt.close();
+      resolve(outcome);
+    }
+  });
+}
+
+function unreachable(state: LinkState, relay: string): LinkError {
+  switch (state.kind) {
+    case "phone-offline":
+      return new LinkError("unreachable", "This phone is offline.", "Connect it, then try again.");
+    case "machine-offline":
+      return new LinkError("unreachable", "The machine is offline.", "Check that rcd runs there, then try again.");
+    default:
+      return new LinkError(
+        "unreachable",
+        `The relay at ${relay} is unreachable.`,
+        "Check the network, then try again.",
+      );
+  }
+}
+
+/** Later entries also appear in the user agents of earlier ones. */
+const browsers = {
+  Edg: "Edge",
+  Firefox: "Firefox",
+  FxiOS: "Firefox",
+  CriOS: "Chrome",
+  Chrome: "Chrome",
+  Safari: "Safari",
+};
+const systems = ["iPhone", "iPad", "Android", "Windows", "Mac", "Linux"];
+
+function deviceName(userAgent: string): string {
+  const browser = Object.entries(browsers).find(([mark]) => userAgent.includes(mark))?.[1] ?? "Browser";
+  const system = systems.find((mark) => userAgent.includes(mark));
+  return system ? `${browser} on ${system}` : browser;
+}
