@@ -13,9 +13,9 @@ TOOL := $(PURE) go tool -modfile=tools/go.mod
 NFPM := $(TOOL) nfpm
 APP := web/dist/index.html.gz
 WEB_MODULES := web/node_modules/.package-lock.json
-AGENTS := e2e/agents/node_modules/.package-lock.json
+AGENTS := e2e/agents/node_modules/.package-lock.json .cache/node/bin/node
 
-.PHONY: build run test soak bench lint cross generate help test-setup
+.PHONY: build run test conformance soak bench lint cross generate help test-setup
 .DELETE_ON_ERROR:
 
 build: $(APP) ## Build bin/rcd, with the web app inside
@@ -27,6 +27,9 @@ run: build ## Build and start rcd; ARGS holds its arguments
 test: test-setup ## Run every test, with the race detector
 	cd web && npm test
 	$(STRICT) go test -race -count=1 -parallel=4 -timeout=20m ./...
+
+conformance: test-setup ## Run the whole conformance suite on every pinned agent
+	$(STRICT) RCD_SOAK=1 go test -count=1 -parallel=2 -timeout=1h -run='^TestAgents' -v ./e2e
 
 soak: test-setup ## Run the long versions of the random tests
 	$(STRICT) RCD_SOAK=1 go test -count=1 -timeout=2h -run=Soak -v ./...
@@ -52,7 +55,7 @@ generate: ## Write the TypeScript types from the Go ones
 	$(PURE) go generate ./...
 
 help: ## List these targets
-	@sed -n 's/^\([a-z]*\):.* ## /\1|/p' $(MAKEFILE_LIST) | awk -F'|' '{ printf "%-10s %s\n", $$1, $$2 }'
+	@sed -n 's/^\([a-z]*\):.* ## /\1|/p' $(MAKEFILE_LIST) | awk -F'|' '{ printf "%-12s %s\n", $$1, $$2 }'
 
 # The tests have no network, so all that they need is fetched first.
 test-setup: build $(AGENTS)
@@ -62,6 +65,9 @@ test-setup: build $(AGENTS)
 
 $(APP): $(WEB_MODULES) web/build.js $(shell find web/src web/public)
 	cd web && npm run build
+
+.cache/node/bin/node:
+	e2e/agents/provide-node "$(CURDIR)/.cache/node"
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	cd $* && npm ci --ignore-scripts --no-audit --no-fund

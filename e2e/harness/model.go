@@ -3,7 +3,6 @@ package harness
 import (
 	"context"
 	"encoding/json"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -12,7 +11,7 @@ import (
 	"testing"
 )
 
-// A Model serves Anthropic's Messages API from the script in the conversation,
+// A Model serves each agent's model API from the script in the conversation,
 // and keeps the gates at which scripts pause.
 type Model struct {
 	URL string
@@ -43,6 +42,9 @@ func newModel(t testing.TB) *Model {
 	m := &Model{t: t, gates: map[string]*gate{}}
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST /v1/messages", m.serveMessages)
+	routes.HandleFunc("POST /v1/chat/completions", m.serveChat)
+	routes.HandleFunc("POST /v1/responses", m.serveResponses)
+	routes.HandleFunc("POST /v1beta/models/{call}", m.serveGemini)
 	routes.HandleFunc("GET /gate/{name}", func(_ http.ResponseWriter, r *http.Request) { m.hold(r.Context(), r.PathValue("name")) })
 	m.server = httptest.NewServer(routes)
 	m.URL = m.server.URL
@@ -108,27 +110,36 @@ func (m *Model) hold(ctx context.Context, name string) {
 	}
 }
 
-func (m *Model) serveMessages(w http.ResponseWriter, r *http.Request) {
-	var call struct {
-		Model    string
-		Messages json.RawMessage
-	}
-	body, _ := io.ReadAll(r.Body)
-	if err := json.Unmarshal(body, &call); err != nil {
+// decode reads a call's body, or answers that it cannot.
+func decode(w http.ResponseWriter, r *http.Request, call any) bool {
+	err := json.NewDecoder(r.Body).Decode(call)
+	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
 	}
-	key := r.Header.Get("X-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	return err == nil
+}
+
+// admit records a call, and answers it if the Model is refusing.
+func (m *Model) admit(w http.ResponseWriter, r *http.Request, model string, conversation json.RawMessage) bool {
+	key := r.Header.Get("X-Api-Key") + r.Header.Get("X-Goog-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	m.mu.Lock()
-	m.requests = append(m.requests, Request{key, call.Model, string(call.Messages)})
+	m.requests = append(m.requests, Request{key, model, string(conversation)})
 	refusal := m.refusal
 	m.mu.Unlock()
 	if refusal != 0 {
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(refusal)
-		_ = json.NewEncoder(w).Encode(object{"type": "error", "error": object{"type": "api_error", "message": http.StatusText(refusal)}})
-		return
+		_ = json.NewEncoder(w).Encode(object{"type": "error", "error": object{"type": "api_error", "code": refusal, "message": http.StatusText(refusal)}})
 	}
-	steps, next := place(call.Messages)
-	(&reply{w: w}).play(call.Model, steps, next, func(gate string) { m.hold(r.Context(), gate) })
+	return refusal == 0
+}
+
+func (m *Model) serveMessages(w http.ResponseWriter, r *http.Request) {
+	var call struct {
+		Model    string
+		Messages json.RawMessage
+	}
+	if decode(w, r, &call) && m.admit(w, r, call.Model, call.Messages) {
+		m.play(r.Context(), call.Messages, newReply(w, call.Model))
+	}
 }

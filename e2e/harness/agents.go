@@ -1,0 +1,103 @@
+package harness
+
+import (
+	"fmt"
+	"path/filepath"
+	"runtime"
+)
+
+// The other pinned agents that a Machine offers, after Use.
+const (
+	Codex    = "codex"
+	Gemini   = "gemini"
+	Qwen     = "qwen"
+	Opencode = "opencode"
+)
+
+// Use puts a pinned agent on PATH, logged in to the scripted model, on which it
+// has the models m1 and m2. Its settings say nothing about permissions.
+func (m *Machine) Use(agent string) {
+	m.T.Helper()
+	const node, modules = ".cache/node/bin/node", "e2e/agents/node_modules/"
+	arch := map[string]string{"amd64": "x64", "arm64": "arm64"}[runtime.GOARCH]
+	m.Env["SHELL"] = m.Bin + "/bash"
+	switch agent {
+	case Claude:
+		m.UseClaude()
+	case Codex:
+		m.linkPinned(agent, modules+"@openai/codex-linux-"+arch+"/vendor/*/bin/codex")
+		m.Env["OPENAI_API_KEY"] = DummyKey
+		m.WriteFile(m.Settings(agent), fmt.Sprintf(codexSettings, m.Model.URL))
+	case Gemini:
+		m.linkPinned("node", node)
+		m.linkPinned(agent, modules+".bin/gemini")
+		m.Env["GEMINI_API_KEY"], m.Env["GOOGLE_GEMINI_BASE_URL"] = DummyKey, m.Model.URL
+		m.WriteFile(m.Settings(agent), geminiSettings)
+	case Qwen:
+		m.linkPinned("node", node)
+		m.linkPinned(agent, modules+".bin/qwen")
+		m.Env["OPENAI_API_KEY"] = DummyKey
+		m.WriteFile(m.Settings(agent), fmt.Sprintf(qwenSettings, m.Model.URL))
+	case Opencode:
+		m.linkPinned(agent, modules+"opencode-linux-"+arch+"/bin/opencode")
+		m.Env["OPENAI_API_KEY"], m.Env["npm_config_offline"] = DummyKey, "true"
+		for _, name := range []string{"AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"} {
+			m.Env["OPENCODE_DISABLE_"+name] = "1"
+		}
+		m.WriteFile(m.Settings(agent), fmt.Sprintf(opencodeSettings, m.Model.URL))
+	default:
+		m.T.Fatalf("no agent named %q is pinned", agent)
+	}
+}
+
+// Settings is the path of the user's own settings for an agent.
+func (m *Machine) Settings(agent string) string {
+	return filepath.Join(m.Home, map[string]string{
+		Claude: ".claude/settings.json", Codex: ".codex/config.toml", Gemini: ".gemini/settings.json",
+		Qwen: ".qwen/settings.json", Opencode: ".config/opencode/opencode.json",
+	}[agent])
+}
+
+func (m *Machine) linkPinned(name, pattern string) {
+	m.T.Helper()
+	paths, _ := filepath.Glob(filepath.Join(Root(), pattern))
+	Need(m.T, len(paths) == 1, "the pinned "+name)
+	m.Link(name, paths[0])
+}
+
+const codexSettings = `model = "m1"
+model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+features = { plugins = false, apps = false }
+model_providers.scripted = { name = "scripted", base_url = "%s/v1", wire_api = "responses", env_key = "OPENAI_API_KEY", request_max_retries = 0, stream_max_retries = 0 }
+`
+
+const geminiSettings = `{
+"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+"privacy": {"usageStatisticsEnabled": false},
+"model": {"name": "m1"},
+"security": {"auth": {"selectedType": "gemini-api-key"}}
+}`
+
+const qwenSettings = `{
+"general": {"enableAutoUpdate": false},
+"privacy": {"usageStatisticsEnabled": false},
+"ui": {"enableFollowupSuggestions": false},
+"memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false},
+"model": {"name": "m1"},
+"security": {"auth": {"selectedType": "openai"}},
+"modelProviders": {"openai": [
+	{"id": "m1", "envKey": "OPENAI_API_KEY", "baseUrl": "%[1]s/v1", "generationConfig": {"modalities": {"image": true}}},
+	{"id": "m2", "envKey": "OPENAI_API_KEY", "baseUrl": "%[1]s/v1"}
+]}
+}`
+
+const opencodeSettings = `{
+"autoupdate": false, "share": "disabled", "enabled_providers": ["scripted"], "model": "scripted/m1",
+"provider": {"scripted": {
+	"npm": "@ai-sdk/openai-compatible",
+	"options": {"baseURL": "%s/v1", "apiKey": "{env:OPENAI_API_KEY}"},
+	"models": {"m1": {"modalities": {"input": ["text", "image"], "output": ["text"]}}, "m2": {}}
+}}
+}`

@@ -1,0 +1,88 @@
+package harness
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strconv"
+)
+
+// A speaker streams one reply in the form of one model API.
+type speaker interface {
+	text(thinking bool, piece string)
+	call(id string, tool Step)
+	finish(called bool)
+}
+
+// play sends the steps that are due, up to and including the first tool calls.
+func (m *Model) play(ctx context.Context, conversation json.RawMessage, out speaker) {
+	steps, next := place(conversation)
+	called := false
+	for !called && next < len(steps) {
+		step := steps[next]
+		next++
+		switch step.Do {
+		case "say", "think":
+			for range step.N {
+				out.text(step.Do == "think", step.Text)
+			}
+		case "hold":
+			m.hold(ctx, step.Text)
+		case "tools":
+			called = true
+			for _, tool := range step.Steps {
+				out.call(fmt.Sprintf("toolu_%d_%s", next, rand.Text()), tool)
+			}
+		}
+	}
+	out.finish(called)
+}
+
+// A tool call's id carries the number of the step that follows it, so a
+// conversation says by itself how far its script has got.
+var nextStep = regexp.MustCompile(`toolu_(\d+)_`)
+
+// place finds the conversation's last script and the step to go on from.
+func place(conversation json.RawMessage) (steps []Step, next int) {
+	var messages []json.RawMessage
+	_ = json.Unmarshal(conversation, &messages)
+	for _, raw := range messages {
+		var message struct{ Role, Type string }
+		_ = json.Unmarshal(raw, &message)
+		switch {
+		case message.Role == "assistant", message.Role == "model", message.Type == "function_call", message.Type == "custom_tool_call":
+			next = len(steps)
+			if id := nextStep.FindSubmatch(raw); id != nil {
+				next, _ = strconv.Atoi(string(id[1]))
+			}
+		case message.Role == "user":
+			if script, found := parseScript(string(raw)); found {
+				steps, next = script, 0
+			}
+		}
+	}
+	if next >= len(steps) {
+		return unscripted, 0
+	}
+	return steps, next
+}
+
+func asJSON(value any) string {
+	encoded, _ := json.Marshal(value)
+	return string(encoded)
+}
+
+// sendEvent sends a server-sent event whose data repeats its name.
+func sendEvent(w http.ResponseWriter, event string, data object) {
+	data["type"] = event
+	sendFrame(w, "event: "+event+"\ndata: "+asJSON(data))
+}
+
+func sendFrame(w http.ResponseWriter, frame string) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	_, _ = fmt.Fprint(w, frame, "\n\n")
+	_ = http.NewResponseController(w).Flush()
+}
