@@ -10,26 +10,27 @@ import (
 	"rcd/internal/protocol"
 )
 
-func notBuilt() *protocol.Error {
+// NotBuilt is the refusal of all that this build leaves out.
+func NotBuilt() *protocol.Error {
 	return protocol.GateErrorf(gateBuild, "this rcd was built without remote control (the noremote tag)").
 		Fix("install a build without that tag")
 }
 
 func (l *Link) open(context.Context) error {
-	l.refuse(notBuilt())
+	l.refuse(NotBuilt())
 	return nil
 }
 
 // Check reports the build gate, behind which no other matters.
 func (l *Link) Check(context.Context) []protocol.Problem {
-	return []protocol.Problem{finding(gateBuild, notBuilt())}
+	return []protocol.Problem{finding(gateBuild, NotBuilt())}
 }
 
 // Connect refuses.
-func Connect(context.Context, home.Paths, string, string) error { return notBuilt() }
+func Connect(context.Context, home.Paths, string, string) error { return NotBuilt() }
 
 // Forget refuses.
-func Forget(home.Paths, string) error { return notBuilt() }
+func Forget(home.Paths, string) error { return NotBuilt() }
 
 // Dial refuses.
-func Dial(context.Context, home.Paths, string) (io.ReadWriteCloser, error) { return nil, notBuilt() }
+func Dial(context.Context, home.Paths, string) (io.ReadWriteCloser, error) { return nil, NotBuilt() }
