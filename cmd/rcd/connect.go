@@ -17,6 +17,7 @@ import (
 	"rcd/internal/client"
 	"rcd/internal/protocol"
 	"rcd/internal/remote"
+	"rcd/internal/sessionhandle/holder"
 )
 
 // maxLinkInput is far more than a link and the blank lines around it.
@@ -43,6 +44,9 @@ func newConnect(a *app) *cobra.Command {
 			if !isMachineName(name) {
 				return protocol.Errorf(protocol.CodeInvalid, "--name needs a name of letters, digits, dots, - and _").
 					Fix("choose what to call the other machine, as in: rcd connect --name desk")
+			}
+			if err := a.refuseAgent(); err != nil {
+				return err
 			}
 			if forget {
 				return remote.Forget(a.paths, name)
@@ -83,7 +87,20 @@ func readLink() (string, error) {
 	return "", lines.Err()
 }
 
+// refuseAgent keeps this computer's agents from using its standing as a device.
+// With it they could approve another machine's agents, and through those themselves.
+func (a *app) refuseAgent() error {
+	if held, err := holder.Holds(a.paths.Runs(), os.Getpid()); held || err != nil {
+		return protocol.Errorf(protocol.CodeForbidden, "a process that an agent started, or whose ancestry cannot be read, may not act on another machine").
+			Fix("do this from a terminal of your own")
+	}
+	return nil
+}
+
 func (a *app) dialMachine(ctx context.Context, name string) (*client.Client, error) {
+	if err := a.refuseAgent(); err != nil {
+		return nil, err
+	}
 	conn, err := remote.Dial(ctx, a.paths, name)
 	if err != nil {
 		return nil, err

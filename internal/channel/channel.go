@@ -73,7 +73,6 @@ const (
 	RefusedUsed    Refusal = "used"
 	RefusedExpired Refusal = "expired"
 	RefusedRevoked Refusal = "revoked"
-	RefusedSelf    Refusal = "self"
 	RefusedFull    Refusal = "full"
 	RefusedStorage Refusal = "storage"
 	RefusedVersion Refusal = "version"
@@ -94,8 +93,6 @@ func (r Refusal) Explain() (message, remedy string) {
 		return "this pairing link has expired or was mistyped; each lasts 10 minutes, or until rcd restarts", newLink
 	case RefusedRevoked:
 		return "this device was revoked", "to pair it again, " + newLink
-	case RefusedSelf:
-		return "a machine does not pair with itself", "use rcd here without --machine, or run rcd connect on the other computer"
 	case RefusedFull:
 		return "the machine has as many devices as it can hold", "remove one there with: rcd devices revoke DEVICE"
 	case RefusedStorage:

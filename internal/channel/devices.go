@@ -104,8 +104,6 @@ func (h *Host) admitLocked(c claim) (*device, error) {
 		d = h.devices[i]
 	}
 	switch {
-	case bytes.Equal(c.key, h.static.Public):
-		return nil, RefusedSelf
 	case c.pairing == nil && d == nil:
 		return nil, RefusedRevoked
 	case c.pairing == nil, d != nil && c.pairing.usedBy == d: // or its answer was lost, and it asks again

@@ -66,6 +66,8 @@ func keyOf(seed byte) ed25519.PrivateKey {
 	return ed25519.NewKeyFromSeed(bytes.Repeat([]byte{seed}, ed25519.SeedSize))
 }
 
+func publicOf(seed byte) ed25519.PublicKey { return keyOf(seed).Public().(ed25519.PublicKey) }
+
 // A fixture is a machine whose service is an echo, unless a test replaces it.
 type fixture struct {
 	*Host
@@ -112,7 +114,7 @@ func (f *fixture) accept() *memPipe {
 }
 
 func (f *fixture) dial(device byte, secret []byte) (*Conn, error) {
-	conn, err := Device{keyOf(device), "phone"}.Dial(f.t.Context(), f.accept(), keyOf(0).Public().(ed25519.PublicKey), secret)
+	conn, err := Device{keyOf(device), "phone"}.Dial(f.t.Context(), f.accept(), publicOf(0), secret)
 	if err == nil {
 		f.t.Cleanup(func() { _ = conn.Close() })
 	}

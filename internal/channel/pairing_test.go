@@ -2,7 +2,6 @@ package channel
 
 import (
 	"bytes"
-	"crypto/ed25519"
 	"errors"
 	"os"
 	"path/filepath"
@@ -54,7 +53,7 @@ func TestOfManyRacingForALinkOneWins(t *testing.T) {
 	for i := range byte(16) {
 		pipe := f.accept()
 		racers.Go(func() {
-			if conn, err := (Device{Key: keyOf(i + 1)}).Dial(t.Context(), pipe, keyOf(0).Public().(ed25519.PublicKey), secret); err == nil {
+			if conn, err := (Device{Key: keyOf(i + 1)}).Dial(t.Context(), pipe, publicOf(0), secret); err == nil {
 				_ = conn.Close()
 			}
 		})
@@ -163,7 +162,7 @@ func TestAFailedWriteFailsClosed(t *testing.T) {
 }
 
 func TestLinksRoundTripAndFitATerminal(t *testing.T) {
-	want := Invitation{"http://192.168.100.100:7433", keyOf(0).Public().(ed25519.PublicKey), bytes.Repeat([]byte{7}, secretSize)}
+	want := Invitation{"http://192.168.100.100:7433", publicOf(0), bytes.Repeat([]byte{7}, secretSize)}
 	link := want.URL(want.Relay + "/")
 	for _, typed := range []string{link, strings.ToLower(link), " " + link + "\r\n", want.URL("https://me.example/rcd/")} {
 		if got, err := ParseInvitation(typed); err != nil || !reflect.DeepEqual(got, want) {

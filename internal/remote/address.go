@@ -41,6 +41,10 @@ func (r *runner) describe() {
 		warn("mixed-content", "browsers do not let the app at "+page+" reach the plain-http relay "+relay,
 			"use --public-url or --relay with an https address, or remove app_url")
 	}
+	if strings.HasPrefix(settings.Relay, "http:") && !isLoopback(hostOf(relay)) {
+		warn("plain-relay", "the relay's address is plain http, so the network can read its token and change the app's code",
+			"give the relay a certificate, and use its https address")
+	}
 	if settings.Relay == "" && settings.AppURL == "" && !web.Built() {
 		warn("no-app", "this rcd binary lacks the phone app", "build it with: make build")
 	}

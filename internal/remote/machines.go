@@ -5,32 +5,25 @@ package remote
 import (
 	"context"
 	"crypto/ed25519"
+	"crypto/sha256"
 	"errors"
-	"io"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"rcd/internal/bridge"
 	"rcd/internal/channel"
-	"rcd/internal/config"
 	"rcd/internal/home"
 	"rcd/internal/identity"
 	"rcd/internal/protocol"
 	"rcd/internal/statefile"
 	"rcd/internal/transport"
-	"rcd/internal/wire"
 )
 
-const (
-	machinesVersion = 1
-	// dialWithin covers both transports' attempts and the handshake.
-	dialWithin = 30 * time.Second
-)
+const machinesVersion = 1
 
 // machines are those that this command line is a device of, by lower-case name.
 type machines struct {
@@ -41,13 +34,21 @@ type machines struct {
 type machine struct {
 	Relay string            `json:"relay"`
 	Key   ed25519.PublicKey `json:"key"`
+	// Seed is this command line's private key for that machine alone.
+	Seed []byte `json:"seed"`
 }
 
 func machinesFile(paths home.Paths) string { return filepath.Join(paths.State, "machines.json") }
 
 func loadMachines(paths home.Paths) (map[string]machine, error) {
 	var file machines
-	if err := statefile.ReadJSON(machinesFile(paths), machinesVersion, &file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	err := statefile.ReadJSON(machinesFile(paths), machinesVersion, &file)
+	for name, m := range file.Machines {
+		if err == nil && (len(m.Key) != ed25519.PublicKeySize || len(m.Seed) != ed25519.SeedSize) {
+			err = fmt.Errorf("%s is damaged: %q lacks its keys", machinesFile(paths), name)
+		}
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, protocol.Errorf(protocol.CodeStorage, "%v", err).Fix("restore the file, or delete it and run rcd connect again")
 	}
 	if file.Machines == nil {
@@ -92,19 +93,53 @@ func Connect(ctx context.Context, paths home.Paths, name, link string) error {
 	if err != nil {
 		return protocol.Errorf(protocol.CodeInvalid, "%v", err).Fix("give the whole output of rcd pair --url, run on the other machine")
 	}
-	m := machine{invitation.Relay, invitation.Machine}
+	kind, err := transportKind(paths)
+	if err != nil {
+		return err
+	}
 	return updateMachines(paths, func(known map[string]machine) error {
-		if old, taken := known[strings.ToLower(name)]; taken && !old.Key.Equal(m.Key) {
-			return protocol.Errorf(protocol.CodeConflict, "another machine is already called %q", name).
-				Fix("choose another name, or free this one with rcd connect --forget --name NAME")
-		}
-		conn, err := m.dial(ctx, paths, invitation.Secret)
+		self, err := identity.Load(paths.Identity())
 		if err != nil {
 			return err
 		}
+		old, taken := known[strings.ToLower(name)]
+		switch {
+		case invitation.Machine.Equal(self.Key.Public()):
+			return protocol.Errorf(protocol.CodeForbidden, "a machine does not pair with itself").
+				Fix("use rcd here without --machine, or run rcd connect on the other computer")
+		case taken && !old.Key.Equal(invitation.Machine):
+			return protocol.Errorf(protocol.CodeConflict, "another machine is already called %q", name).
+				Fix("choose another name, or free this one with rcd connect --forget --name NAME")
+		}
+		// A new link gives a new key. The same link gives the same key, which can
+		// then ask again if the machine's answer is lost.
+		seed := sha256.Sum256(slices.Concat([]byte("rcd device key"), self.Key.Seed(), invitation.Secret))
+		m := machine{invitation.Relay, invitation.Machine, seed[:]}
+		if err := m.pair(ctx, kind, invitation.Secret, old.Seed); err != nil {
+			return m.explain(err)
+		}
 		known[strings.ToLower(name)] = m
-		return conn.Close()
+		return nil
 	})
+}
+
+// pair keeps an old key that the machine still admits, so that pairing twice does
+// not make two devices. A revoked key may have been stolen, so it never returns.
+func (m *machine) pair(ctx context.Context, kind transport.Kind, secret, oldSeed []byte) error {
+	if oldSeed != nil {
+		conn, err := machine{m.Relay, m.Key, oldSeed}.dial(ctx, kind, nil)
+		if err == nil {
+			m.Seed, err = oldSeed, conn.Close()
+		}
+		if err != nil && !errors.Is(err, channel.RefusedRevoked) {
+			return err
+		}
+	}
+	conn, err := m.dial(ctx, kind, secret)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
 }
 
 // Forget drops a machine's name. The machine lists this device until it revokes it.
@@ -114,72 +149,4 @@ func Forget(paths home.Paths, name string) error {
 		delete(known, strings.ToLower(name))
 		return err
 	})
-}
-
-// Dial opens a channel to the machine that Connect stored under name.
-func Dial(ctx context.Context, paths home.Paths, name string) (io.ReadWriteCloser, error) {
-	known, err := loadMachines(paths)
-	if err != nil {
-		return nil, err
-	}
-	m, err := findMachine(known, name)
-	if err != nil {
-		return nil, err
-	}
-	return m.dial(ctx, paths, nil)
-}
-
-// dial uses this state folder's own key as the device's, which is how a machine
-// knows itself when asked to pair.
-func (m machine) dial(ctx context.Context, paths home.Paths, secret []byte) (io.ReadWriteCloser, error) {
-	settings, err := config.Load(paths.ConfigFile())
-	if err != nil {
-		return nil, err
-	}
-	self, err := identity.Load(paths.Identity())
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, dialWithin)
-	defer cancel()
-	pipe, err := bridge.DialDevice(ctx, transport.Options{URL: m.Relay, Kind: transport.Kind(settings.Transport)}, wire.MachineID(m.Key))
-	if err != nil {
-		return nil, m.explain(err)
-	}
-	host, _ := os.Hostname()
-	conn, err := channel.Device{Key: self.Key, Name: "rcd on " + host}.Dial(ctx, pipe, m.Key, secret)
-	if err != nil {
-		return nil, m.explain(err)
-	}
-	return explained{conn, m}, nil
-}
-
-// explained words the end of a channel as a failure to open one is worded.
-type explained struct {
-	*channel.Conn
-	machine machine
-}
-
-func (e explained) Read(p []byte) (int, error) {
-	n, err := e.Conn.Read(p)
-	if errors.As(err, new(channel.Refusal)) {
-		err = e.machine.explain(err)
-	}
-	return n, err
-}
-
-// explain uses CodeUnavailable for all that another try may cure.
-func (m machine) explain(err error) *protocol.Error {
-	if refusal, ok := errors.AsType[channel.Refusal](err); ok {
-		message, remedy := refusal.Explain()
-		return protocol.Errorf(protocol.CodeForbidden, "%s", message).Fix("%s", remedy)
-	}
-	if refusal, ok := errors.AsType[*wire.Refusal](err); ok && refusal.Final() {
-		return protocol.Errorf(protocol.CodeForbidden, "%s says: %s", m.Relay, refusal.Message).Fix("%s", refusal.Remedy)
-	}
-	if errors.As(err, new(bridge.OfflineError)) || errors.Is(err, channel.ErrSilent) {
-		return protocol.Errorf(protocol.CodeUnavailable, "%v", err).Fix("check that it is awake and that rcd runs there")
-	}
-	return protocol.Errorf(protocol.CodeUnavailable, "no connection through the relay %s: %v", m.Relay, err).
-		Fix("check this computer's network, and that the relay runs")
 }

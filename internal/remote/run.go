@@ -46,7 +46,8 @@ type runner struct {
 
 	offered token
 	// rejected is the relay's final word on offered.
-	rejected *protocol.Error
+	rejected   *protocol.Error
+	rejectedAt time.Time // by the wall clock
 }
 
 func (r *runner) run(ctx context.Context) {
@@ -94,7 +95,7 @@ func (r *runner) gates() *protocol.Error {
 	}
 	r.offered = t
 	dead, refusal := r.deadGate(t)
-	if dead && refusal == nil && r.rejected != nil && r.rejected.Gate == gateCredential {
+	if dead && r.rejected != nil && r.rejected.Gate == gateCredential && time.Since(r.rejectedAt).Abs() >= deadRetry {
 		r.rejected = nil // its hourly try
 	}
 	return cmp.Or(r.rejected, refusal)
@@ -130,7 +131,7 @@ func (r *runner) bridgeUntilRefused(ctx context.Context) *protocol.Error {
 		if refusal.Reason == wire.ReasonToken {
 			r.recordAnswer(r.offered, false)
 		}
-		r.rejected = r.relayGate(refusal, r.offered)
+		r.rejected, r.rejectedAt = r.relayGate(refusal, r.offered), time.Now().Round(0)
 		return r.rejected
 	}
 	refusal, _ := errors.AsType[*protocol.Error](err)
