@@ -29,6 +29,13 @@ func (m *Machine) Start(args ...string) {
 // StartCommand is Start for a command that the test has prepared.
 func (m *Machine) StartCommand(cmd *exec.Cmd) {
 	m.T.Helper()
+	m.Spawn(cmd)
+	m.AwaitAnswer()
+}
+
+// Spawn starts cmd as the Machine's daemon, and does not wait for it.
+func (m *Machine) Spawn(cmd *exec.Cmd) {
+	m.T.Helper()
 	output, err := os.OpenFile(m.Dir+"/output", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	Check(m.T, err)
 	defer func() { _ = output.Close() }()
@@ -43,10 +50,15 @@ func (m *Machine) StartCommand(cmd *exec.Cmd) {
 		_ = cmd.Wait()
 		close(d.done)
 	}()
+}
+
+// AwaitAnswer waits until the daemon answers on its socket.
+func (m *Machine) AwaitAnswer() {
+	m.T.Helper()
 	Eventually(m.T, "the daemon to answer", func() bool {
 		select {
-		case <-d.done:
-			m.T.Fatalf("the daemon ended as it started: %v", cmd.ProcessState)
+		case <-m.daemon.done:
+			m.T.Fatalf("the daemon ended as it started: %v", m.daemon.cmd.ProcessState)
 		default:
 		}
 		ctx, cancel := m.patient()

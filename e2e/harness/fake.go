@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -81,6 +82,8 @@ func (f *fake) play(turn *mimic.Turn) {
 			turn.Think(step.Text)
 		case "hold":
 			awaitGate(ctx, step.Text)
+		case "delay":
+			time.Sleep(time.Duration(step.N))
 		case "tools":
 			var calls sync.WaitGroup
 			for _, tool := range step.Steps {
@@ -91,6 +94,12 @@ func (f *fake) play(turn *mimic.Turn) {
 			calls.Wait()
 		case "raw":
 			fmt.Print(strings.Repeat(step.Text+"\n", step.N))
+		case "long":
+			mib := bytes.Repeat([]byte("x"), 1<<20)
+			for range step.N {
+				_, _ = os.Stdout.Write(mib)
+			}
+			fmt.Println()
 		case "stderr":
 			fmt.Fprintln(os.Stderr, step.Text)
 		case "exit":

@@ -13,16 +13,20 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
+	"time"
 )
 
 // stageVar tells a re-executed test binary which part it plays.
@@ -100,6 +104,15 @@ func Rounds(short, long int) int {
 		return long
 	}
 	return short
+}
+
+// Random returns a generator seeded by RCD_SEED, or else by 1, and under make soak by the time.
+func Random(t testing.TB) *rand.Rand {
+	t.Helper()
+	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("RCD_SEED"), strconv.Itoa(Rounds(1, int(time.Now().Unix())))), 10, 64)
+	Check(t, err)
+	t.Logf("RCD_SEED=%d", seed)
+	return rand.New(rand.NewPCG(seed, 0))
 }
 
 // Need skips the test unless have is true. Under make test it fails instead.

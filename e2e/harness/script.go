@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"regexp"
+	"time"
 )
 
 // A Step is one thing that an agent does. Make one with the functions below.
@@ -50,6 +51,9 @@ func Think(text string) Step { return Step{Do: "think", N: 1, Text: text} }
 // Hold pauses, even in the middle of an answer, until Model.Release(gate).
 func Hold(gate string) Step { return Step{Do: "hold", Text: gate} }
 
+// Delay takes some time, as a model does. To wait for the test, use Hold.
+func Delay(d time.Duration) Step { return Step{Do: "delay", N: int(d)} }
+
 // Tool calls a tool; the script goes on whatever the verdict. The fake agent
 // always asks, and carries out only Bash and Write.
 func Tool(name string, input map[string]any) Step {
@@ -79,6 +83,9 @@ func Together(tools ...Step) Step {
 
 // Raw makes the fake agent print n copies of a line on its standard output.
 func Raw(n int, line string) Step { return Step{Do: "raw", N: n, Text: line} }
+
+// LongLine makes the fake agent print one line of so many MiB.
+func LongLine(mib int) Step { return Step{Do: "long", N: mib} }
 
 // Stderr makes the fake agent print a line on its standard error.
 func Stderr(line string) Step { return Step{Do: "stderr", Text: line} }

@@ -1,0 +1,80 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"rcd/e2e/harness"
+	"rcd/internal/protocol"
+)
+
+func TestAnIdleAgentIsStoppedUnlessItHasBackgroundWork(t *testing.T) {
+	m := startedMachine(t, `idle_timeout = "300ms"`)
+	waiting := m.NewSession(harness.Fake, harness.Script(harness.Bash("true")))
+	m.AwaitApproval(waiting)
+	serving := m.NewSession(harness.Fake, harness.Script(harness.Bash(`sleep 3600 >/dev/null 2>&1 & echo $! >pid`)))
+	allowNext(m, serving)
+	m.AwaitTurns(serving, 1)
+
+	// This one goes idle last, so its stop shows that the others' time has passed too.
+	id := m.NewSession(harness.Fake, "hello")
+	m.AwaitTurns(id, 1)
+	m.AwaitState(id, protocol.Stopped)
+	harness.Contains(t, m.Transcript(id).Text(protocol.KindNotice), "idle")
+	expectEqual(t, "the session with an open approval", m.Session(waiting).State, protocol.Waiting)
+	expectEqual(t, "the session with a background process", m.Session(serving).State, protocol.Idle)
+
+	m.Send(id, "wake up")
+	expectOutcomes(t, m.AwaitTurns(id, 2), protocol.TurnDone, protocol.TurnDone)
+	harness.Check(t, syscall.Kill(awaitPIDFile(m, m.Session(serving).Dir, "pid"), syscall.SIGTERM))
+	m.AwaitState(serving, protocol.Stopped)
+}
+
+func TestSleepIsHeldOffWhileAnAgentWorks(t *testing.T) {
+	t.Parallel()
+	m := harness.New(t)
+	// The real program needs logind. Like it, this one holds until its command ends.
+	writeProgram(m, "systemd-inhibit", `#!/bin/sh
+		echo "$*" >"$HOME/inhibit.args"; echo $$ >"$HOME/inhibit.pid"
+		while [ "${1#--}" != "$1" ]; do shift; done; exec "$@"`)
+	m.Start()
+	expectLetGo := func(after func()) {
+		inhibitor := awaitPIDFile(m, m.Home, "inhibit.pid")
+		expectEqual(t, "whether sleep is held off", harness.Alive(inhibitor), true)
+		harness.Check(t, os.Remove(m.Home+"/inhibit.pid"))
+		after()
+		harness.Eventually(t, "sleep to be allowed again", func() bool { return !harness.Alive(inhibitor) })
+	}
+	id := m.NewSession(harness.Fake, harness.Script(harness.Hold("work")))
+	m.Model.AwaitHold("work")
+	expectLetGo(m.Kill)
+	m.Start()
+	expectLetGo(func() { m.Model.Release("work") })
+	m.AwaitState(id, protocol.Idle)
+	if args := m.ReadFile(m.Home, "inhibit.args"); !strings.Contains(args, "--what=idle") {
+		t.Errorf("systemd-inhibit was run with %s", args)
+	}
+}
+
+func TestAnAgentThatTakesNoNewKeyIsRestartedBetweenTurns(t *testing.T) {
+	m := startedMachine(t, "")
+	id := m.NewSession(harness.Demo, "hello")
+	approval, before := m.AwaitApproval(id), m.Session(id).PID
+	m.WriteFile(m.Paths.KeyFile(), "DEMO_KEY=renewed\n")
+	idleSession(m) // each prompt makes the daemon read the file
+	m.Run("approve", approval.ID)
+
+	after := m.AwaitSession(id, "a new agent", func(s protocol.Session) bool { return s.State == protocol.Idle && s.PID != before }).PID
+	harness.Contains(t, m.ReadFile("/proc", strconv.Itoa(after), "environ"), "DEMO_KEY=renewed\x00")
+	expectOutcomes(t, m.Transcript(id), protocol.TurnDone)
+	expectCounted(m, "key_restarts", 1)
+
+	m.WriteFile(m.Paths.KeyFile(), "sk-pasted-alone\n")
+	problems := m.AwaitMachine("a problem", func(machine protocol.Machine) bool { return strings.Contains(fmt.Sprint(machine.Problems), "line 1") }).Problems
+	expectEqual(t, "whether the problem quotes the file", strings.Contains(fmt.Sprint(problems), "sk-pasted"), false)
+	expectEqual(t, "agent pid", m.Session(id).PID, after)
+}
