@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"regexp"
 	"strconv"
+	"time"
 )
 
 // A speaker streams one reply in the form of one model API.
@@ -31,6 +32,8 @@ func (m *Model) play(ctx context.Context, conversation json.RawMessage, out spea
 			}
 		case "hold":
 			m.hold(ctx, step.Text)
+		case "delay":
+			time.Sleep(time.Duration(step.N))
 		case "tools":
 			called = true
 			for _, tool := range step.Steps {
