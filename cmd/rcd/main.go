@@ -9,10 +9,14 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"rcd/internal/home"
 	"rcd/internal/plain"
 	"rcd/internal/protocol"
+	"rcd/internal/sessionhandle"
+	"rcd/internal/sessionhandle/holder"
+	"rcd/internal/version"
 )
 
 // An app holds what every command needs.
@@ -38,7 +42,12 @@ type exitError struct {
 func (e exitError) Error() string { return fmt.Sprintf("exit status %d", e.code) }
 
 func main() {
-	err := newRoot().ExecuteContext(context.Background())
+	var err error
+	if len(os.Args) == 3 && os.Args[1] == sessionhandle.Command {
+		err = holder.Run() // without the memory of a command tree, since there is one for each agent
+	} else {
+		err = newRoot().ExecuteContext(context.Background())
+	}
 	if err == nil {
 		return
 	}
@@ -60,6 +69,8 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "rcd",
 		Short:         "Drive the coding agents on this machine from a phone",
+		Long:          "Drive the coding agents on this machine from a phone. With no command, rcd does what rcd run does.",
+		Version:       version.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(*cobra.Command, []string) (err error) {
@@ -71,8 +82,31 @@ func newRoot() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return protocol.Errorf(protocol.CodeInvalid, "%v", err).Fix("run: %s --help", cmd.CommandPath())
 	})
+	root.SetVersionTemplate("rcd {{.Version}}\n")
+	a.makeRun(root)
+	root.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = true }) // rcd run --help has them
 	for _, constructor := range commands {
-		root.AddCommand(constructor(a))
+		root.AddCommand(a.refine(constructor(a)))
 	}
 	return root
+}
+
+// refine gives a command and those below it a usage hint after wrong arguments, and completion of sessions.
+func (a *app) refine(cmd *cobra.Command) *cobra.Command {
+	if check := cmd.Args; check != nil {
+		cmd.Args = func(cmd *cobra.Command, args []string) error {
+			err := check(cmd, args)
+			if _, worded := errors.AsType[*protocol.Error](err); err == nil || worded {
+				return err
+			}
+			return protocol.Errorf(protocol.CodeInvalid, "%v", err).Fix("usage: %s", cmd.UseLine())
+		}
+	}
+	if strings.HasPrefix(cmd.Use, cmd.Name()+" ID") && cmd.ValidArgsFunction == nil {
+		cmd.ValidArgsFunction = a.completeSession
+	}
+	for _, below := range cmd.Commands() {
+		a.refine(below)
+	}
+	return cmd
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"reflect"
 	"regexp"
 	"strings"
 	"time"
@@ -65,6 +66,16 @@ func Load(path string) (Config, error) {
 		return c, fmt.Errorf("%s: %w", path, err)
 	}
 	return c, nil
+}
+
+// Keys lists the top-level keys, for a message about a mistyped one.
+func Keys() (keys []string) {
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[Config]()) {
+		if key := field.Tag.Get("toml"); key != "" {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // Decode reads a TOML file that a person typed. An unknown key is an error,

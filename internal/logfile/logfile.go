@@ -4,6 +4,9 @@ package logfile
 
 import (
 	"io"
+	"os"
+	"path/filepath"
+	"runtime/debug"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -25,6 +28,16 @@ func Open(path string, counters *counter.Set) (*zap.Logger, io.Closer) {
 	encoding.EncodeDuration = zapcore.StringDurationEncoder
 	core := zapcore.NewCore(zapcore.NewJSONEncoder(encoding), zapcore.AddSync(file), zap.InfoLevel)
 	return zap.New(core, zap.ErrorOutput(zapcore.AddSync(dropped{counters}))), file
+}
+
+// CatchCrashes sends the report of a panic to the log too, since nobody may be watching.
+func CatchCrashes(path string) {
+	_ = os.MkdirAll(filepath.Dir(path), 0o700)
+	// A log that cannot be written is counted with its first line.
+	if file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
+		_ = debug.SetCrashOutput(file, debug.CrashOptions{})
+		_ = file.Close()
+	}
 }
 
 // dropped counts the lines that could not be written, where zap would print over the panel.

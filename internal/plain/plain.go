@@ -3,7 +3,9 @@
 package plain
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"unicode"
@@ -55,12 +57,16 @@ func Short(s string, n int) string {
 	return Head(line, n) + "…"
 }
 
+// Reader yields text as UTF-8, following its byte order mark if it has one.
+func Reader(text io.Reader) io.Reader {
+	return transform.NewReader(text, textunicode.BOMOverride(transform.Nop))
+}
+
 // ReadFile returns a file's text as UTF-8, following its byte order mark if it has one.
 func ReadFile(path string) ([]byte, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	data, _, err = transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
-	return data, err
+	return io.ReadAll(Reader(bytes.NewReader(data)))
 }

@@ -15,11 +15,22 @@ var (
 	// AddWorkspace records a person's consent to control a directory remotely.
 	AddWorkspace    = define[WorkspaceArgs, Workspace]("workspace.add", Local)
 	RemoveWorkspace = define[WorkspaceArgs, None]("workspace.remove", Local)
+	// Attend says that a person is at this terminal for as long as the connection
+	// lasts, so that approvals wait even if the relay has refused the machine.
+	Attend = define[None, None]("attend", Local)
+	// Continue restarts, without a prompt, the agents that the pointer listed when
+	// the daemon started. It answers with what it did, or why it did nothing.
+	Continue = define[ContinueArgs, Lines]("continue", Local)
 	// Shutdown stops every agent, then the daemon. It answers before it begins.
 	Shutdown = define[None, None]("shutdown", Local)
 	// Restart executes the installed binary in place; agents keep running.
 	Restart = define[None, None]("restart", Local)
 )
+
+// ContinueArgs may name one session to resume instead, whatever its age.
+type ContinueArgs struct {
+	Session string `json:"session,omitempty"`
+}
 
 // Mode is where a workspace's sessions work.
 type Mode string

@@ -28,15 +28,9 @@ type Definition struct {
 
 // Define describes a service that runs this program on this process's folders and PATH.
 func Define(paths home.Paths, stopGrace time.Duration) (Definition, error) {
-	executable, err := os.Executable()
+	executable, err := InstalledPath()
 	if err != nil {
 		return Definition{}, err
-	}
-	// A package manager's link stays put when an upgrade moves the file behind it.
-	if link, err := exec.LookPath(os.Args[0]); err == nil && sameFile(link, executable) {
-		if executable, err = filepath.Abs(link); err != nil {
-			return Definition{}, err
-		}
 	}
 	env := map[string]string{}
 	if path := searchPath(); path != "" {
@@ -109,4 +103,17 @@ func (d Definition) render(source string, escape func(string) string) (string, e
 		return "", err
 	}
 	return text.String(), refusal
+}
+
+// InstalledPath is where this program is found now, and after an upgrade.
+func InstalledPath() (string, error) {
+	executable, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	// A package manager's link stays put when an upgrade moves the file behind it.
+	if link, err := exec.LookPath(os.Args[0]); err == nil && sameFile(link, executable) {
+		return filepath.Abs(link)
+	}
+	return executable, nil
 }

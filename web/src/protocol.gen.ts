@@ -6,9 +6,11 @@ export const maxMessage = 16777216;
 
 export interface Ops {
   "approval.decide": { args: DecideArgs; result: Record<string, never> };
+  "attend": { args: Record<string, never>; result: Record<string, never> };
   "body": { args: BodyArgs; result: BodyPage };
   "checkpoint.list": { args: SessionArgs; result: CheckpointList };
   "checkpoint.rewind": { args: RewindArgs; result: Change };
+  "continue": { args: ContinueArgs; result: Lines };
   "device.revoke": { args: DeviceArgs; result: Device };
   "disk.clean": { args: Record<string, never>; result: Change };
   "disk.use": { args: Record<string, never>; result: DiskUse };
@@ -174,6 +176,10 @@ export interface Consent {
   question: string;
   lines: string[];
   token: string;
+}
+
+export interface ContinueArgs {
+  session?: string;
 }
 
 export interface Created {

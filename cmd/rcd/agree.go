@@ -1,0 +1,184 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"rcd/internal/config"
+	"rcd/internal/consent"
+	"rcd/internal/console"
+	"rcd/internal/home"
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+	"rcd/internal/service"
+	"rcd/internal/supervisor"
+)
+
+const workspaceTerms = `rcd will open %s to remote control.
+
+A device that you pair can start coding agents there and approve what they ask,
+so it can run any command on this machine as you. Agents load this directory's
+own configuration and hooks: open only one that you trust.
+
+`
+
+const relayTerms = `rcd will connect to the relay %s.
+
+It carries only encrypted frames. But unless you set app_url it also serves the
+app, and whoever serves the app's code could read a phone's keys.
+
+`
+
+const reachQuestion = `
+How will your phone reach this machine?
+
+  1  A tunnel or proxy with a stable HTTPS name (--public-url)
+  2  A relay (--relay)
+  3  The local network (--lan): plain http, so no notifications, and a new
+     address means pairing again
+  4  It will not: this machine only, for now
+
+`
+
+// An agreement is what gates 1 to 3 let through. Nothing is stored until remember.
+type agreement struct {
+	paths  home.Paths
+	config config.Config
+	// workspace is nil when no directory is being opened, and reach when none was chosen.
+	workspace *consent.Workspace
+	reach     *config.Reach
+}
+
+// agree passes gates 1 to 3, and asks whatever the flags and earlier answers
+// leave open. An empty dir opens no workspace.
+func (a *app) agree(ctx context.Context, f *runFlags, dir string) (g agreement, err error) {
+	g.paths = a.paths
+	agreed, err := a.loadConsent()
+	if err != nil {
+		return g, err
+	}
+	if g.config, err = a.settings(f, agreed); err != nil {
+		return g, err
+	}
+	if dir != "" {
+		if g.workspace, err = agreeOnWorkspace(ctx, f, dir, g.config, agreed); err != nil {
+			return g, err
+		}
+	}
+	switch undecided := agreed.Reach == nil && g.config.Reach == (config.Reach{}); {
+	case f.namesReach():
+		g.reach = &f.reach
+	case undecided && g.config.Enabled && dir != "" && !f.yes && console.Interactive(os.Stdin, os.Stderr):
+		if g.config.Reach, err = askReach(); err != nil {
+			return g, err
+		}
+		g.reach = &g.config.Reach
+	}
+	if relay := g.config.Relay; relay != "" && g.config.Enabled && !slices.Contains(agreed.Relays, relay) {
+		err = consentTo(relayTerms, relay, "Trust it? ", f.yes)
+	}
+	return g, err
+}
+
+func (a *app) loadConsent() (consent.Record, error) {
+	agreed, err := consent.Load(a.paths.Consent())
+	if err != nil {
+		return agreed, protocol.GateErrorf(supervisor.GateConsent, "%v", err).Fix("restore the file, or delete it and answer the questions again")
+	}
+	return agreed, nil
+}
+
+func agreeOnWorkspace(ctx context.Context, f *runFlags, dir string, c config.Config, agreed consent.Record) (*consent.Workspace, error) {
+	dir, err := supervisor.WorkspaceDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	old, known := agreed.Workspace(dir)
+	w, err := supervisor.CheckWorkspace(ctx, consent.Workspace{Dir: dir, Mode: cmp.Or(protocol.Mode(f.mode), old.Mode), Agent: cmp.Or(f.agent, old.Agent)})
+	if err == nil && f.agent != "" {
+		var self string
+		if self, err = service.InstalledPath(); err == nil {
+			err = supervisor.CheckAgent(c, self, f.agent)
+		}
+	}
+	if err == nil && !known {
+		err = consentTo(workspaceTerms, dir, "Open it? ", f.yes)
+	}
+	return &w, err
+}
+
+// consentTo is the consent gate for one workspace or relay.
+func consentTo(terms, subject, question string, yes bool) error {
+	if yes {
+		return nil
+	}
+	if !console.Interactive(os.Stdin, os.Stderr) {
+		return protocol.GateErrorf(supervisor.GateConsent, "nobody has agreed to %s, and there is no terminal to ask on; paired devices can run commands on this machine", subject).
+			Fix("run rcd on a terminal, or add --yes")
+	}
+	fmt.Fprintf(os.Stderr, terms, plain.Line(subject))
+	if !answersYes(question) {
+		return protocol.GateErrorf(supervisor.GateConsent, "you did not agree to %s, so nothing was changed", subject).Fix("run rcd again and answer y")
+	}
+	return nil
+}
+
+func askReach() (config.Reach, error) {
+	fmt.Fprint(os.Stderr, reachQuestion)
+	for {
+		var chosen config.Remote
+		choice, err := askLine("Choose 1 to 4: ")
+		switch choice {
+		case "1":
+			chosen.PublicURL, err = askLine("Its address, such as https://desk.example.net: ")
+		case "2":
+			chosen.Relay, err = askLine("Its address, such as https://relay.example.net: ")
+		case "3":
+			chosen.LAN = true
+		}
+		if err != nil {
+			return config.Reach{}, protocol.GateErrorf(supervisor.GateConsent, "the question was not answered, so nothing was changed").
+				Fix("run rcd again, or give --public-url, --relay, --lan or --yes")
+		}
+		if err := chosen.Normalize(); err != nil {
+			fmt.Fprintln(os.Stderr, plain.Line(err.Error()))
+		} else if choice == "4" || chosen.Reach != (config.Reach{}) {
+			return chosen.Reach, nil
+		}
+	}
+}
+
+// askLine reads one line from a terminal, which hands over no more than that at a time.
+func askLine(question string) (string, error) {
+	fmt.Fprint(os.Stderr, question)
+	line := make([]byte, 4096)
+	n, err := os.Stdin.Read(line)
+	return strings.TrimSpace(string(line[:n])), err
+}
+
+func (g agreement) single() *consent.Workspace {
+	if g.workspace != nil && g.workspace.Mode == protocol.ModeSingleSession {
+		return g.workspace
+	}
+	return nil
+}
+
+// remember stores the answers. A single-session daemon remembers nothing.
+func (g agreement) remember() error {
+	if g.single() != nil || g.workspace == nil && g.reach == nil && g.config.Relay == "" {
+		return nil
+	}
+	return consent.Update(g.paths.Consent(), func(agreed *consent.Record) {
+		if g.workspace != nil {
+			agreed.Put(*g.workspace)
+		}
+		agreed.Reach = cmp.Or(g.reach, agreed.Reach)
+		if relay := g.config.Relay; relay != "" && g.config.Enabled && !slices.Contains(agreed.Relays, relay) {
+			agreed.Relays = append(agreed.Relays, relay)
+		}
+	})
+}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"rcd/internal/client"
+	"rcd/internal/console"
+	"rcd/internal/protocol"
+	"rcd/internal/transcript"
+)
+
+const bySession = "\nOn a terminal a session's ID also works: rcd shows the request, and asks."
+
+func init() { register(newApprove, newDeny) }
+
+func newApprove(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "approve APPROVAL", Short: "Allow a tool call", Long: "Allow a tool call. rcd ls shows the open approvals." + bySession,
+		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeSession,
+	}
+	input := cmd.Flags().String("input", "", "run the tool with this `JSON` input instead")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		verdict := protocol.DecideArgs{Approval: args[0], Verdict: protocol.Allow}
+		if cmd.Flags().Changed("input") {
+			if err := json.Unmarshal([]byte(*input), &verdict.Input); err != nil {
+				return protocol.Errorf(protocol.CodeInvalid, "--input is not JSON: %v", err).
+					Fix("give the tool's whole input, as rcd ls --json shows it; the approval is still open")
+			}
+			verdict.Verdict = protocol.AllowEdited
+		}
+		return a.decide(cmd.Context(), verdict, "Allow it? ")
+	}
+	return cmd
+}
+
+func newDeny(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "deny APPROVAL", Short: "Deny a tool call", Long: "Deny a tool call. rcd ls shows the open approvals." + bySession,
+		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeSession,
+	}
+	reason := cmd.Flags().String("reason", "", "tell the model why, or what to do instead")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return a.decide(cmd.Context(), protocol.DecideArgs{Approval: args[0], Verdict: protocol.Deny, Reason: *reason}, "Deny it? ")
+	}
+	return cmd
+}
+
+// decide gives a verdict on an approval, or on the one that a person picks from a session.
+func (a *app) decide(ctx context.Context, verdict protocol.DecideArgs, question string) error {
+	verdict.Approval = strings.ToLower(strings.TrimSpace(verdict.Approval))
+	_, err := call(ctx, a, protocol.Decide, verdict)
+	if refusal, ok := errors.AsType[*protocol.Error](err); !ok || refusal.Code != protocol.CodeNotFound {
+		return err
+	}
+	c, dialErr := a.dialQuietly(ctx)
+	if dialErr != nil {
+		return err
+	}
+	defer c.Close()
+	session, sessionErr := client.Call(ctx, c, protocol.GetSession, protocol.SessionArgs{Session: verdict.Approval})
+	if refusal, ok := errors.AsType[*protocol.Error](sessionErr); ok && refusal.Code == protocol.CodeAmbiguous {
+		return refusal
+	} else if sessionErr != nil {
+		return err
+	}
+	if verdict.Approval, err = pickApproval(ctx, c, session, question); err == nil {
+		_, err = call(ctx, a, protocol.Decide, verdict)
+	}
+	return err
+}
+
+// pickApproval shows each open request in turn until the person says yes to one.
+func pickApproval(ctx context.Context, c *client.Client, session protocol.Session, question string) (string, error) {
+	if len(session.Approvals) == 0 {
+		return "", protocol.Errorf(protocol.CodeNotFound, "session %s has no open approval", session.ID).Fix("rcd ls shows the open ones")
+	}
+	if !console.Interactive(os.Stdin, os.Stderr) {
+		return "", protocol.Errorf(protocol.CodeInvalid, "%s is a session, and with no terminal to show its request on, a verdict needs the approval's own id", session.ID).
+			Fix("rcd ls shows the open ones; the oldest is %s", session.Approvals[0].ID)
+	}
+	for _, approval := range session.Approvals {
+		request, err := transcript.Approval(ctx, c, approval)
+		if err != nil {
+			return "", err
+		}
+		if fmt.Fprint(os.Stderr, request); answersYes(question) {
+			return approval.ID, nil
+		}
+	}
+	return "", protocol.Errorf(protocol.CodeInvalid, "no verdict was given, so the request is still open")
+}

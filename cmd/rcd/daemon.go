@@ -1,0 +1,212 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"go.uber.org/zap"
+
+	"rcd/internal/counter"
+	"rcd/internal/keyfile"
+	"rcd/internal/logfile"
+	"rcd/internal/panel"
+	"rcd/internal/protocol"
+	"rcd/internal/service"
+	"rcd/internal/supervisor"
+)
+
+const (
+	// restartedVar tells a daemon that it has executed itself anew, so that it asks nothing twice.
+	restartedVar = "RCD_RESTARTED"
+	// trialLimit is how long the installed program has to show that it runs.
+	trialLimit = 10 * time.Second
+)
+
+// beDaemon runs the daemon in this process until it ends or executes itself anew.
+func (l *launch) beDaemon(ctx context.Context, state *supervisor.State) error {
+	counters := &counter.Set{}
+	log, file := logfile.Open(l.paths.Log(), counters)
+	defer func() { _ = file.Close() }()
+	o, err := l.prepare(ctx, state)
+	// From here a signal waits its turn, so that it cannot cut a start short.
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGUSR2)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a daemon outlives whoever reads it
+	var d *supervisor.Daemon
+	if o.Log, o.Counters = log, counters; err == nil {
+		d, err = l.start(o)
+	}
+	if err != nil {
+		log.Error("cannot start", zap.String("error", err.Error()), zap.String("remedy", supervisor.Finding("", "", err, "").Remedy))
+		return err
+	}
+
+	how := l.await(ctx, d, signals)
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		d.Close(how)
+	}()
+	for waiting := true; waiting; {
+		select {
+		case received := <-signals:
+			if received == syscall.SIGINT || received == syscall.SIGTERM {
+				d.Hurry()
+			}
+		case <-closed:
+			waiting = false
+		}
+	}
+	if how != supervisor.Restart {
+		return nil
+	}
+	path := l.installed(o.Executable)
+	err = syscall.Exec(path, slices.Concat([]string{path}, os.Args[1:]), append(l.environ, restartedVar+"=1"))
+	log.Error("cannot restart", zap.Error(err))
+	return protocol.Errorf(protocol.CodeFailed, "cannot execute %s: %v", path, err).Fix("start rcd again; the agents are still running")
+}
+
+// prepare passes the gates that need no daemon.
+func (l *launch) prepare(ctx context.Context, state *supervisor.State) (o supervisor.Options, err error) {
+	if l.service {
+		if err := l.takeServiceSettings(); err != nil {
+			return o, err
+		}
+	}
+	dir, single := l.workspaceDir(), strings.EqualFold(l.mode, string(protocol.ModeSingleSession))
+	if l.restarted && single {
+		l.yes = true // it remembers nothing, and was agreed to before the restart
+	} else if l.restarted {
+		dir, l.yes = "", false
+	}
+	if single && !l.restarted && state.HasHolders() {
+		return o, protocol.GateErrorf("state", "single-session mode needs the state folder to itself, and agents of an earlier daemon still run").
+			Fix("take them over with rcd run, or end them with rcd shutdown")
+	}
+	g, err := l.agree(ctx, &l.runFlags, dir)
+	if err != nil {
+		return o, err
+	}
+	self, err := service.InstalledPath()
+	return supervisor.Options{
+		State: state, Config: g.config, Remember: g.remember, Single: g.single(), Executable: self, Service: l.service,
+		CanRestart: func(ctx context.Context) error { return l.canRestart(ctx, self, g) },
+	}, err
+}
+
+// takeServiceSettings applies what rcd install captured.
+func (l *launch) takeServiceSettings() error {
+	vars, err := keyfile.Read(l.paths.ServiceEnv())
+	if err != nil {
+		return protocol.GateErrorf("state", "%v", err).Fix("run rcd install again")
+	}
+	for name, value := range vars {
+		if err := os.Setenv(name, value); err != nil {
+			return err
+		}
+	}
+	agreed, err := l.loadConsent()
+	l.transport, l.approvalTimeout = agreed.Service.Transport, agreed.Service.ApprovalTimeout
+	return err
+}
+
+func (l *launch) start(o supervisor.Options) (*supervisor.Daemon, error) {
+	logfile.CatchCrashes(l.paths.Log())
+	d, err := supervisor.Start(o)
+	if err != nil {
+		return nil, err
+	}
+	if args, asked := l.continuation(); asked {
+		said, err := d.Continue(args)
+		if say(said.Lines...); err != nil {
+			d.Close(supervisor.Restart) // which leaves adopted agents as they were
+			return nil, err
+		}
+	}
+	d.Serve()
+	return d, nil
+}
+
+// await shows the panel until something ends the daemon, and returns how it should end.
+func (l *launch) await(ctx context.Context, d *supervisor.Daemon, signals <-chan os.Signal) supervisor.Ending {
+	ctx, closePanel := context.WithCancel(ctx)
+	left, done := make(chan struct{}), make(chan struct{})
+	defer func() {
+		closePanel()
+		<-done
+	}()
+	go func() {
+		defer close(done)
+		if l.service {
+			return
+		}
+		if err := panel.Run(ctx, panel.Options{Dial: l.dialQuietly, In: os.Stdin, Out: os.Stdout, Owner: true}); err != nil && ctx.Err() == nil {
+			say(fmt.Sprintf("The panel has closed (%v). rcd goes on; Ctrl-C stops it.", err))
+		} else {
+			close(left)
+		}
+	}()
+	for {
+		select {
+		case how := <-d.Endings():
+			return how
+		case <-left:
+			say("Stopping the agents. Press Ctrl-C to kill them at once.")
+			return supervisor.Shutdown
+		case received := <-signals:
+			if received == syscall.SIGINT {
+				return supervisor.Shutdown
+			} else if received != syscall.SIGUSR2 {
+				return supervisor.Terminate
+			}
+			err := d.CanRestart(ctx)
+			if err == nil {
+				return supervisor.Restart
+			}
+			d.Log.Error("not restarting", zap.Error(err))
+		}
+	}
+}
+
+// installed is the program to restart into. Installing the service again may have moved it.
+func (l *launch) installed(self string) string {
+	if !l.service {
+		return self
+	}
+	vars, _ := keyfile.Read(l.paths.ServiceEnv()) // the restart would report a damaged one
+	return cmp.Or(vars["RCD_EXECUTABLE"], self)
+}
+
+// canRestart fails if the daemon would not come back, since nobody may be there to start it.
+func (l *launch) canRestart(ctx context.Context, self string, running agreement) error {
+	agreed, err := l.loadConsent()
+	if err != nil {
+		return err
+	}
+	next, err := l.settings(&l.runFlags, agreed)
+	if err != nil {
+		return err
+	}
+	if next.Relay != "" && next.Enabled && next.Relay != running.config.Relay && !slices.Contains(agreed.Relays, next.Relay) {
+		return protocol.GateErrorf(supervisor.GateConsent, "nobody has agreed to the relay %s", next.Relay).
+			Fix("run rcd install again; or rcd shutdown, then rcd run")
+	}
+	ctx, cancel := context.WithTimeout(ctx, trialLimit)
+	defer cancel()
+	path := l.installed(self)
+	if err := exec.CommandContext(ctx, path, "version").Run(); err != nil {
+		return protocol.Errorf(protocol.CodeFailed, "%s does not run (%v), so the daemon stays as it is", path, err).Fix("install rcd there again")
+	}
+	return nil
+}

@@ -1,0 +1,175 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"rcd/internal/client"
+	"rcd/internal/console"
+	"rcd/internal/feed"
+	"rcd/internal/panel"
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+	"rcd/internal/supervisor"
+)
+
+// lockRetry is the pause while another process has the state folder and does not answer yet.
+const lockRetry = 20 * time.Millisecond
+
+var errNoAnswer = protocol.GateErrorf("state", "another rcd has the state folder and does not answer").
+	Fix("wait for it to finish starting or stopping; rcd logs says what it is doing")
+
+func init() { register(newRun) }
+
+// A launch is one use of rcd run.
+type launch struct {
+	*app
+	runFlags
+	dir             string
+	resume, service bool
+	sessionID       string
+	// restarted is set in a daemon that has executed itself anew.
+	restarted bool
+	// environ is the environment as the process got it.
+	environ []string
+}
+
+func newRun(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run [DIR]",
+		Short: "Open a directory to remote control, and show the panel",
+		Long: `Start the daemon with DIR, or the current directory, as a workspace. On a terminal
+it shows the panel with the pairing QR code. If a daemon is running already, DIR
+is added to it.`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	a.makeRun(cmd)
+	return cmd
+}
+
+func (a *app) makeRun(cmd *cobra.Command) {
+	l := &launch{app: a}
+	l.bind(cmd)
+	l.set.BoolVar(&l.resume, "continue", false, "restart the agents that were running when rcd last ended")
+	l.set.StringVar(&l.sessionID, "session-id", "", "resume the session `ID`, whatever its age")
+	l.set.BoolVar(&l.service, "service", false, "run as the installed service")
+	_ = l.set.MarkHidden("service")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := a.onThisMachine(cmd); err != nil {
+			return err
+		}
+		if len(args) > 0 {
+			l.dir = args[0]
+		}
+		l.restarted = os.Getenv(restartedVar) != ""
+		_ = os.Unsetenv(restartedVar)
+		l.environ = os.Environ()
+		return l.run(cmd.Context())
+	}
+}
+
+// run joins the daemon if there is one, and otherwise becomes it.
+func (l *launch) run(ctx context.Context) error {
+	for began := time.Now(); time.Since(began) < feed.Patience; time.Sleep(lockRetry) {
+		state, err := supervisor.Claim(l.paths)
+		if err == nil {
+			defer state.Release()
+			return l.beDaemon(ctx, state)
+		} else if !errors.Is(err, supervisor.ErrClaimed) {
+			return err
+		}
+		if l.service {
+			continue // a daemon in a terminal may be handing over
+		}
+		patient, cancel := context.WithTimeout(ctx, feed.Patience)
+		c, err := l.dialQuietly(patient)
+		cancel()
+		if err == nil {
+			return l.join(ctx, c)
+		} else if _, refused := errors.AsType[*protocol.Error](err); refused {
+			return err
+		}
+	}
+	if l.service {
+		return protocol.GateErrorf("state", "another rcd is running").Fix("end it with rcd shutdown")
+	}
+	return errNoAnswer
+}
+
+// workspaceDir returns the directory to open, or "" for none.
+func (l *launch) workspaceDir() string {
+	dir := l.dir
+	if dir == "" {
+		agreed, _ := l.loadConsent() // agree reports a damaged record
+		if resuming := l.resume || l.sessionID != ""; l.service || resuming && l.mode == "" && l.agent == "" && len(agreed.Workspaces) > 0 {
+			return ""
+		}
+		dir = "."
+	}
+	if real, err := supervisor.WorkspaceDir(dir); err == nil && supervisor.Within(real, l.paths.Worktrees()) {
+		return "" // a session's worktree belongs to its workspace
+	}
+	return dir
+}
+
+// continuation returns what the flags ask to resume, if anything.
+func (l *launch) continuation() (protocol.ContinueArgs, bool) {
+	return protocol.ContinueArgs{Session: l.sessionID}, !l.restarted && (l.resume || l.sessionID != "")
+}
+
+func say(lines ...string) {
+	for _, line := range lines {
+		fmt.Fprintln(os.Stderr, plain.Line(line))
+	}
+}
+
+// join adds the directory to the running daemon, and shows its panel on a terminal.
+func (l *launch) join(ctx context.Context, c *client.Client) error {
+	defer c.Close()
+	warnOfSkew(c)
+	status, err := client.Call(ctx, c, protocol.GetStatus, protocol.None{})
+	if err != nil {
+		return err
+	}
+	agreed, err := l.loadConsent()
+	if err != nil {
+		return err
+	}
+	wanted, err := l.settings(&l.runFlags, agreed)
+	if err == nil {
+		err = l.checkConflicts(wanted, status.Settings)
+	}
+	if err != nil {
+		return err
+	}
+	if dir := l.workspaceDir(); dir != "" {
+		w, err := agreeOnWorkspace(ctx, &l.runFlags, dir, wanted, agreed)
+		if err == nil {
+			_, err = client.Call(ctx, c, protocol.AddWorkspace, protocol.WorkspaceArgs(*w))
+		}
+		if err != nil {
+			return err
+		}
+		say(fmt.Sprintf("rcd is already running (pid %d), and serves %s in %s mode.", status.PID, w.Dir, w.Mode))
+	} else {
+		say(fmt.Sprintf("rcd is already running (pid %d).", status.PID))
+	}
+	if args, asked := l.continuation(); asked {
+		said, err := client.Call(ctx, c, protocol.Continue, args)
+		if say(said.Lines...); err != nil {
+			return err
+		}
+	}
+	if !console.Interactive(os.Stdin, os.Stdout) {
+		return nil
+	}
+	c.Close()
+	ctx, stop := untilSignal(ctx)
+	defer stop()
+	return panel.Run(ctx, panel.Options{Dial: l.dialQuietly, In: os.Stdin, Out: os.Stdout})
+}

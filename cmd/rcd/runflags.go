@@ -1,0 +1,83 @@
+package main
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"rcd/internal/config"
+	"rcd/internal/consent"
+	"rcd/internal/protocol"
+	"rcd/internal/supervisor"
+)
+
+// runFlags are the flags that rcd run and rcd install share.
+type runFlags struct {
+	mode, agent     string
+	reach           config.Reach
+	transport       string
+	approvalTimeout time.Duration
+	yes             bool
+	set             *pflag.FlagSet
+}
+
+func (f *runFlags) bind(cmd *cobra.Command) {
+	f.set = cmd.Flags()
+	f.set.StringVar(&f.mode, "mode", "", "where sessions work: worktree, same-dir or single-session")
+	f.set.StringVar(&f.agent, "agent", "", "the `NAME` of this workspace's default agent")
+	f.set.StringVar(&f.reach.Listen, "listen", "", "the embedded relay's `ADDR` (default 127.0.0.1:7433)")
+	f.set.BoolVar(&f.reach.LAN, "lan", false, "open the embedded relay to the local network")
+	f.set.StringVar(&f.reach.PublicURL, "public-url", "", "the `URL` of a tunnel or proxy in front of the embedded relay")
+	f.set.StringVar(&f.reach.Relay, "relay", "", "dial the relay at `URL` instead of embedding one")
+	f.set.StringVar(&f.transport, "transport", "", "how to reach the relay: auto, ws or sse")
+	f.set.DurationVar(&f.approvalTimeout, "approval-timeout", 0, "deny an approval that has waited this long (default 10m)")
+	f.set.BoolVarP(&f.yes, "yes", "y", false, "consent without being asked")
+	_ = cmd.RegisterFlagCompletionFunc("mode", oneOf("worktree", "same-dir", "single-session"))
+	_ = cmd.RegisterFlagCompletionFunc("transport", oneOf("auto", "ws", "sse"))
+}
+
+func (f *runFlags) namesReach() bool {
+	return slices.ContainsFunc([]string{"listen", "lan", "public-url", "relay"}, f.set.Changed)
+}
+
+// settings returns config.toml with the flags on top. What an earlier run
+// remembered lies beneath both, and any flag about reach replaces it.
+func (a *app) settings(f *runFlags, agreed consent.Record) (config.Config, error) {
+	c, err := supervisor.LoadConfig(a.paths)
+	if err != nil {
+		return c, err
+	}
+	if f.namesReach() {
+		c.Reach = c.Under(f.reach)
+	} else if agreed.Reach != nil {
+		c.Reach = agreed.Reach.Under(c.Reach)
+	}
+	if f.set.Changed("lan") {
+		c.LAN = f.reach.LAN
+	}
+	if f.set.Changed("approval-timeout") && f.approvalTimeout <= 0 {
+		return c, protocol.Errorf(protocol.CodeInvalid, "--approval-timeout must be more than zero").Fix("give a duration such as 10m")
+	}
+	c.Transport = cmp.Or(f.transport, c.Transport)
+	c.ApprovalTimeout.Duration = cmp.Or(f.approvalTimeout, c.ApprovalTimeout.Duration)
+	if err := c.Normalize(); err != nil {
+		return c, protocol.Errorf(protocol.CodeInvalid, "%v", err).Fix("correct the flag; rcd run --help describes each")
+	}
+	return c, nil
+}
+
+// checkConflicts refuses a flag whose value differs from that of the running daemon.
+func (f *runFlags) checkConflicts(wanted config.Config, running map[string]string) (err error) {
+	settings := supervisor.Settings(wanted)
+	f.set.Visit(func(flag *pflag.Flag) {
+		if value, global := settings[flag.Name]; global && value != running[flag.Name] && err == nil {
+			err = protocol.Errorf(protocol.CodeConflict, "--%s %s conflicts with the running daemon, which has %s",
+				flag.Name, value, cmp.Or(running[flag.Name], "none")).
+				Fix("leave the flag out; or run rcd shutdown first; or, for a service, give the flag to rcd install")
+		}
+	})
+	return err
+}

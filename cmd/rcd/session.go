@@ -1,0 +1,156 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+)
+
+func init() { register(newNew, newList, newSend, newInterrupt, newStop, newRename) }
+
+func newNew(a *app) *cobra.Command {
+	var args protocol.NewSessionArgs
+	cmd := &cobra.Command{
+		Use:   "new [PROMPT]",
+		Short: "Start a session and print its id",
+		Long:  "Start a session and print its id. A PROMPT of - is read from standard input.",
+	}
+	cmd.Flags().StringVar(&args.Dir, "dir", "", "the workspace `DIR` (default: the one that holds the current directory)")
+	cmd.Flags().StringVar(&args.Agent, "agent", "", "the `NAME` of the agent to run")
+	cmd.Flags().StringVar(&args.Title, "title", "", "the session's title, which also names its branch")
+	cmd.Flags().StringVar(&args.Base, "base", "", "the branch, tag or commit to start from (default HEAD)")
+	cmd.Flags().StringVar(&args.Model, "model", "", "the model for the agent to use")
+	attach := cmd.Flags().Bool("attach", false, "attach to the session")
+	cmd.RunE = func(cmd *cobra.Command, words []string) (err error) {
+		if args.Prompt, err = promptFrom(words); err == nil && a.machine == "" {
+			args.Dir, err = filepath.Abs(args.Dir)
+		}
+		if err != nil {
+			return err
+		}
+		created, err := call(cmd.Context(), a, protocol.NewSession, args)
+		if err != nil {
+			return err
+		}
+		if created.Warning != "" {
+			say("warning: " + created.Warning)
+		}
+		if _, err := fmt.Println(plain.Line(created.ID)); err != nil || !*attach {
+			return err
+		}
+		return a.attach(cmd, created.ID, false)
+	}
+	return cmd
+}
+
+func promptFrom(words []string) (string, error) {
+	if len(words) != 1 || words[0] != "-" {
+		return strings.Join(words, " "), nil
+	}
+	// One byte too many is enough for the daemon to refuse it.
+	text, err := io.ReadAll(io.LimitReader(plain.Reader(os.Stdin), protocol.MaxPrompt+1))
+	return string(text), err
+}
+
+func newList(a *app) *cobra.Command {
+	cmd := &cobra.Command{Use: "ls", Short: "List the sessions and their open approvals", Args: cobra.NoArgs}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		list, err := call(cmd.Context(), a, protocol.ListSessions, protocol.None{})
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return printJSON(list.Sessions)
+		case len(list.Sessions) == 0:
+			say("There are no sessions. Start one with: rcd new PROMPT")
+			return nil
+		}
+		return printTable(sessionRows(list.Sessions))
+	}
+	return cmd
+}
+
+func sessionRows(sessions []protocol.Session) [][]string {
+	const titleWidth, activityWidth = 32, 80
+	rows := [][]string{{"ID", "STATE", "AGENT", "BRANCH", "TITLE", "ACTIVITY"}}
+	for _, s := range sessions {
+		var notes []string
+		if s.Failure != nil {
+			notes = append(notes, s.Failure.Message)
+		}
+		for _, approval := range s.Approvals {
+			notes = append(notes, fmt.Sprintf("approval %s: %s", approval.ID, approval.Summary))
+		}
+		if len(notes) == 0 && s.Activity != "" {
+			notes = append(notes, s.Activity)
+		}
+		if len(s.Queue) > 0 {
+			notes = append(notes, fmt.Sprintf("%d in the queue", len(s.Queue)))
+		}
+		row := []string{s.ID, string(s.State), s.Agent, cmp.Or(s.Branch, "-"), plain.Short(s.Title, titleWidth)}
+		if len(notes) == 0 {
+			notes = []string{"-"}
+		}
+		for _, note := range notes {
+			rows, row = append(rows, append(row, plain.Short(note, activityWidth))), make([]string, len(row))
+		}
+	}
+	return rows
+}
+
+func newSend(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "send ID TEXT",
+		Short: "Send a prompt; it queues during a turn, and resumes a stopped session",
+		Long:  "Send a prompt. It queues during a turn, and resumes a stopped session.\nA TEXT of - is read from standard input.",
+		Args:  cobra.MinimumNArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			text, err := promptFrom(args[1:])
+			if err == nil {
+				_, err = call(cmd.Context(), a, protocol.Send, protocol.SendArgs{Session: args[0], Text: text})
+			}
+			return err
+		},
+	}
+}
+
+func newInterrupt(a *app) *cobra.Command {
+	return a.sessionCommand("interrupt ID...", "End the current turn and pause the queue; the agent stays", protocol.Interrupt)
+}
+
+func newStop(a *app) *cobra.Command {
+	return a.sessionCommand("stop ID...", "End an agent and all that it started; a prompt resumes it", protocol.Stop)
+}
+
+func (a *app) sessionCommand(use, short string, op protocol.Op[protocol.SessionArgs, protocol.None]) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short, Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return forEachSession(args, func(session string) error {
+				_, err := call(cmd.Context(), a, op, protocol.SessionArgs{Session: session})
+				return err
+			})
+		},
+	}
+}
+
+func newRename(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "rename ID TITLE",
+		Short: "Give a session a title; its slug and branch stay",
+		Args:  cobra.MinimumNArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			_, err := call(cmd.Context(), a, protocol.Rename, protocol.RenameArgs{Session: args[0], Title: strings.Join(args[1:], " ")})
+			return err
+		},
+	}
+}

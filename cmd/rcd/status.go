@@ -1,0 +1,124 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+	"rcd/internal/version"
+)
+
+func init() { register(newStatus, newWorkspaces, newVersion) }
+
+func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
+
+func newStatus(a *app) *cobra.Command {
+	cmd := &cobra.Command{Use: "status", Short: "Show the daemon, its link, problems and counters", Args: cobra.NoArgs}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		status, err := call(cmd.Context(), a, protocol.GetStatus, protocol.None{})
+		if err != nil {
+			return err
+		} else if *asJSON {
+			return printJSON(status)
+		}
+		return printTable(statusRows(status))
+	}
+	return cmd
+}
+
+func statusRows(status protocol.Status) [][]string {
+	link := string(status.Bridge.State)
+	if status.Bridge.Transport != "" {
+		link += " (" + status.Bridge.Transport + ")"
+	}
+	rows := [][]string{
+		{"daemon", fmt.Sprintf("%s, pid %d, up %s", status.Version, status.PID, status.Now.Sub(status.Started).Round(time.Second))},
+		{"link", link},
+	}
+	problem := func(label, message, remedy string) {
+		if rows = append(rows, []string{label, message}); remedy != "" {
+			rows = append(rows, []string{"", "hint: " + remedy})
+		}
+	}
+	if refusal := status.Bridge.Error; refusal != nil {
+		problem("", refusal.Error(), refusal.Remedy)
+	}
+	if url := status.Bridge.URL; url != "" && status.Bridge.LocalOnly {
+		problem("address", url+" (no phone can reach it)", "start rcd with --public-url, --relay or --lan")
+	} else if url != "" {
+		problem("address", url, "")
+	}
+	rows = append(rows, []string{"devices", fmt.Sprint(len(status.Devices))})
+	for _, w := range status.Workspaces {
+		rows = append(rows, []string{"workspace", fmt.Sprintf("%s (%s)", w.Dir, w.Mode)})
+	}
+	for _, p := range status.Problems {
+		problem(string(p.Level), p.Message, p.Remedy)
+	}
+	for _, name := range slices.Sorted(maps.Keys(status.Counters)) {
+		if n := status.Counters[name]; n > 0 {
+			rows = append(rows, []string{"counter", fmt.Sprint(name, " ", n)})
+		}
+	}
+	return rows
+}
+
+func newWorkspaces(a *app) *cobra.Command {
+	cmd := &cobra.Command{Use: "workspaces", Short: "List the directories that are open to remote control", Args: cobra.NoArgs}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		status, err := call(cmd.Context(), a, protocol.GetStatus, protocol.None{})
+		if err != nil {
+			return err
+		}
+		for _, p := range status.Problems {
+			if p.Code == "workspace-missing" {
+				say("warning: " + p.Message + "; " + p.Remedy)
+			}
+		}
+		if *asJSON {
+			return printJSON(status.Workspaces)
+		} else if len(status.Workspaces) == 0 {
+			say("No workspace is open. Open one with: rcd run DIR")
+			return nil
+		}
+		rows := [][]string{{"DIRECTORY", "MODE", "BRANCH", "AGENT"}}
+		for _, w := range status.Workspaces {
+			rows = append(rows, []string{w.Dir, string(w.Mode), cmp.Or(w.Branch, "-"), w.Agent})
+		}
+		return printTable(rows)
+	}
+	cmd.AddCommand(&cobra.Command{
+		Use:   "rm DIR",
+		Short: "Close a directory to remote control; its files and sessions stay",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			dir, err := filepath.Abs(args[0])
+			if err == nil {
+				_, err = call(cmd.Context(), a, protocol.RemoveWorkspace, protocol.WorkspaceArgs{Dir: dir})
+			}
+			return err
+		},
+	})
+	return cmd
+}
+
+func newVersion(*app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print this program's version",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			_, err := fmt.Println("rcd", plain.Line(version.Version))
+			return err
+		},
+	}
+}

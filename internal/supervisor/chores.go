@@ -1,0 +1,114 @@
+package supervisor
+
+import (
+	"context"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"rcd/internal/awake"
+	"rcd/internal/protocol"
+)
+
+const (
+	// keysEvery is how often the key file is read, and sleep is noticed.
+	keysEvery = 2 * time.Second
+	// refreshEvery is well inside the shortest TTL of the pointer.
+	refreshEvery = 30 * time.Second
+)
+
+// chores does the daemon's periodic work.
+func (d *Daemon) chores() {
+	keys, refresh := time.NewTicker(keysEvery), time.NewTicker(refreshEvery)
+	defer keys.Stop()
+	defer refresh.Stop()
+	debug.FreeOSMemory()
+	ttl := d.ttl()
+	var seen, freed uint64
+	for {
+		select {
+		case <-d.work.Done():
+			return
+		case <-refresh.C:
+			d.refreshPointer()
+			d.announce(true) // a branch or an agent may have come or gone
+		case <-d.nudge:
+			if now := d.ttl(); now != ttl {
+				ttl = now
+				d.refreshPointer()
+			}
+			for _, s := range d.runningSessions() {
+				s.ring()
+			}
+		case <-keys.C:
+			d.readKeys()
+			// Once a burst of work is over, its memory goes back to the system.
+			if seq, _ := d.journal.Head(); seq != seen {
+				seen = seq
+			} else if seq+1 != freed {
+				freed = seq + 1
+				debug.FreeOSMemory()
+			}
+		}
+		for _, s := range d.runningSessions() {
+			s.mu.Lock()
+			if s.handle != nil {
+				s.handle.SetTTL(ttl)
+			}
+			_ = s.renewKeysLocked() // tried again next time
+			s.publishLocked()
+			s.mu.Unlock()
+		}
+	}
+}
+
+func (d *Daemon) runningSessions() []*session {
+	return slices.DeleteFunc(d.allSessions(), func(s *session) bool { return s.record.Load().Run == nil })
+}
+
+func (d *Daemon) linkChanged() {
+	d.announce(true)
+	d.wakeChores()
+}
+
+func (d *Daemon) wakeChores() {
+	select {
+	case d.nudge <- struct{}{}:
+	default:
+	}
+}
+
+// keepAwake holds off idle sleep while any agent is in a turn, which includes waiting for a verdict.
+func (d *Daemon) keepAwake() {
+	for d.Config.KeepAwake && d.awaitBusy(d.work, true) {
+		hold, letGo := context.WithCancel(d.work)
+		done := make(chan struct{})
+		go func() {
+			defer close(done)
+			if err := awake.Hold(hold, environment(nil)); err != nil {
+				d.Counters.Inc(countKeepAwakeFailed)
+				d.Log.Debug("hold off sleep", zap.Error(err))
+			}
+		}()
+		d.awaitBusy(hold, false)
+		letGo()
+		<-done
+	}
+}
+
+// awaitBusy waits until some agent is busy, or none is. It returns false if ctx ends first.
+func (d *Daemon) awaitBusy(ctx context.Context, want bool) bool {
+	for ctx.Err() == nil {
+		_, changed := d.changes()
+		if want == slices.ContainsFunc(d.views(), func(s protocol.Session) bool { return s.State == protocol.Working || s.State == protocol.Waiting }) {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+	return false
+}

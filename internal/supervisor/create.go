@@ -1,0 +1,157 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"go.uber.org/zap"
+
+	"rcd/internal/journal"
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+	"rcd/internal/worktree"
+)
+
+// create starts a session. Until its last commit the session is provisional,
+// and a failure or a crash leaves no trace of it.
+func (d *Daemon) create(r *request, args protocol.NewSessionArgs) (created protocol.Created, err error) {
+	draft, err := d.draft(args)
+	if err != nil {
+		return created, err
+	}
+	s, err := d.admit(draft)
+	if err != nil {
+		return created, err
+	}
+	defer func() {
+		if err != nil {
+			s.undo()
+		}
+	}()
+	s.mu.Lock()
+	err = s.takePlaceLocked()
+	s.mu.Unlock()
+	if err == nil && draft.Mode == protocol.ModeWorktree {
+		err = s.makeWorktree(r.ctx, args)
+	}
+	if err != nil {
+		return created, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	created.ID = s.id
+	err = s.resumeLocked(func(c *change) error {
+		c.Provisional = false
+		if draft.Mode != protocol.ModeWorktree && d.sharers(c.Dir) > 0 {
+			created.Warning = sharedWarning(c.Dir)
+			c.notice(protocol.LevelWarning, created.Warning)
+		}
+		if args.Prompt != "" {
+			c.enqueue(args.Prompt, r.conn.actor)
+		}
+		c.answer(r, created)
+		return nil
+	})
+	return created, err
+}
+
+// draft checks a request and returns the record that it describes.
+func (d *Daemon) draft(args protocol.NewSessionArgs) (*record, error) {
+	if args.Prompt != "" {
+		if err := checkPrompt(args.Prompt); err != nil {
+			return nil, err
+		}
+	}
+	if len(args.Model) > maxSummary || strings.ContainsFunc(args.Model, unicode.IsControl) {
+		return nil, protocol.Errorf(protocol.CodeInvalid, "%q is not a model's name", plain.Short(args.Model, maxTitle)).Fix("give a name that the agent knows")
+	}
+	title, err := cleanTitle(args.Title)
+	if err != nil {
+		return nil, err
+	}
+	w, err := d.workspaceFor(args.Dir)
+	if err != nil {
+		return nil, err
+	}
+	if args.Base != "" && w.Mode != protocol.ModeWorktree {
+		return nil, protocol.Errorf(protocol.CodeInvalid, "a base needs worktree mode, and %s is in %s mode", w.Dir, w.Mode).Fix("leave the base out")
+	}
+	p, err := findAgent(d.Config, d.Executable, cmp.Or(args.Agent, w.Agent, d.defaultAgent(d.listAgents())))
+	if err != nil {
+		return nil, err
+	}
+	title = cmp.Or(title, titleFrom(args.Prompt))
+	r := &record{
+		ID: newID(6), Title: cmp.Or(title, "New session"), Untitled: title == "", Slug: worktree.Slug(cmp.Or(title, "session")),
+		Provisional: true, Workspace: w.Dir, Mode: w.Mode, Dir: w.Dir, Created: time.Now().UTC(),
+		Agent: p.name, Protocol: p.protocol, Model: args.Model,
+	}
+	if w.Mode != protocol.ModeWorktree {
+		r.Branch = branchOf(d.work, w.Dir)
+	}
+	_, err = d.checkRunnable(r)
+	return r, err
+}
+
+// admit gives a draft a slug of its own and a place in the list.
+func (d *Daemon) admit(r *record) (*session, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.Single != nil && len(d.sessions) > 0 {
+		return nil, protocol.Errorf(protocol.CodeLimit, "a single-session daemon runs one session only").
+			Fix("send a prompt to that session, or run rcd in another mode")
+	}
+	for stem, n := r.Slug, 2; slices.ContainsFunc(d.sessions, func(s *session) bool { return s.record.Load().Slug == r.Slug }); n++ {
+		r.Slug = fmt.Sprintf("%s-%d", stem, n)
+	}
+	stored, err := json.Marshal(r)
+	if err != nil {
+		return nil, err
+	}
+	s := d.newSession(r, stored)
+	d.sessions = append(d.sessions, s)
+	return s, nil
+}
+
+// makeWorktree journals the worktree before making it, so that a crash can undo it.
+func (s *session) makeWorktree(ctx context.Context, args protocol.NewSessionArgs) error {
+	r := s.record.Load()
+	tree, err := worktree.Plan(ctx, r.Workspace, s.d.paths.Worktrees(), r.Slug, args.Base)
+	if err != nil {
+		return err
+	}
+	err = s.update(func(c *change) error {
+		c.Tree, c.Dir, c.Branch, c.Slug, c.batch.Sync = &tree, tree.Dir, tree.Branch, tree.Slug, true
+		return nil
+	})
+	if err != nil {
+		return errors.Join(err, worktree.Discard(s.d.life, tree))
+	}
+	return worktree.Create(ctx, tree)
+}
+
+// undo removes a provisional session. What cannot be removed now is tried again at the next start.
+func (s *session) undo() {
+	d := s.d
+	err := s.stop(stopAsked, nil)
+	if tree := s.record.Load().Tree; tree != nil && err == nil {
+		err = worktree.Discard(d.life, *tree)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err == nil && s.handle == nil {
+		err = d.commit(&journal.Batch{Session: s.id, Erase: true})
+	}
+	if err != nil {
+		d.Log.Error("undo a session that did not start", zap.String("session", s.id), zap.Error(err))
+	}
+	s.leavePlaceLocked()
+	d.forget(s)
+}

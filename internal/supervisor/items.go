@@ -1,0 +1,177 @@
+package supervisor
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"rcd/internal/agent"
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+)
+
+const (
+	// maxPart bounds one item of streamed text. Each update resends its part,
+	// so this keeps the bytes on the wire linear in the text's length.
+	maxPart        = 4 << 10
+	maxSummary     = 200
+	keptActivities = 10
+	maxOpenTools   = 256
+	// unreadableRun is how many unreadable lines in a row raise a warning.
+	unreadableRun = 5
+)
+
+// read takes one line of the agent's output.
+func (c *change) read(line []byte) {
+	step, err := c.adapter.Read(line)
+	if err == nil {
+		c.Run.Unreadable = 0
+		c.step(step, "")
+		return
+	}
+	c.count(countLinesUnreadable)
+	if c.Run.Unreadable++; c.Run.Unreadable == unreadableRun {
+		c.notice(protocol.LevelWarning, "rcd cannot read this agent's output, so the transcript may be incomplete. "+
+			"The agent's format may have changed: update rcd, and run rcd doctor.")
+	}
+}
+
+// apply alone turns what an agent did into what leaves the daemon.
+func (c *change) apply(event agent.Event) {
+	switch e := event.(type) {
+	case agent.Ready:
+		c.Run.Ready = true
+	case agent.Model:
+		c.ModelInUse = plain.Short(e.Name, maxSummary)
+	case agent.TurnBegan:
+		c.Run.InTurn = true
+	case agent.Text:
+		c.addText(e)
+	case agent.TextEnd:
+		c.endText()
+	case agent.ToolCall:
+		c.beginTool(e)
+	case agent.ToolResult:
+		status := protocol.ToolDone
+		if e.Failed {
+			status = protocol.ToolFailed
+		}
+		if tool := c.endTool(e.ID, status); tool != nil {
+			tool.Output = new(c.body(e.Output))
+		}
+	case agent.Request:
+		c.openApproval(e)
+	case agent.Withdrawn:
+		if i := slices.IndexFunc(c.Run.Approvals, func(open openApproval) bool { return open.Request == e.ID }); i >= 0 {
+			c.closeApproval(i, protocol.ApprovalClosed, "The agent withdrew the request.")
+		}
+	case agent.Notice:
+		c.notice(e.Level, e.Text)
+	case agent.TurnEnd:
+		c.endTurn(e)
+	}
+}
+
+func (c *change) addText(e agent.Text) {
+	kind, activity := protocol.KindText, "Answering"
+	if e.Thinking {
+		kind, activity = protocol.KindThinking, "Thinking"
+	}
+	for rest := e.Delta; rest != "" && c.err == nil; {
+		var part *protocol.Item
+		if c.Run.Text != "" {
+			part = c.item(c.Run.Text)
+		}
+		if part == nil || part.Kind != kind || plain.Head(rest, maxPart-len(part.Text)) == "" {
+			c.endText()
+			next := c.add(kind, "")
+			next.Group, next.Streaming, c.Run.Text = next.ID, true, next.ID
+			if part != nil && part.Kind == kind {
+				next.Group = part.Group
+			}
+			part = next
+		}
+		piece := plain.Head(rest, maxPart-len(part.Text))
+		part.Text, rest = part.Text+piece, rest[len(piece):]
+		c.Run.Activity = activity
+	}
+}
+
+func (c *change) endText() {
+	if c.Run.Text != "" {
+		c.item(c.Run.Text).Streaming = false
+		c.Run.Text = ""
+	}
+}
+
+func (c *change) beginTool(e agent.ToolCall) {
+	c.endText()
+	activity := plain.Short(cmp.Or(e.Activity, e.Name), maxSummary)
+	c.Run.Activity = activity
+	c.Activities = append(c.Activities, protocol.Activity{At: c.now, Text: activity})
+	c.Activities = c.Activities[max(0, len(c.Activities)-keptActivities):]
+
+	c.endTool(e.ID, protocol.ToolUnknown) // in case the agent uses an id twice
+	item := c.add(protocol.KindTool, activity)
+	item.Tool = &protocol.Tool{Name: plain.Short(e.Name, maxSummary), Status: protocol.ToolRunning, Detail: c.detail(e.Detail)}
+	if len(c.Run.Tools) == maxOpenTools || len(e.ID) > maxSummary {
+		item.Tool.Status = protocol.ToolUnknown
+		c.count(countToolsUntracked)
+		return
+	}
+	if c.Run.Tools == nil {
+		c.Run.Tools = map[string]string{}
+	}
+	c.Run.Tools[e.ID] = item.ID
+}
+
+// endTool returns nil if the call is not open.
+func (c *change) endTool(call string, status protocol.ToolStatus) *protocol.Tool {
+	id, open := c.Run.Tools[call]
+	if !open {
+		return nil
+	}
+	delete(c.Run.Tools, call)
+	tool := c.item(id).Tool
+	tool.Status = status
+	return tool
+}
+
+func (c *change) detail(whole protocol.Detail) protocol.Detail {
+	whole.Body = c.body(whole.Body.Text)
+	return whole
+}
+
+// endWork closes whatever the agent left unfinished.
+func (c *change) endWork() {
+	c.endText()
+	for _, call := range slices.Sorted(maps.Keys(c.Run.Tools)) {
+		c.endTool(call, protocol.ToolUnknown)
+	}
+	c.Run.Activity = ""
+}
+
+func (c *change) endTurn(e agent.TurnEnd) {
+	if e.Outcome != protocol.TurnDone {
+		c.refuseAll(protocol.ApprovalClosed, "The turn ended first.")
+		if c.Run.Stopping == "" { // a stop has paused what came before it
+			c.pauseQueue()
+		}
+	}
+	c.endWork()
+	c.Run.InTurn = false
+	item := c.add(protocol.KindTurnEnd, cmp.Or(e.Message, map[protocol.Outcome]string{
+		protocol.TurnDone: "Done", protocol.TurnInterrupted: "Interrupted", protocol.TurnFailed: "Failed",
+	}[e.Outcome]))
+	item.Turn = &protocol.Turn{Outcome: e.Outcome, Usage: e.Usage}
+	if e.Usage == nil {
+		return
+	}
+	total := cmp.Or(c.Usage, &protocol.Usage{})
+	total.InputTokens += e.Usage.InputTokens
+	total.OutputTokens += e.Usage.OutputTokens
+	if e.Usage.CostUSD != nil {
+		total.CostUSD = new(*cmp.Or(total.CostUSD, new(0.0)) + *e.Usage.CostUSD)
+	}
+	c.Usage = total
+}

@@ -1,0 +1,198 @@
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"rcd/internal/agent"
+	"rcd/internal/awake"
+	"rcd/internal/policy"
+	"rcd/internal/protocol"
+	"rcd/internal/sessionhandle"
+	"rcd/internal/sessionhandle/holder"
+)
+
+const maxAgents = 32
+
+func (d *Daemon) runDir(id string) string { return filepath.Join(d.paths.Runs(), id) }
+
+// takePlaceLocked counts the session among the running ones.
+func (s *session) takePlaceLocked() error {
+	d := s.d
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	switch {
+	case d.closing:
+		return errClosing
+	case s.hasPlace:
+	case d.agents >= maxAgents:
+		d.Counters.Inc(countAgentsOverLimit)
+		return protocol.Errorf(protocol.CodeLimit, "%d agents are running, which is the limit", maxAgents).
+			Fix("stop one with rcd stop; a prompt resumes it later")
+	default:
+		d.agents++
+		s.hasPlace = true
+	}
+	return nil
+}
+
+func (s *session) leavePlaceLocked() {
+	s.d.mu.Lock()
+	defer s.d.mu.Unlock()
+	if s.hasPlace {
+		s.d.agents--
+		s.hasPlace = false
+	}
+}
+
+// resumeLocked starts the agent if none runs, and then makes a change.
+func (s *session) resumeLocked(then func(*change) error) error {
+	if r := s.record.Load(); r.Run == nil {
+		if err := s.launchLocked(); err != nil {
+			return err
+		}
+	}
+	return s.updateLocked(then)
+}
+
+// relaunchLocked starts the run that a record is waiting for.
+func (s *session) relaunchLocked() {
+	if r := s.record.Load(); r.Run != nil || !r.wantsRun() {
+		return
+	}
+	// A daemon that is restarting leaves this to the next one.
+	if err := s.launchLocked(); err != nil && !errors.Is(err, errClosing) && s.record.Load().wantsRun() {
+		_ = s.failLocked(err)
+	}
+}
+
+// launchLocked journals a run and then starts it. A session that cannot run is marked as failed.
+func (s *session) launchLocked() error {
+	d, r := s.d, s.record.Load()
+	if err := s.takePlaceLocked(); err != nil {
+		return err
+	}
+	p, err := d.checkRunnable(r)
+	if err != nil {
+		return s.failLocked(err)
+	}
+	keys := *d.keys.Load()
+	var args []string
+	err = s.updateLocked(func(c *change) error {
+		c.Run = &run{Boot: d.boot, Keys: fingerprints(keys), Since: awake.Now()}
+		c.Failure, c.Stderr, c.Restart, c.batch.Sync = nil, nil, false, true
+		var first agent.Step
+		args, first = c.adapter.Start(agent.Launch{Dir: c.Dir, Model: c.Model})
+		c.step(first, "")
+		return nil
+	})
+	if err != nil {
+		s.settleLocked()
+		return err
+	}
+	env := slices.DeleteFunc(environment(keys), func(entry string) bool { return strings.HasPrefix(entry, "PWD=") })
+	handle, err := sessionhandle.Start(holder.Spec{
+		Dir: d.runDir(s.id), WorkDir: r.Dir, Command: slices.Concat(p.command, args), Marker: runMarker + "=" + newID(12),
+		Boot: d.boot, Grace: d.Config.StopGrace.Duration, TTL: d.ttl(),
+	}, append(env, "PWD="+r.Dir))
+	if err != nil {
+		err = protocol.Errorf(protocol.CodeFailed, "cannot start %s: %v", p.label, err).Fix("run: rcd doctor")
+		if _ = s.failLocked(err); s.record.Load().Run != nil {
+			s.holdLocked(sessionhandle.Adopt(d.runDir(s.id))) // its pump ends the run once the journal takes writes
+		}
+		return err
+	}
+	d.Log.Info("agent started", zap.String("session", s.id), zap.String("agent", p.name), zap.Int("pid", handle.Status().PID))
+	s.holdLocked(handle)
+	return nil
+}
+
+// checkRunnable passes the gates again for one session, since the world has had time to change.
+func (d *Daemon) checkRunnable(r *record) (program, error) {
+	p, err := findAgent(d.Config, d.Executable, r.Agent)
+	if err != nil {
+		return p, err
+	}
+	if p.protocol != r.Protocol {
+		return p, protocol.Errorf(protocol.CodeConflict, "agent %s spoke %s when this session began, and now speaks %s", p.name, r.Protocol, p.protocol).
+			Fix("restore its protocol in config.toml, or start a new session")
+	}
+	if _, open := d.workspace(r.Workspace); !open {
+		return p, protocol.GateErrorf(GateConsent, "%s is not open to remote control", r.Workspace).Fix("open it by running rcd there")
+	}
+	for _, dir := range []string{r.Workspace, r.Dir} {
+		if _, err := realDir(dir); err != nil {
+			return p, protocol.GateErrorf(gateWorkspace, "%v", err).Fix("put the directory back, or start a new session")
+		}
+	}
+	limits, err := policy.Load()
+	if err == nil {
+		err = limits.AllowMode(r.Mode)
+	}
+	return p, err
+}
+
+// failLocked records why a run could not start, and returns that.
+func (s *session) failLocked(cause error) error {
+	message := cause.Error()
+	if refusal, ok := errors.AsType[*protocol.Error](cause); ok && refusal.Remedy != "" {
+		message = fmt.Sprintf("%s (%s)", refusal.Message, refusal.Remedy)
+	}
+	_ = s.updateLocked(func(c *change) error {
+		if c.Run != nil {
+			c.batch.Settled = c.Run.LastInput
+		}
+		c.Run, c.Restart, c.Failure = nil, false, &protocol.Failure{Message: message}
+		c.pauseQueue()
+		c.count(countAgentsFailed)
+		c.notice(protocol.LevelError, message)
+		return nil
+	})
+	s.settleLocked()
+	return cause
+}
+
+// holdLocked makes handle the session's, gives it the input that it may lack, and starts its pump.
+func (s *session) holdLocked(handle *sessionhandle.Handle) {
+	s.handle, s.ended = handle, make(chan struct{})
+	inputs, err := s.d.journal.Inputs(s.id)
+	if err != nil {
+		// Later input would wait for ever behind the missing numbers.
+		s.d.Log.Error("read pending input", zap.String("session", s.id), zap.Error(s.d.storageError(err)))
+		handle.Stop(nil)
+	}
+	keysLost := false
+	for _, input := range inputs {
+		handle.Write(input.N, input.Data)
+		keysLost = keysLost || len(input.Data) == 0
+	}
+	if keysLost {
+		_ = s.updateLocked(func(c *change) error {
+			c.Run.forgetKeys()
+			return nil
+		})
+	}
+	handle.SetTTL(s.d.ttl())
+	ended := s.ended
+	s.d.tasks.Go(func() { s.pump(handle, ended) })
+	s.settleLocked()
+}
+
+func (d *Daemon) resume(r *request, s *session, _ protocol.SessionArgs) (none protocol.None, _ error) {
+	return none, s.resume(r)
+}
+
+func (s *session) resume(r *request) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.resumeLocked(func(c *change) error {
+		c.Restart = c.Run.Stopping != ""
+		c.answer(r, protocol.None{})
+		return nil
+	})
+}

@@ -1,0 +1,143 @@
+package supervisor
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"rcd/internal/awake"
+	"rcd/internal/protocol"
+	"rcd/internal/sessionhandle"
+	"rcd/internal/worktree"
+)
+
+// A record is all that the journal keeps of a session besides its transcript.
+// Its JSON is a stored format. Once committed it is never changed, so it may be
+// read without a lock.
+type record struct {
+	ID    string `json:"id"`
+	Slug  string `json:"slug"`
+	Title string `json:"title"`
+	// Untitled is set until a person or the first prompt gives a title.
+	Untitled bool `json:"untitled,omitempty"`
+	// Provisional marks a session that no client has been told of. A crash undoes it.
+	Provisional bool           `json:"provisional,omitempty"`
+	Workspace   string         `json:"workspace"`
+	Mode        protocol.Mode  `json:"mode"`
+	Dir         string         `json:"dir"`
+	Branch      string         `json:"branch,omitempty"`
+	Tree        *worktree.Tree `json:"tree,omitempty"`
+	Created     time.Time      `json:"created"`
+
+	Agent    string `json:"agent"`
+	Protocol string `json:"protocol"`
+	// Model is the one asked for, and ModelInUse the one that the agent reports.
+	Model        string          `json:"model,omitempty"`
+	ModelInUse   string          `json:"model_in_use,omitempty"`
+	Adapter      json.RawMessage `json:"adapter,omitempty"`
+	Conversation string          `json:"conversation,omitempty"`
+
+	State      protocol.State      `json:"state"`
+	Since      time.Time           `json:"since"`
+	Activities []protocol.Activity `json:"activities,omitempty"`
+	Queue      []protocol.Prompt   `json:"queue,omitempty"`
+	Usage      *protocol.Usage     `json:"usage,omitempty"`
+	Failure    *protocol.Failure   `json:"failure,omitempty"`
+	// Stderr is the last run's ring.
+	Stderr []string `json:"stderr,omitempty"`
+	// Restart asks for a new run although no prompt waits.
+	Restart bool `json:"restart,omitempty"`
+	Run     *run `json:"run,omitempty"`
+}
+
+// A run is the life of one agent process. Its times are awake time since Boot.
+type run struct {
+	Boot      string               `json:"boot"`
+	Cursor    sessionhandle.Cursor `json:"cursor"`
+	LastInput uint64               `json:"last_input"`
+	// Settled numbers the last input known to be delivered.
+	Settled uint64 `json:"settled"`
+	// Keys holds a fingerprint of each value of the key file that the agent has.
+	Keys map[string]string `json:"keys,omitempty"`
+
+	Ready    bool       `json:"ready,omitempty"`
+	InTurn   bool       `json:"in_turn,omitempty"`
+	Stopping stopReason `json:"stopping,omitempty"`
+	// Since is when the session's state last changed.
+	Since    time.Duration `json:"since"`
+	Activity string        `json:"activity,omitempty"`
+	// Text is the item of the answer or thought in progress.
+	Text string `json:"text,omitempty"`
+	// Tools maps the agent's ids of unfinished calls to their items.
+	Tools     map[string]string `json:"tools,omitempty"`
+	Approvals []openApproval    `json:"approvals,omitempty"`
+	// Unreadable counts the lines in a row that the adapter could not read.
+	Unreadable int `json:"unreadable,omitempty"`
+}
+
+type openApproval struct {
+	Approval protocol.Approval `json:"approval"`
+	// Request and Call are the agent's ids.
+	Request  string        `json:"request"`
+	Call     string        `json:"call,omitempty"`
+	Deadline time.Duration `json:"deadline"`
+}
+
+// nextPrompt returns the index of the first prompt that is not paused, or -1.
+func (r *record) nextPrompt() int {
+	return slices.IndexFunc(r.Queue, func(p protocol.Prompt) bool { return !p.Paused })
+}
+
+// wantsRun reports whether an agent should be started once there is none.
+func (r *record) wantsRun() bool { return r.Restart || r.nextPrompt() >= 0 }
+
+// betweenTurns reports whether the agent would take a prompt now.
+func (r *record) betweenTurns() bool {
+	return r.Run != nil && r.Run.Ready && !r.Run.InTurn && r.Run.Stopping == ""
+}
+
+func (r *record) deriveState() protocol.State {
+	switch {
+	case r.wantsRun() && (r.Run == nil || r.Run.Stopping != ""), r.Run != nil && !r.Run.Ready:
+		return protocol.Starting
+	case r.Run == nil && r.Failure != nil:
+		return protocol.Failed
+	case r.Run == nil:
+		return protocol.Stopped
+	case len(r.Run.Approvals) > 0:
+		return protocol.Waiting
+	case r.Run.InTurn || r.nextPrompt() >= 0:
+		return protocol.Working
+	}
+	return protocol.Idle
+}
+
+// listed reports whether clients see the session.
+func (r *record) listed() bool { return !r.Provisional }
+
+// snapshot is the part of a record that may leave the daemon.
+func (r *record) snapshot() *protocol.Session {
+	view := &protocol.Session{
+		ID: r.ID, Slug: r.Slug, Title: r.Title, State: r.State, Agent: r.Agent, Model: r.ModelInUse,
+		Workspace: r.Workspace, Mode: r.Mode, Dir: r.Dir, Branch: r.Branch, Created: r.Created, Since: r.Since,
+		Usage: r.Usage, Failure: r.Failure, Approvals: []protocol.Approval{},
+		Activities: append([]protocol.Activity{}, r.Activities...), Queue: append([]protocol.Prompt{}, r.Queue...),
+	}
+	if view.Model == "" {
+		view.Model = r.Model
+	}
+	if r.Run == nil {
+		return view
+	}
+	if view.Activity = r.Run.Activity; r.Run.Stopping != "" {
+		view.Activity = "Stopping"
+	}
+	for _, open := range r.Run.Approvals {
+		const slack = 2 * time.Second // less than this is not sleep
+		if expires := time.Now().Add(open.Deadline - awake.Now()); expires.Sub(open.Approval.Expires) > slack {
+			open.Approval.Expires = expires.UTC().Truncate(slack)
+		}
+		view.Approvals = append(view.Approvals, open.Approval)
+	}
+	return view
+}

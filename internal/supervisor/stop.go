@@ -1,0 +1,165 @@
+package supervisor
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"rcd/internal/protocol"
+	"rcd/internal/sessionhandle/holder"
+)
+
+// A stopReason is why the daemon stops an agent. The journal stores these values.
+type stopReason string
+
+const (
+	stopAsked    stopReason = "asked"
+	stopShutdown stopReason = "shutdown"
+	stopIdle     stopReason = "idle"
+	stopKeys     stopReason = "keys"
+	stopUnready  stopReason = "unready"
+)
+
+// failureLines is how much of the stderr ring is shown with a failure.
+const failureLines = 10
+
+func (d *Daemon) stop(r *request, s *session, _ protocol.SessionArgs) (none protocol.None, _ error) {
+	d.forgetInPointer(s.id)
+	return none, s.stop(stopAsked, r)
+}
+
+// stop returns when every process of the session has ended. It works even if nothing can be recorded.
+func (s *session) stop(reason stopReason, r *request) error {
+	s.mu.Lock()
+	handle, ended := s.handle, s.ended
+	s.orderStopLocked(reason, r)
+	s.mu.Unlock()
+	if handle == nil {
+		return nil
+	}
+	handle.AwaitStop(s.d.Config.StopGrace.Duration)
+	select {
+	case <-ended:
+	case <-s.d.life.Done():
+	}
+	if exit := handle.Status().Exit; exit != nil && exit.Survivors > 0 {
+		return protocol.Errorf(protocol.CodeFailed, "%d of the session's processes could not be killed", exit.Survivors).
+			Fix("they belong to another user or are stuck in the kernel; find them with ps")
+	}
+	return nil
+}
+
+// orderStopLocked begins a stop. A repeat of r waits for nothing, but stops nothing that was resumed since.
+func (s *session) orderStopLocked(reason stopReason, r *request) {
+	if rec := s.record.Load(); rec.Run == nil && !rec.wantsRun() {
+		return
+	}
+	var farewell []byte
+	_ = s.updateLocked(func(c *change) error {
+		if c.Restart = reason == stopKeys; !c.Restart {
+			c.pauseQueue()
+		}
+		if c.answer(r, protocol.None{}); c.Run == nil {
+			return nil
+		}
+		if c.Run.Stopping = reason; c.Run.InTurn {
+			farewell = joinLines(c.adapter.Interrupt().Input)
+		}
+		// With no answer and its input closed, the agent cannot run these.
+		for len(c.Run.Approvals) > 0 {
+			c.endTool(c.Run.Approvals[0].Call, protocol.ToolDenied)
+			c.closeApproval(0, protocol.ApprovalClosed, "The session was stopped.")
+		}
+		return nil
+	})
+	if s.handle != nil && !s.stopping {
+		s.stopping = true
+		s.handle.Stop(farewell)
+	}
+}
+
+// endRun records the end of a run whose output has all been read.
+func (c *change) endRun(last holder.Status) {
+	exit := last.Exit
+	inputs, err := c.d.journal.Inputs(c.ID)
+	c.err = err
+	for _, input := range inputs {
+		if input.N > last.Delivered && input.Item != "" {
+			c.item(input.Item).DeliveryUnknown = true
+			c.count(countDeliveryUnknown)
+		}
+	}
+	for len(c.Run.Approvals) > 0 {
+		c.closeApproval(0, protocol.ApprovalClosed, "The agent is gone.")
+	}
+	c.endWork()
+	if last.Stderr != nil {
+		c.Stderr = c.d.redact(*last.Stderr)
+	}
+	message, failed := c.explain(exit)
+	if c.Run.InTurn {
+		c.count(countTurnsCut)
+		c.endTurn(cutTurn)
+	}
+	if c.Run.Stopping == "" {
+		c.pauseQueue()
+	}
+	if failed {
+		c.count(countAgentsFailed)
+		c.Failure = &protocol.Failure{Message: message, Stderr: c.Stderr[max(0, len(c.Stderr)-failureLines):]}
+		c.notice(protocol.LevelError, strings.Join(append([]string{message}, c.Failure.Stderr...), "\n"))
+	} else {
+		c.notice(protocol.LevelInfo, message)
+	}
+	if exit.Lost > 0 {
+		c.notice(protocol.LevelWarning, "The agent's last output was lost, because the disk had no room for it.")
+	}
+	if exit.Survivors > 0 {
+		c.notice(protocol.LevelWarning, fmt.Sprintf("%d of the session's processes could not be killed.", exit.Survivors))
+	}
+	c.counts[countOutputLost] += uint64(exit.Lost)
+	c.counts[countProcessesKilled] += uint64(exit.Killed)
+	c.counts[countProcessesSurvived] += uint64(exit.Survivors)
+	// The folder that could tell this again is deleted next.
+	c.batch.Settled, c.batch.Sync, c.Run = c.Run.LastInput, true, nil
+}
+
+// explain words the end of a run.
+func (c *change) explain(exit *holder.Exit) (message string, failed bool) {
+	const resumes = " A prompt resumes the session."
+	switch c.Run.Stopping {
+	case stopAsked:
+		return "Stopped." + resumes, false
+	case stopShutdown:
+		return "Stopped because rcd shut down." + resumes, false
+	case stopIdle:
+		c.count(countAgentsIdleStopped)
+		return fmt.Sprintf("Stopped after %s idle, to give its memory back.%s", spell(c.d.Config.IdleTimeout.Duration), resumes), false
+	case stopKeys:
+		c.count(countKeyRestarts)
+		return "Restarting the agent, to give it the changed keys.", false
+	case stopUnready:
+		return fmt.Sprintf("The agent did not get ready within %s.", spell(readyLimit)), true
+	}
+	switch {
+	case exit.Cause == holder.Asked:
+		return "Stopped from outside the daemon." + resumes, false
+	case exit.Cause == holder.Abandoned:
+		return "Stopped because no daemon came back in time." + resumes, false
+	case exit.Cause == holder.Unstarted:
+		return "The agent could not start: " + exit.Detail, true
+	case c.Run.Boot != c.d.boot:
+		return "The machine rebooted, which ended the agent." + resumes, false
+	case exit.Cause == holder.Vanished:
+		c.count(countHoldersLost)
+		return "The agent's holder process died, so the agent was ended.", true
+	case exit.Clean && c.Run.Ready && !c.Run.InTurn:
+		return "The agent exited." + resumes, false
+	}
+	return fmt.Sprintf("The agent ended unexpectedly (%s).", exit.Detail), true
+}
+
+// spell writes a duration without its trailing zero units.
+func spell(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
+}

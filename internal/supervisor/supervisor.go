@@ -1,0 +1,262 @@
+// Package supervisor is the daemon. It passes the gates, serves the protocol,
+// and alone changes session state.
+//
+// Every change to a session goes through session.updateLocked, which commits it
+// before anyone hears of it. A session's lock is taken before the daemon's, and
+// is never held while waiting for an agent, git or a client.
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"rcd/internal/config"
+	"rcd/internal/consent"
+	"rcd/internal/counter"
+	"rcd/internal/home"
+	"rcd/internal/journal"
+	"rcd/internal/proctree"
+	"rcd/internal/protocol"
+	"rcd/internal/remote"
+	"rcd/internal/unixsock"
+	"rcd/internal/version"
+)
+
+// commandPatience is how long a restart waits for commands in progress before it cancels them.
+const commandPatience = 20 * time.Second
+
+// Options is what a daemon starts with.
+type Options struct {
+	State *State
+	// Config has the flags merged in.
+	Config   config.Config
+	Log      *zap.Logger
+	Counters *counter.Set
+	// Remember stores the user's answers. It runs once nothing can refuse the start.
+	Remember func() error
+	// Single is the only workspace of a single-session daemon.
+	Single *consent.Workspace
+	// Executable is the installed path of this program.
+	Executable string
+	// CanRestart fails if executing the installed program would lose the daemon.
+	CanRestart func(context.Context) error
+	Service    bool
+}
+
+// An Ending is a way for the daemon to end.
+type Ending int
+
+// The endings.
+const (
+	// Shutdown stops the agents and clears the pointer.
+	Shutdown Ending = iota
+	// Terminate stops the agents and keeps the pointer, since a reboot sends SIGTERM.
+	Terminate
+	// Restart leaves the agents running for the next daemon.
+	Restart
+)
+
+// A Daemon is the running supervisor.
+type Daemon struct {
+	Options
+	paths    home.Paths
+	boot     string
+	started  time.Time
+	journal  *journal.Journal
+	link     *remote.Link
+	listener *net.UnixListener
+	ops      map[string]handler
+	pointer  pointerKeeper
+	keys     atomic.Pointer[map[string]string]
+	endings  chan Ending
+	nudge    chan struct{} // wakes the chores after a change to the link
+
+	// work ends first, for commands and chores; life ends last, for the pumps.
+	work, life       context.Context
+	endWork, endLife context.CancelFunc
+	ready            chan struct{} // closed by Serve
+	commands         sync.WaitGroup
+	tasks            sync.WaitGroup
+
+	mu          sync.Mutex
+	closing     bool
+	sessions    []*session // oldest first
+	workspaces  []consent.Workspace
+	problems    map[string]protocol.Problem
+	findings    []protocol.Problem // what doctor last found wrong
+	agents      int                // sessions that hold one of the maxAgents places
+	attendants  int                // terminals at which a person could answer
+	connections map[peerKind]int
+	running     map[string]chan struct{} // commands in progress, by id
+	machineRev  uint64
+	changed     chan struct{} // closed and replaced when a snapshot changes
+}
+
+// Start brings up a daemon. When it returns, running agents are adopted.
+func Start(o Options) (_ *Daemon, err error) {
+	d := &Daemon{
+		Options: o, paths: o.State.paths, started: time.Now(),
+		endings: make(chan Ending, 1), nudge: make(chan struct{}, 1), ready: make(chan struct{}), changed: make(chan struct{}),
+		problems: map[string]protocol.Problem{}, connections: map[peerKind]int{}, running: map[string]chan struct{}{},
+	}
+	d.life, d.endLife = context.WithCancel(context.Background())
+	d.work, d.endWork = context.WithCancel(d.life)
+	defer func() {
+		if err != nil {
+			d.endLife()
+			d.release()
+		}
+	}()
+	for _, name := range counterNames {
+		d.Counters.Add(name, 0)
+	}
+	if d.boot, err = proctree.BootID(); err != nil {
+		return nil, protocol.GateErrorf(gateState, "identify this boot: %v", err)
+	}
+	if err := d.openJournal(); err != nil {
+		return nil, err
+	}
+	if d.listener, err = unixsock.Listen(d.paths.Socket()); err != nil {
+		return nil, stateRefusal(err)
+	}
+	d.link, err = remote.Start(remote.Options{
+		Paths: d.paths, Config: d.Config.Remote, Identity: o.State.identity, Log: d.Log, Counters: d.Counters,
+		Serve: d.serveDevice, Changed: d.linkChanged,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(o.Remember(), d.loadWorkspaces()); err != nil {
+		return nil, stateRefusal(err)
+	}
+	d.registerOps()
+	d.readKeys()
+	d.recover()
+	return d, nil
+}
+
+// Serve begins to answer clients, who have waited since Start.
+func (d *Daemon) Serve() {
+	close(d.ready)
+	d.tasks.Go(d.accept)
+	d.tasks.Go(d.chores)
+	d.tasks.Go(d.keepAwake)
+	d.Log.Info("started", zap.String("version", version.Version), zap.Bool("service", d.Service))
+}
+
+func (d *Daemon) openJournal() (err error) {
+	if d.journal, err = journal.Open(d.paths.Journal(), d.boot); err == nil {
+		err = d.loadSessions()
+	}
+	if err == nil {
+		return nil
+	}
+	refusal := protocol.GateErrorf(gateState, "cannot use the journal %s: %v", d.paths.Journal(), err)
+	if errors.Is(err, journal.ErrNewer) {
+		return refusal.Fix("run the newer rcd; the journal is untouched")
+	}
+	return refusal.Fix("make sure that its disk is writable and has room; if it is damaged, restore it from a backup, " +
+		"or move it aside to start with no history. Nothing was deleted")
+}
+
+// Endings receives when a client or the only session asks the daemon to end.
+func (d *Daemon) Endings() <-chan Ending { return d.endings }
+
+func (d *Daemon) end(how Ending) {
+	select {
+	case d.endings <- how:
+	default:
+	}
+}
+
+// Close ends the daemon. Unless it is for a Restart, no process is left when it returns.
+func (d *Daemon) Close(how Ending) {
+	d.Log.Info("ending", zap.String("how", [...]string{"shutdown", "terminate", "restart"}[how]))
+	d.mu.Lock()
+	d.closing = true
+	d.mu.Unlock()
+	d.closePointer(how)
+	if how == Restart {
+		defer time.AfterFunc(commandPatience, d.endWork).Stop()
+	} else {
+		d.endWork()
+		var stops sync.WaitGroup
+		for _, s := range d.allSessions() {
+			stops.Go(func() { _ = s.stop(stopShutdown, nil) })
+		}
+		stops.Wait()
+	}
+	d.commands.Wait()
+	d.endLife()
+	for _, s := range d.allSessions() {
+		s.detach()
+	}
+	d.release()
+}
+
+// Hurry kills the agents that a Close in progress is stopping, with no more grace.
+func (d *Daemon) Hurry() {
+	for _, s := range d.allSessions() {
+		s.mu.Lock()
+		if s.handle != nil && s.stopping {
+			s.handle.Kill()
+		}
+		s.mu.Unlock()
+	}
+}
+
+func (d *Daemon) release() {
+	if d.listener != nil {
+		_ = d.listener.Close()
+	}
+	d.tasks.Wait()
+	if d.link != nil {
+		d.link.Close()
+	}
+	if d.journal != nil {
+		if err := d.journal.Close(); err != nil {
+			d.Log.Error("close the journal", zap.Error(err))
+		}
+	}
+}
+
+var errClosing = protocol.Errorf(protocol.CodeUnavailable, "the daemon is stopping or restarting").Fix("try again in a moment")
+
+// enter adds to group unless the daemon is closing, which waits for the group.
+func (d *Daemon) enter(group *sync.WaitGroup) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !d.closing {
+		group.Add(1)
+	}
+	return !d.closing
+}
+
+// commit stores a batch, and keeps the storage problem up to date.
+func (d *Daemon) commit(batch *journal.Batch) error {
+	const code = "storage"
+	err := d.journal.Commit(batch)
+	if err == nil {
+		d.clearProblem(code)
+		return nil
+	}
+	refusal := d.storageError(err)
+	d.setProblem(protocol.Problem{Code: code, Level: protocol.LevelError, Message: refusal.Message, Remedy: refusal.Remedy})
+	return refusal
+}
+
+func (d *Daemon) storageError(err error) *protocol.Error {
+	d.Counters.Inc(countStorageErrors)
+	return &protocol.Error{
+		Code:    protocol.CodeStorage,
+		Message: fmt.Sprintf("the journal cannot be used, so nothing is accepted or allowed: %v", err),
+		Remedy:  fmt.Sprintf("make sure that the disk of %s is writable and has room", d.paths.State),
+	}
+}
