@@ -54,13 +54,6 @@ func problems(machine protocol.Machine) []protocol.Problem {
 	if machine.Bridge.LocalOnly && machine.Bridge.State != protocol.BridgeRefused {
 		all = append(all, localOnly)
 	}
-	if !slices.ContainsFunc(machine.Agents, func(a protocol.Agent) bool { return a.Available && a.Name != "demo" }) {
-		all = append(all, protocol.Problem{
-			Level:   protocol.LevelInfo,
-			Message: "No agent is on PATH. Try the built-in one: rcd new --agent demo hello",
-			Remedy:  "For a real one: npm install -g @anthropic-ai/claude-code",
-		})
-	}
 	if machine.Version != version.Version {
 		all = append(all, protocol.Problem{
 			Level:   protocol.LevelWarning,

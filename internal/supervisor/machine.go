@@ -71,8 +71,8 @@ func (d *Daemon) machine() protocol.Machine {
 	m.Problems = append(m.Problems, link.Problems...)
 	if !hasRealAgent(m.Agents) {
 		m.Problems = append(m.Problems, protocol.Problem{
-			Code: "no-agent", Level: protocol.LevelWarning, Message: "no coding agent is on PATH, so sessions run the built-in demo",
-			Remedy: "for a real one, " + catalogue(config.Config{}, "")[0].install,
+			Code: "no-agent", Level: protocol.LevelWarning, Message: "No agent is on PATH. Try the built-in one: rcd new --agent demo hello",
+			Remedy: "For a real one, " + catalogue(config.Config{}, "")[0].install,
 		})
 	}
 	for _, w := range d.allWorkspaces() {
