@@ -1,29 +1,60 @@
 // Bundles the app into dist/, gzipped, which is the form that the binary embeds and serves.
+// Only a name that holds a hash has a hyphen: the server lets browsers keep those for good.
+import { createHash } from "node:crypto";
 import { readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { gzipSync } from "node:zlib";
+import { initWasm, Resvg } from "@resvg/resvg-wasm";
 import { build } from "esbuild";
 
+const common = {
+  outdir: "dist",
+  bundle: true,
+  minify: true,
+  target: ["chrome111", "firefox121", "safari16.4"],
+  write: false,
+};
+
 const bundle = await build({
+  ...common,
   entryPoints: { app: "src/main.tsx", style: "src/style/index.css" },
   entryNames: "[name]-[hash]",
   chunkNames: "[name]-[hash]",
-  outdir: "dist",
-  bundle: true,
   splitting: true,
-  minify: true,
   format: "esm",
-  target: ["chrome111", "firefox121", "safari16.4"],
-  write: false,
+  metafile: true,
 });
-
 const files = new Map(bundle.outputFiles.map((file) => [basename(file.path), file.contents]));
-const hashed = (pattern) => [...files.keys()].find((name) => pattern.test(name));
-const page = (await readFile("src/index.html", "utf8"))
-  .replace("app.js", hashed(/^app-.*\.js$/))
-  .replace("style.css", hashed(/^style-.*\.css$/));
-files.set("index.html", page);
 for (const name of await readdir("public")) files.set(name, await readFile(join("public", name)));
+
+// Home screens want square bitmaps, and round the corners themselves.
+await initWasm(readFile("node_modules/@resvg/resvg-wasm/index_bg.wasm"));
+const square = String(files.get("icon.svg")).replace(/ rx="\d+"/, "");
+for (const value of [192, 512]) {
+  files.set(`icon${value}.png`, new Resvg(square, { fitTo: { mode: "width", value } }).render().asPng());
+}
+
+const hashed = (pattern) => [...files.keys()].find((name) => pattern.test(name));
+const app = hashed(/^app-.*\.js$/);
+// Naming the shared chunks in the page saves a round trip.
+const preloads = bundle.metafile.outputs[`dist/${app}`].imports
+  .filter(({ kind }) => kind === "import-statement")
+  .map(({ path }) => `<link rel="modulepreload" href="${basename(path)}">`);
+const page = (await readFile("src/index.html", "utf8"))
+  .replace("app.js", app)
+  .replace("style.css", hashed(/^style-.*\.css$/))
+  .replace("</head>", `${preloads.join("")}</head>`);
+
+const digest = createHash("sha256").update(page);
+for (const contents of files.values()) digest.update(contents);
+const version = digest.digest("hex").slice(0, 16);
+const worker = await build({
+  ...common,
+  entryPoints: ["src/worker/sw.ts"],
+  define: { BUILD: JSON.stringify({ version, files: ["./", ...files.keys()] }) },
+});
+files.set("sw.js", worker.outputFiles[0].contents);
+files.set("index.html", page.replace("BUILD", version));
 
 for (const name of await readdir("dist")) if (name.endsWith(".gz")) await rm(join("dist", name));
 for (const [name, contents] of files) await writeFile(join("dist", `${name}.gz`), gzipSync(contents, { level: 9 }));

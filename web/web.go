@@ -33,6 +33,8 @@ var contentTypes = map[string]string{
 	".js":   "text/javascript; charset=utf-8",
 	".css":  "text/css; charset=utf-8",
 	".svg":  "image/svg+xml",
+	".png":  "image/png",
+	".json": "application/json",
 }
 
 // Built reports whether this binary holds the app.
@@ -77,13 +79,12 @@ func (s server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "The app in this binary is damaged. Build it again with: make build", http.StatusInternalServerError)
 		return
 	}
-	extension := path.Ext(name)
-	header.Set("Content-Type", contentTypes[extension])
+	header.Set("Content-Type", contentTypes[path.Ext(name)])
 	header.Set("Content-Security-Policy", headerPolicy)
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Add("Vary", "Accept-Encoding")
 	header.Set("ETag", fmt.Sprintf(`"%.8x"`, sha256.Sum256(body)))
-	if extension == ".js" || extension == ".css" { // their names hold a hash of their contents
+	if strings.Contains(name, "-") { // a hash of its contents follows
 		header.Set("Cache-Control", "public, max-age=31536000, immutable")
 	} else {
 		header.Set("Cache-Control", "no-cache")

@@ -1,9 +1,14 @@
+import { effect } from "@preact/signals";
 import { render } from "preact";
 import { App } from "./app/App";
-import { connectAll, storageChanged } from "./app/daemons";
+import { connectAll, daemons, rememberAll, storageChanged } from "./app/daemons";
 import { pairWith } from "./app/pairing";
 import { readRoute } from "./app/route";
+import { runShortcut } from "./app/shortcuts";
+import { keepUpdated } from "./app/update";
+import { watchViewport } from "./app/viewport";
 import { isPairingLink } from "./link";
+import { richText } from "./transcript/Markdown";
 
 function openAddress(): void {
   if (isPairingLink(location.href)) void pairWith(location.href);
@@ -12,6 +17,15 @@ function openAddress(): void {
 
 addEventListener("hashchange", openAddress);
 addEventListener("storage", storageChanged);
+addEventListener("pagehide", rememberAll);
+document.addEventListener("visibilitychange", rememberAll);
+addEventListener("keydown", runShortcut);
+watchViewport();
 connectAll();
 openAddress();
+keepUpdated();
+// Once the inbox works, so that the first transcript need not wait for it.
+effect(() => {
+  if (daemons.value.some(({ live }) => live.value)) richText();
+});
 render(<App />, document.getElementById("app") ?? document.body);

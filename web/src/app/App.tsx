@@ -1,16 +1,19 @@
 import { useErrorBoundary } from "preact/hooks";
 import { troubleOf } from "../client/trouble";
-import { DevicesScreen } from "../devices/DevicesScreen";
+import { HomeScreen } from "../inbox/HomeScreen";
+import { DevicesScreen } from "../machines/DevicesScreen";
+import { MachinesScreen } from "../machines/MachinesScreen";
 import { Changes } from "../review/Changes";
 import { CheckpointsScreen } from "../review/CheckpointsScreen";
 import { TrashScreen } from "../review/TrashScreen";
-import { HomeScreen } from "../sessions/HomeScreen";
 import { NewSessionScreen } from "../sessions/NewSessionScreen";
 import { SessionScreen } from "../sessions/SessionScreen";
 import { Callout } from "../ui/Callout";
 import { DaemonContext, daemons } from "./daemons";
 import { pairing } from "./pairing";
 import { route } from "./route";
+import { shortcuts } from "./shortcuts";
+import { wide } from "./viewport";
 import { Pairing, Refused, Splash, Welcome } from "./Welcome";
 
 export function App() {
@@ -18,32 +21,62 @@ export function App() {
   if (crash) return <Crashed crash={crash} />;
   if (pairing.value) return <Pairing attempt={pairing.value} />;
 
-  const [machine, ...path] = route.value;
-  const named = daemons.value.find(({ paired }) => paired.id === machine);
-  const daemon = named ?? daemons.value[0];
-  if (!daemon) return <Welcome />;
+  const [first, ...path] = route.value;
+  const all = daemons.value;
+  const named = all.find(({ paired }) => paired.id === first);
+  if (all.length === 0 || (path.length > 0 && !named)) return <Welcome keyLost={path.length > 0} />;
 
-  const link = daemon.client.link.value;
-  return (
-    <DaemonContext.Provider value={daemon} key={daemon}>
-      {link.kind === "refused" ? <Refused error={link.error} /> : screenAt(named ? path : [])}
+  const subject = named ?? (all.length === 1 ? all[0] : undefined);
+  const refusal = subject?.refusal.value;
+  if (subject && refusal) return <Refused daemon={subject} error={refusal} />;
+
+  const inner = named && screenAt(path);
+  const screen = inner ? (
+    <DaemonContext.Provider value={named} key={named}>
+      {inner}
     </DaemonContext.Provider>
+  ) : (
+    first === "machines" && <MachinesScreen />
+  );
+  return (
+    <div class="panes">
+      {(wide.value || !screen) && <HomeScreen />}
+      {screen || (wide.value && <Shortcuts />)}
+    </div>
   );
 }
 
 function screenAt([screen, session, ...rest]: string[]) {
   if (screen === "new") return <NewSessionScreen />;
   if (screen === "devices") return <DevicesScreen />;
+  if (screen === "trash") return <TrashScreen />;
   if (screen === "session" && session) return <SessionScreen id={session} key={session} />;
+  if (screen === "checkpoints" && session) return <CheckpointsScreen session={session} />;
   if (screen === "changes" && session) {
     const [checkpoint, path] = rest;
     return (
       <Changes session={session} checkpoint={Number(checkpoint) || 0} path={path} key={`${session} ${checkpoint}`} />
     );
   }
-  if (screen === "checkpoints" && session) return <CheckpointsScreen session={session} />;
-  if (screen === "trash") return <TrashScreen />;
-  return <HomeScreen />;
+  return null;
+}
+
+function Shortcuts() {
+  return (
+    <main class="screen shortcuts">
+      <h2>Choose a session, or start one</h2>
+      <dl>
+        {shortcuts.map(({ key, does }) => (
+          <div key={key}>
+            <dt>
+              <kbd>{key}</kbd>
+            </dt>
+            <dd>{does}</dd>
+          </div>
+        ))}
+      </dl>
+    </main>
+  );
 }
 
 function Crashed({ crash }: { crash: unknown }) {

@@ -1,20 +1,35 @@
 import type { Daemon } from "../client/daemon";
 import type { Trouble } from "../client/trouble";
 import { protocolVersion } from "../protocol.gen";
-import { ChangeOutcome } from "../review/ChangeOutcome";
 import { Callout } from "../ui/Callout";
 import { moment } from "../ui/format";
-import { useDaemon } from "./daemons";
+import { useLasting } from "../ui/hooks";
+import { daemons, useDaemon } from "./daemons";
 import { pathTo } from "./route";
 
-/** What must be said on every screen. Banners push the content down and never cover it. */
+/** A reconnection quicker than this gets no banner, which would only shake the page. States already read "Was …". */
+const quietMs = 2000;
+
+/** What must be said of a machine on every screen. Banners push the content down and never cover it. */
 export function Banners() {
   const daemon = useDaemon();
-  const outage = outageOf(daemon);
+  const slow = useLasting(!daemon.live.value, quietMs);
+  const outage = daemon.live.value ? null : outageOf(daemon, slow);
+  const named = (trouble: Trouble) =>
+    daemons.value.length > 1 ? { ...trouble, message: `${daemon.name.value}: ${trouble.message}` } : trouble;
+  if (daemon.refusal.value) {
+    return (
+      <Callout level="error" trouble={named({ message: daemon.refusal.value.message })}>
+        <a class="link" href={pathTo(daemon)}>
+          Pair again
+        </a>
+      </Callout>
+    );
+  }
   return (
-    <div class="banners">
+    <>
       {outage && (
-        <Callout level="warning" trouble={outage}>
+        <Callout level="warning" trouble={named(outage)}>
           <button type="button" class="link" onClick={() => daemon.client.retry()}>
             Retry
           </button>
@@ -24,27 +39,25 @@ export function Banners() {
         <Callout
           key={id}
           level="info"
-          trouble={{ message: `${name} was paired at ${moment(first_seen)}.` }}
+          trouble={named({ message: `${name} was paired at ${moment(first_seen)}.` })}
           onDismiss={() => daemon.acknowledgeDevice(id)}
         >
           <a class="link" href={pathTo(daemon, "devices")}>
-            Devices
+            See
           </a>
         </Callout>
       ))}
       {daemon.warnings.value.map((warning) => (
         <Callout key={warning.message} level="warning" trouble={warning} onDismiss={() => daemon.dismiss(warning)} />
       ))}
-      <ChangeOutcome />
-    </div>
+    </>
   );
 }
 
-function outageOf(daemon: Daemon): Trouble | null {
-  if (daemon.live.value) return null;
+function outageOf(daemon: Daemon, slow: boolean): Trouble | null {
   const link = daemon.client.link.value;
-  const known = daemon.machine.value !== null;
-  const remedy = known ? "This is the last known state. What you send will wait." : undefined;
+  const asOf = daemon.asOf.value;
+  const remedy = asOf ? `This is the state as of ${moment(asOf)}. What you send will wait.` : undefined;
   switch (link.kind) {
     case "phone-offline":
       return { message: "This phone is offline.", remedy };
@@ -60,5 +73,5 @@ function outageOf(daemon: Daemon): Trouble | null {
   if (protocol < protocolVersion) {
     return { message: "The machine’s rcd is too old for this app.", remedy: "Update rcd there." };
   }
-  return known ? { message: "Reconnecting…", remedy } : null;
+  return slow ? { message: "Connecting…", remedy } : null;
 }

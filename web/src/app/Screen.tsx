@@ -1,38 +1,45 @@
 import type { ComponentChildren } from "preact";
+import { useContext } from "preact/hooks";
+import { ChangeOutcome } from "../review/ChangeOutcome";
 import { Icon } from "../ui/Icon";
 import { Text } from "../ui/Text";
 import { Banners } from "./Banners";
-import { useDaemon } from "./daemons";
+import { DaemonContext } from "./daemons";
+import { goUp, instead } from "./route";
+import { wide } from "./viewport";
 
 interface Props {
   title: string;
   subtitle?: ComponentChildren;
   /** The path of the screen above this one. */
-  back?: string;
+  back: string;
   actions?: ComponentChildren;
   children: ComponentChildren;
 }
 
-/** The frame of every screen of a machine. It fades whatever claims to be happening while the link is down. */
+/** The frame of every screen below the inbox. */
 export function Screen({ title, subtitle, back, actions, children }: Props) {
-  const daemon = useDaemon();
+  const daemon = useContext(DaemonContext);
   return (
-    <div class={daemon.live.value ? "screen" : "screen stale"}>
-      <header class="bar">
-        {back && (
-          <a class="icon-button" href={back} aria-label="Back">
+    <div class="screen">
+      <header class="top">
+        <div class="bar">
+          <a class="icon-button" href={back} aria-label="Back" onClick={instead(goUp)}>
             <Icon name="back" />
           </a>
-        )}
-        <div class="bar-title">
-          <h1>
-            <Text>{title}</Text>
-          </h1>
-          {subtitle && <div class="bar-subtitle">{subtitle}</div>}
+          <div class="bar-title">
+            <h1>
+              <Text>{title}</Text>
+            </h1>
+            {subtitle && <div class="bar-subtitle">{subtitle}</div>}
+          </div>
+          {actions}
         </div>
-        {actions}
+        <div class="banners">
+          {daemon && !wide.value && <Banners />}
+          <ChangeOutcome />
+        </div>
       </header>
-      <Banners />
       {children}
     </div>
   );

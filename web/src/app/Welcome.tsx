@@ -1,14 +1,14 @@
 // The screens of a browser that has no working pairing.
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
+import type { Daemon } from "../client/daemon";
 import type { Trouble } from "../client/trouble";
-import { isPairingLink } from "../link";
+import { AddMachine } from "../machines/AddMachine";
+import { ForgetMachine } from "../machines/ForgetMachine";
 import { Callout } from "../ui/Callout";
-import { Confirm } from "../ui/Sheet";
 import { Text } from "../ui/Text";
-import { daemons, forgetMachine, useDaemon } from "./daemons";
+import { daemons } from "./daemons";
 import { type PairingAttempt, pairing, pairWith } from "./pairing";
-import { pathTo } from "./route";
+import { homePath } from "./route";
 
 export function Splash({ title, children }: { title: string; children?: ComponentChildren }) {
   return (
@@ -22,13 +22,20 @@ export function Splash({ title, children }: { title: string; children?: Componen
   );
 }
 
-export function Welcome() {
+const lostKey: Trouble = {
+  message: "This browser has no key for that machine.",
+  remedy: "Its storage was cleared, or is turned off. Pair again: your sessions are safe on the machine.",
+};
+
+export function Welcome({ keyLost }: { keyLost: boolean }) {
   return (
     <Splash title="Pair with your machine">
+      {keyLost && <Callout level="warning" trouble={lostKey} />}
       <p class="muted">
-        Run <code>rcd pair</code> there and scan the code with this phone’s camera.
+        Run <code>rcd pair</code> there and scan the code that it shows.
       </p>
-      <PasteLink />
+      <AddMachine />
+      {daemons.value.length > 0 && <ToInbox />}
     </Splash>
   );
 }
@@ -41,87 +48,38 @@ export function Pairing({ attempt: { url, trouble } }: { attempt: PairingAttempt
       </Splash>
     );
   }
-  const close = () => {
-    pairing.value = null;
-  };
   return (
     <Splash title="Could not pair">
       <Callout level="error" trouble={trouble} />
-      {trouble.code === "unreachable" ? (
+      {trouble.code === "unreachable" && (
         <button type="button" class="button primary" onClick={() => pairWith(url)}>
           Try again
         </button>
-      ) : (
-        <PasteLink />
       )}
-      {daemons.value.length > 0 && (
-        <button type="button" class="button" onClick={close}>
-          Go to my sessions
-        </button>
-      )}
+      <AddMachine />
+      {daemons.value.length > 0 && <ToInbox />}
     </Splash>
   );
 }
 
-export function Refused({ error }: { error: Trouble }) {
-  const daemon = useDaemon();
-  const [forgetting, setForgetting] = useState(false);
-  const unsent = daemon.outbox.entries.value.filter(({ state }) => state !== "delivered").length;
+export function Refused({ daemon, error }: { daemon: Daemon; error: Trouble }) {
   return (
     <Splash title={`No access to ${daemon.name.value}`}>
       <Callout level="error" trouble={error} />
-      <PasteLink />
-      {daemons.value
-        .filter((other) => other !== daemon)
-        .map((other) => (
-          <a class="button" href={pathTo(other)} key={other}>
-            <Text>{`Go to ${other.name.value}`}</Text>
-          </a>
-        ))}
-      <button type="button" class="button quiet" onClick={() => setForgetting(true)}>
-        Forget this machine
-      </button>
-      {forgetting && (
-        <Confirm
-          title="Forget this machine?"
-          action="Forget"
-          run={async () => forgetMachine(daemon.paired.id)}
-          onClose={() => setForgetting(false)}
-        >
-          This deletes this browser’s key and drafts{unsent > 0 && `, and ${unsent} unsent`}.
-        </Confirm>
-      )}
+      <AddMachine />
+      {daemons.value.length > 1 && <ToInbox />}
+      <ForgetMachine daemon={daemon} class="button quiet" />
     </Splash>
   );
 }
 
-const notALink: Trouble = { message: "That is not a pairing link.", remedy: "Get one with: rcd pair --url" };
-
-function PasteLink() {
-  const [link, setLink] = useState("");
-  const [wrong, setWrong] = useState(false);
-  const submit = (event: Event) => {
-    event.preventDefault();
-    if (isPairingLink(link)) void pairWith(link.trim());
-    else setWrong(true);
+function ToInbox() {
+  const leave = () => {
+    pairing.value = null;
   };
   return (
-    <form class="stack" onSubmit={submit}>
-      <div class="joined">
-        <input
-          type="text"
-          aria-label="Pairing link"
-          placeholder="Or paste a pairing link"
-          autocomplete="off"
-          autocapitalize="off"
-          value={link}
-          onInput={(event) => setLink(event.currentTarget.value)}
-        />
-        <button type="submit" class="button" disabled={!link}>
-          Pair
-        </button>
-      </div>
-      {wrong && <Callout level="error" trouble={notALink} />}
-    </form>
+    <a class="button" href={homePath} onClick={leave}>
+      Go to the inbox
+    </a>
   );
 }

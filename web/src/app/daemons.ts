@@ -13,7 +13,7 @@ export function connectAll(justPaired?: string): void {
   const before = daemons.value;
   const paired = machines();
   const kept = before.filter(({ paired: { id } }) => id !== justPaired && paired.some((machine) => machine.id === id));
-  for (const daemon of before) if (!kept.includes(daemon)) daemon.client.close();
+  for (const daemon of before) if (!kept.includes(daemon)) daemon.close();
   daemons.value = paired.map(
     (machine) =>
       kept.find((daemon) => daemon.paired.id === machine.id) ??
@@ -24,14 +24,19 @@ export function connectAll(justPaired?: string): void {
 /** Deletes this browser's key, drafts and outbox for a machine. */
 export function forgetMachine(id: string): void {
   forget(id);
-  removeUnder(id);
   connectAll();
+  removeUnder(id);
 }
 
 /** Catches up with what another tab stored. */
 export function storageChanged(): void {
   connectAll();
-  for (const daemon of daemons.value) daemon.outbox.flush();
+  for (const daemon of daemons.value) daemon.storageChanged();
+}
+
+/** A page that is hidden may never run again. */
+export function rememberAll(): void {
+  for (const daemon of daemons.value) daemon.remember();
 }
 
 export const DaemonContext = createContext<Daemon | null>(null);

@@ -2,7 +2,7 @@ import { signal } from "@preact/signals";
 import { type Trouble, troubleOf } from "../client/trouble";
 import { pair } from "../link";
 import { connectAll } from "./daemons";
-import { replaceRoute } from "./route";
+import { homePath, replaceRoute } from "./route";
 
 export type PairingAttempt = { readonly url: string; readonly trouble?: Trouble };
 
@@ -13,9 +13,10 @@ export async function pairWith(url: string): Promise<void> {
   pairing.value = { url };
   try {
     connectAll((await pair(url)).id);
+    void navigator.storage?.persist?.().catch(() => {}); // or a browser short of space may delete the key
     pairing.value = null;
   } catch (error) {
     pairing.value = { url, trouble: troubleOf(error) };
   }
-  replaceRoute("#/"); // takes the secret out of the address bar and the history
+  replaceRoute(homePath); // takes the secret out of the address bar and the history
 }

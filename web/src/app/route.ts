@@ -2,12 +2,20 @@
 import { signal } from "@preact/signals";
 import type { Daemon } from "../client/daemon";
 
-/** The machine's id, then the screen and its arguments. */
+export const homePath = "#/";
+export const machinesPath = "#/machines";
+
+/** Empty for the inbox. Otherwise "machines", or a machine's id, then the screen and its arguments. */
 export const route = signal<readonly string[]>([]);
 
+let present: string | null = null;
+
 export function readRoute(): void {
+  // Each entry of the history remembers the one before it, for goUp.
+  if (history.state === null) history.replaceState({ previous: present }, "");
+  present = location.hash || homePath;
   try {
-    route.value = location.hash.startsWith("#/") ? location.hash.slice(2).split("/").map(decodeURIComponent) : [];
+    route.value = present.startsWith("#/") ? present.slice(2).split("/").filter(Boolean).map(decodeURIComponent) : [];
   } catch {
     route.value = []; // a mistyped escape
   }
@@ -19,6 +27,20 @@ export function pathTo(daemon: Daemon, ...parts: string[]): string {
 
 /** Goes to a path in place of the present one, which the back gesture then skips. */
 export function replaceRoute(path: string): void {
-  history.replaceState(null, "", path);
+  history.replaceState(history.state, "", path);
   readRoute();
+}
+
+/** Goes to a screen above this one, such that the back gesture does not lead down again. */
+export function goUp(path: string): void {
+  if (history.state?.previous === path) history.back();
+  else replaceRoute(path);
+}
+
+/** The click handler of a link that leaves the present screen for good. */
+export function instead(go: (path: string) => void) {
+  return (event: Event & { currentTarget: HTMLAnchorElement }) => {
+    event.preventDefault();
+    go(event.currentTarget.hash);
+  };
 }

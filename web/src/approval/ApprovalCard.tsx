@@ -1,22 +1,22 @@
-import { useEffect, useState } from "preact/hooks";
+import type { ComponentChildren } from "preact";
+import { useRef, useState } from "preact/hooks";
 import { useDaemon } from "../app/daemons";
 import { wholeText } from "../client/body";
 import type { Approval, DecideArgs } from "../protocol.gen";
 import { EntryStatus } from "../sessions/Unsent";
 import { stepBytes, useBody } from "../transcript/useBody";
 import { Callout } from "../ui/Callout";
+import { Card } from "../ui/Card";
 import { TextArea } from "../ui/fields";
 import { span } from "../ui/format";
 import { useAction, useNow } from "../ui/hooks";
-import { Exact, Text } from "../ui/Text";
+import { Exact } from "../ui/Text";
+import { useSettled } from "../ui/useSettled";
 import { ShownDetail } from "./DetailView";
 import { beginEdit, type Edit, editedInput } from "./edit";
 
-/** A card that has just come or moved up ignores taps this long: they were meant for another. */
-const settleMs = 500;
-
-/** An open approval. Place is its index among its session's. */
-export function ApprovalCard({ approval, place }: { approval: Approval; place: number }) {
+/** An open approval. In the inbox, source names its session. */
+export function ApprovalCard({ approval, source }: { approval: Approval; source?: ComponentChildren }) {
   const daemon = useDaemon();
   const isDiff = approval.detail.kind === "diff";
   // Any part of a command can do harm, so all of it is shown before it can be allowed.
@@ -25,42 +25,33 @@ export function ApprovalCard({ approval, place }: { approval: Approval; place: n
     (entry) => entry.op === "approval.decide" && entry.args.approval === approval.id && entry.state !== "refused",
   );
   return (
-    <section class="approval stack" aria-label={`Approval for ${approval.tool}`}>
-      <header>
-        <h2>
-          <Text>{approval.tool}</Text> needs your approval
-        </h2>
-        <TimeLeft expires={approval.expires} />
-      </header>
+    <Card
+      look="approval"
+      title={`${approval.tool} needs your approval`}
+      note={<TimeLeft expires={approval.expires} />}
+      source={source}
+    >
       <ShownDetail detail={approval.detail} body={body} />
       <p class="meta path">
         in <Exact>{approval.dir}</Exact>
       </p>
-      {verdict ? (
-        <EntryStatus entry={verdict} />
-      ) : (
-        <Answers approval={approval} place={place} seen={isDiff || body.whole} />
-      )}
-    </section>
+      {verdict ? <EntryStatus entry={verdict} /> : <Answers approval={approval} seen={isDiff || body.whole} />}
+    </Card>
   );
 }
 
 function TimeLeft({ expires }: { expires: string }) {
   const left = Date.parse(expires) - useNow(1000);
-  return left > 0 ? <span class="meta">{span(left)} left</span> : null;
+  return left > 0 ? <span aria-live="off">{span(left)} left</span> : null;
 }
 
-function Answers({ approval, place, seen }: { approval: Approval; place: number; seen: boolean }) {
+function Answers({ approval, seen }: { approval: Approval; seen: boolean }) {
   const daemon = useDaemon();
   const action = useAction();
   const [edit, setEdit] = useState<Edit | null>(null);
   const [reason, setReason] = useState<string | null>(null);
-  const [settledAt, setSettledAt] = useState(-1);
-  useEffect(() => {
-    const timer = setTimeout(setSettledAt, settleMs, place);
-    return () => clearTimeout(timer);
-  }, [place]);
-  const settled = settledAt === place;
+  const buttons = useRef<HTMLDivElement>(null);
+  const settled = useSettled(buttons);
 
   const decide = (args: () => Omit<DecideArgs, "approval">) =>
     action.run(async () => {
@@ -97,7 +88,7 @@ function Answers({ approval, place, seen }: { approval: Approval; place: number;
         />
       )}
       <Callout level="error" trouble={action.trouble} />
-      <div class="pair">
+      <div class="pair" ref={buttons}>
         <button type="button" class="button" disabled={!settled} onClick={deny}>
           Deny
         </button>

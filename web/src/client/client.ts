@@ -22,6 +22,9 @@ export class Client {
   /** Whether a command would reach the daemon now. */
   readonly ready = signal(false);
 
+  /** When the daemon last said anything, in milliseconds. */
+  lastHeard = 0;
+
   private readonly connection: Link;
   private readonly listeners = new Set<(message: Message) => void>();
   private readonly awaited = new Map<string, (receipt: Receipt | null) => void>();
@@ -115,6 +118,7 @@ export class Client {
 
   private receive(message: Message): void {
     const { hello, receipt, item } = message;
+    this.lastHeard = Date.now();
     if (hello) {
       this.seq = hello.seq;
       this.hello.value = hello;

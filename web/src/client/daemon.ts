@@ -1,23 +1,38 @@
 import { batch, computed, signal } from "@preact/signals";
-import type { Link, LinkEvents, PairedMachine } from "../link/types";
+import type { Link, LinkEvents, LinkState, PairedMachine } from "../link/types";
 import type { Actor, Machine, Message, Session } from "../protocol.gen";
-import { load, save } from "../storage";
+import { load, remove, save } from "../storage";
 import { Client } from "./client";
+import { Marks } from "./marks";
 import { Outbox } from "./outbox";
+import { loadSnapshot, saveSnapshot } from "./snapshot";
 import { Transcript } from "./transcript";
 import { Disconnected, type Trouble, troubleOf } from "./trouble";
 
 const maxWarnings = 5;
+/** A busy machine changes many times a second, and each snapshot is a write to disk. */
+const snapshotEveryMs = 1000;
 
 /** All that the app knows of one paired machine, kept current while the link lasts. */
 export class Daemon {
   readonly client: Client;
   readonly outbox: Outbox;
+  /** The news that a person has had on screen. */
+  readonly read: Marks;
+  /** The failures and finished work that a person has dismissed or reviewed. */
+  readonly handled: Marks;
   /** Null until the first connection. Afterwards, like sessions, the last that was known. */
   readonly machine = signal<Machine | null>(null);
   readonly sessions = signal<ReadonlyMap<string, Session>>(new Map());
   /** Whether what is on screen is the present. */
   readonly live = computed(() => this.client.ready.value && this.synced.value);
+  /** While it is not live, when it last was. */
+  readonly asOf = signal<Date | null>(null);
+  /** Why this browser has no access, if it has none. */
+  readonly refusal = computed(() => {
+    const link = this.client.link.value;
+    return link.kind === "refused" ? link.error : null;
+  });
   readonly name = computed(() => this.machine.value?.name ?? this.paired.name);
   /** What the daemon warned of, until a person dismisses it. */
   readonly warnings = signal<readonly Trouble[]>([]);
@@ -31,6 +46,8 @@ export class Daemon {
   /** The sessions of a watch that has not finished its first pass. */
   private arriving: Map<string, Session> | null = null;
   private clockOffset = 0;
+  private wasLive = false;
+  private snapshotTimer: ReturnType<typeof setTimeout> | undefined;
   private lastTranscript: Transcript | undefined;
 
   constructor(
@@ -43,6 +60,41 @@ export class Daemon {
     this.outbox = new Outbox(this.client, this.key("outbox"), ({ created }) => {
       if (created?.warning) this.warn({ message: created.warning });
     });
+    const exists = (session: string) => this.sessions.peek().has(session);
+    this.read = new Marks(this.key("read"), exists);
+    this.handled = new Marks(this.key("handled"), exists);
+    this.restore();
+    this.client.link.subscribe((link) => this.linkChanged(link));
+  }
+
+  /** Ends the connection. Nothing more is stored. */
+  close(): void {
+    this.wasLive = false;
+    this.client.close();
+  }
+
+  /** Catches up with what another tab stored. */
+  storageChanged(): void {
+    this.outbox.flush();
+    this.read.reload();
+    this.handled.reload();
+  }
+
+  /** Stores the present state, for the next time that the app opens. */
+  remember(): void {
+    clearTimeout(this.snapshotTimer);
+    this.snapshotTimer = undefined;
+    const machine = this.machine.peek();
+    if (!this.wasLive || !machine) return;
+    saveSnapshot(this.key("snapshot"), {
+      at: this.client.lastHeard,
+      machine,
+      sessions: [...this.sessions.peek().values()],
+    });
+  }
+
+  workspaceName(dir: string): string {
+    return this.machine.value?.workspaces.find((workspace) => workspace.dir === dir)?.name ?? dir;
   }
 
   /** Where this machine's things are stored. */
@@ -83,6 +135,21 @@ export class Daemon {
     this.rememberDevices(present.filter((other) => other === id || this.knownDevices.value?.includes(other)));
   }
 
+  private restore(): void {
+    const snapshot = loadSnapshot(this.key("snapshot"));
+    if (!snapshot) return;
+    this.machine.value = snapshot.machine;
+    this.sessions.value = new Map(snapshot.sessions.map((session) => [session.id, session]));
+    this.asOf.value = new Date(snapshot.at);
+  }
+
+  private linkChanged(link: LinkState): void {
+    if (this.wasLive) this.asOf.value = new Date(this.client.lastHeard);
+    this.remember();
+    this.wasLive = false;
+    if (link.kind === "refused") remove(this.key("snapshot"));
+  }
+
   private rememberDevices(ids: string[]): void {
     this.knownDevices.value = ids;
     save(this.key("devices"), ids);
@@ -94,6 +161,8 @@ export class Daemon {
     else if (machine) this.update(machine);
     else if (session) this.changeSessions((sessions) => sessions.set(session.id, session));
     else if (removed) this.changeSessions((sessions) => sessions.delete(removed));
+    else return;
+    this.snapshotTimer ??= setTimeout(() => this.remember(), snapshotEveryMs);
   }
 
   private watch(): void {
@@ -108,6 +177,7 @@ export class Daemon {
       this.synced.value = true;
     });
     this.arriving = null;
+    this.wasLive = true;
   }
 
   private update(machine: Machine): void {

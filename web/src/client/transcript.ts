@@ -6,6 +6,9 @@ import { Disconnected, type Trouble, troubleOf } from "./trouble";
 /** How many items a running session may add before the oldest are let go, to be paged in again on demand. */
 export const liveWindow = 500;
 
+/** A few screens, which is all that opening a session has to wait for. */
+const firstPageBytes = 24_000;
+
 /** One session's items: the newest page of history, then every change, across reconnections. */
 export class Transcript {
   /** In transcript order, with no gap. */
@@ -61,7 +64,7 @@ export class Transcript {
     try {
       if (epoch !== this.epoch) {
         this.clear();
-        const page = await this.client.once("history", { session: this.session });
+        const page = await this.client.once("history", { session: this.session, bytes: firstPageBytes });
         if (attempt !== this.attempt) return;
         this.epoch = epoch;
         this.cursor = page.seq;

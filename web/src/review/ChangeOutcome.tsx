@@ -1,9 +1,9 @@
 import { useEffect } from "preact/hooks";
-import { useDaemon } from "../app/daemons";
 import { pathTo, route } from "../app/route";
 import type { Conflict } from "../protocol.gen";
 import { Callout } from "../ui/Callout";
 import { useAction } from "../ui/hooks";
+import { Output } from "../ui/Output";
 import { FormSheet } from "../ui/Sheet";
 import { Exact, Text } from "../ui/Text";
 import { change, type Outcome, outcome, type Question, question } from "./change";
@@ -29,9 +29,9 @@ function dismiss() {
 
 function Listing({ lines }: { lines: string[] }) {
   return (
-    <pre class="output">
+    <Output>
       <Exact>{lines.join("\n")}</Exact>
-    </pre>
+    </Output>
   );
 }
 
@@ -49,8 +49,7 @@ function Ask({ asked }: { asked: Question }) {
   );
 }
 
-function Conflicted({ session = "", change: { summary }, conflict }: Outcome & { conflict: Conflict }) {
-  const daemon = useDaemon();
+function Conflicted({ daemon, session = "", change: { summary }, conflict }: Outcome & { conflict: Conflict }) {
   const handOver = async () => {
     daemon.outbox.add({ op: "session.send", args: { session, text: conflict.prompt } });
     location.hash = pathTo(daemon, "session", session);
@@ -65,8 +64,7 @@ function Conflicted({ session = "", change: { summary }, conflict }: Outcome & {
   );
 }
 
-function Done({ op, session = "", change: { summary, warning, undo, url, teardown } }: Outcome) {
-  const daemon = useDaemon();
+function Done({ daemon, op, session = "", change: { summary, warning, undo, url, teardown } }: Outcome) {
   const action = useAction();
   const takeBack = undo
     ? () => change(daemon, "checkpoint.rewind", { session, checkpoint: undo })

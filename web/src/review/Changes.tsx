@@ -1,6 +1,6 @@
 import { useDaemon } from "../app/daemons";
 import type { Review } from "../protocol.gen";
-import { type Query, useQuery, useStored } from "../ui/hooks";
+import { type Query, useMark, useQuery, useStored } from "../ui/hooks";
 import { revision } from "./change";
 import type { Comment } from "./comments";
 import { FileListScreen } from "./FileListScreen";
@@ -17,10 +17,12 @@ export interface Reviewing {
 }
 
 export function Changes({ session, checkpoint, path }: { session: string; checkpoint: number; path?: string }) {
-  const { client, sessions } = useDaemon();
+  const daemon = useDaemon();
+  const { client, sessions, handled } = daemon;
+  useMark(handled, checkpoint ? undefined : sessions.value.get(session));
   const state = sessions.value.get(session)?.state;
   const review = useQuery(() => client.call("review.files", { session, checkpoint }), [state, revision.value]);
-  const [comments, setComments] = useStored<readonly Comment[]>(`comments/${session}`, []);
+  const [comments, setComments] = useStored<readonly Comment[]>(daemon.key(`comments/${session}`), []);
   const reviewing = { session, checkpoint, review, comments, setComments };
   return path ? <FileScreen {...reviewing} path={path} key={path} /> : <FileListScreen {...reviewing} />;
 }

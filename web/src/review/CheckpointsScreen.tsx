@@ -30,9 +30,9 @@ export function CheckpointsScreen({ session }: { session: string }) {
             {checkpoints?.toReversed().map(({ number, kind, at, label }) => (
               <a class="row" href={pathTo(daemon, "changes", session, String(number))} key={number}>
                 <div class="row-text">
-                  <h3 class="clip">
+                  <h2 class="clip">
                     <Text>{label}</Text>
-                  </h3>
+                  </h2>
                   <p class="meta">
                     Checkpoint {number}, {kinds[kind] ?? kind} · {moment(at)}
                   </p>

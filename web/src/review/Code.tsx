@@ -2,9 +2,9 @@ import { Fragment } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { LineCells } from "../diff/LineCells";
 import type { DiffLine } from "../diff/parse";
-import { useQuery } from "../ui/hooks";
 import { Exact, Text } from "../ui/Text";
 import type { colour } from "./colour";
+import { colours } from "./colours";
 import { type Comment, isOn } from "./comments";
 
 /** Lines are rendered and coloured this many at a time, and only near the viewport. */
@@ -21,7 +21,6 @@ interface Props {
 
 /** A diff or a file of any length, whose lines can be tapped. */
 export function Code({ lines, ...props }: Props) {
-  const colours = useQuery(() => import("./colour"), []).value; // plain until it arrives, or if it cannot
   const sections = useMemo(
     () =>
       Array.from({ length: Math.ceil(lines.length / sectionLines) }, (_, i) =>
@@ -32,7 +31,7 @@ export function Code({ lines, ...props }: Props) {
   return (
     <div class="lines">
       {sections.map((section, i) => (
-        <Section {...props} lines={section} first={i === 0} paint={colours?.colour} />
+        <Section {...props} lines={section} first={i === 0} paint={colours()?.colour} />
       ))}
     </div>
   );

@@ -5,6 +5,7 @@ import type { DiffLine } from "../diff/parse";
 import { TextArea } from "../ui/fields";
 import { count } from "../ui/format";
 import { Icon } from "../ui/Icon";
+import { Output } from "../ui/Output";
 import { FormSheet } from "../ui/Sheet";
 import { Exact, Text } from "../ui/Text";
 import type { Reviewing } from "./Changes";
@@ -28,9 +29,9 @@ export function EditComment({ comments, setComments, path, line, onClose }: Edit
       run={save}
       onClose={onClose}
     >
-      <pre class="output">
+      <Output>
         <Exact>{line.text.trim()}</Exact>
-      </pre>
+      </Output>
       <TextArea
         focused
         rows={3}

@@ -104,9 +104,9 @@ function FileRow({ file, href, comments }: { file: ChangedFile; href: string; co
         {file.status.charAt(0).toUpperCase()}
       </span>
       <div class="row-text">
-        <h3>
+        <h2>
           <Exact>{name}</Exact>
-        </h3>
+        </h2>
         <p class="meta">
           <Exact>{remarks}</Exact>
         </p>

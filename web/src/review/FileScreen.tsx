@@ -1,6 +1,6 @@
 import { useMemo, useState } from "preact/hooks";
 import { useDaemon } from "../app/daemons";
-import { pathTo } from "../app/route";
+import { instead, pathTo, replaceRoute } from "../app/route";
 import { Screen } from "../app/Screen";
 import { type DiffLine, parseDiff, parseFile } from "../diff/parse";
 import type { ChangedFile, FileText, Review } from "../protocol.gen";
@@ -42,7 +42,12 @@ export function FileScreen(props: Props) {
       }
       actions={
         next && (
-          <a class="icon-button" href={`${list}/${encodeURIComponent(next.path)}`} aria-label="Next file">
+          <a
+            class="icon-button"
+            href={`${list}/${encodeURIComponent(next.path)}`}
+            aria-label="Next file"
+            onClick={instead(replaceRoute)}
+          >
             <Icon name="forward" />
           </a>
         )

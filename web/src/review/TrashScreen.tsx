@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { useDaemon } from "../app/daemons";
-import { pathTo } from "../app/route";
+import { machinesPath, pathTo } from "../app/route";
 import { Screen } from "../app/Screen";
 import type { TrashEntry } from "../protocol.gen";
 import { Callout } from "../ui/Callout";
@@ -17,7 +17,7 @@ export function TrashScreen() {
   const trash = useQuery(() => daemon.client.call("trash.list", {}), inputs);
   const entries = trash.value?.entries;
   return (
-    <Screen title="Trash and disk" back={pathTo(daemon)}>
+    <Screen title="Trash and disk" back={machinesPath}>
       <main class="scroll">
         <div class="column">
           <section class="group" aria-label="Trash">

@@ -13,6 +13,7 @@ export interface Question {
 }
 
 export interface Outcome {
+  readonly daemon: Daemon;
   readonly op: ChangeOp;
   readonly session?: string;
   readonly change: Change;
@@ -41,6 +42,6 @@ export async function change<O extends ChangeOp>(daemon: Daemon, op: O, args: Ar
   }
   batch(() => {
     if (next && !result.conflict && location.hash === from) replaceRoute(next);
-    outcome.value = { op, session: (args as { session?: string }).session, change: result, at: location.hash };
+    outcome.value = { daemon, op, session: (args as { session?: string }).session, change: result, at: location.hash };
   });
 }

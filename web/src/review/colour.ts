@@ -1,4 +1,4 @@
-// Syntax and word colours. This module is large, so it is fetched only when a file is opened.
+// Syntax and word colours. This module is large, so it is fetched only when code is shown.
 import { diffWordsWithSpace } from "diff";
 import { common, createLowlight } from "lowlight";
 import type { DiffLine } from "../diff/parse";
@@ -23,7 +23,7 @@ const maxLine = 1000;
 /** Two lines that share less than this are different lines, not an edit of one. */
 const minShared = 0.4;
 
-/** The runs of each line. They always join to the line's own text. */
+/** The runs of each line, which always join to its text. A language's name will do as the path. */
 export function colour(path: string, lines: readonly DiffLine[]): Run[][] {
   const canvases = lines.map((line) => ({
     line,

@@ -32,7 +32,7 @@ export function Composer({ id, state, draft, onDraft, onSent }: Props) {
   const interrupt = () => interrupting.run(() => client.call("session.interrupt", { session: id }));
 
   return (
-    <footer class="dock stack">
+    <div class="dock stack">
       <Callout level="error" trouble={sending.trouble} onDismiss={sending.clear} />
       <Callout level="error" trouble={interrupting.trouble} onDismiss={interrupting.clear} />
       <form class="composer" onSubmit={send}>
@@ -51,6 +51,6 @@ export function Composer({ id, state, draft, onDraft, onSent }: Props) {
           <Icon name="send" />
         </button>
       </form>
-    </footer>
+    </div>
   );
 }

@@ -1,39 +1,67 @@
 import { useEffect, useState } from "preact/hooks";
-import { useDaemon } from "../app/daemons";
-import { pathTo, replaceRoute } from "../app/route";
+import { daemons, useDaemon } from "../app/daemons";
+import { homePath, pathTo, replaceRoute } from "../app/route";
 import { Screen } from "../app/Screen";
+import type { Daemon } from "../client/daemon";
 import { typedText } from "../client/outbox";
 import { type Trouble, troubleOf } from "../client/trouble";
 import type { Machine, Workspace } from "../protocol.gen";
+import { load, save } from "../storage";
 import { Callout } from "../ui/Callout";
 import { Empty, Loading } from "../ui/Empty";
-import { Select, TextArea, TextField } from "../ui/fields";
+import { Checkbox, Select, TextArea, TextField } from "../ui/fields";
 import { useStored } from "../ui/hooks";
 import { Text } from "../ui/Text";
 import { Unsent } from "./Unsent";
+
+/** The machine on which the last session was started. */
+export function lastMachine(among: readonly Daemon[]): Daemon | undefined {
+  const id = load<string>("machine");
+  return among.find(({ paired }) => paired.id === id) ?? among[0];
+}
 
 export function NewSessionScreen() {
   const daemon = useDaemon();
   const machine = daemon.machine.value;
   const first = machine?.workspaces[0];
   return (
-    <Screen title="New session" back={pathTo(daemon)}>
-      {!machine && <Loading />}
-      {machine && !first && (
-        <Empty title="No workspace is open">
-          On the machine, run <code>rcd</code> in a project’s folder.
-        </Empty>
+    <Screen title="New session" back={homePath}>
+      {machine && first ? (
+        <Form machine={machine} first={first} />
+      ) : (
+        <main class="column">
+          <div class="list">
+            <MachineChoice />
+          </div>
+          {machine ? (
+            <Empty title="No workspace is open">
+              On the machine, run <code>rcd</code> in a project’s folder.
+            </Empty>
+          ) : (
+            <Loading />
+          )}
+        </main>
       )}
-      {machine && first && <Form machine={machine} first={first} />}
     </Screen>
   );
 }
 
+function MachineChoice() {
+  const current = useDaemon().paired.id;
+  const usable = daemons.value.filter(({ refusal }) => !refusal.value);
+  const choose = (id: string) => {
+    const chosen = usable.find(({ paired }) => paired.id === id);
+    if (chosen) replaceRoute(pathTo(chosen, "new"));
+  };
+  const options = usable.map(({ paired, name }) => ({ value: paired.id, label: name.value }));
+  return usable.length > 1 ? <Select label="Machine" value={current} onChange={choose} options={options} /> : null;
+}
+
 function Form({ machine, first }: { machine: Machine; first: Workspace }) {
   const daemon = useDaemon();
-  const [prompt, setPrompt] = useStored("draft/new", "");
-  const [choice, setChoice] = useStored("choice", { dir: "", agent: "" });
-  const [extra, setExtra] = useState({ title: "", base: "", model: "" });
+  const [prompt, setPrompt] = useStored("draft", "");
+  const [choice, setChoice] = useStored(daemon.key("choice"), { dir: "", agent: "", model: "" });
+  const [extra, setExtra] = useState({ title: "", base: "", takeOver: false });
   const [trouble, setTrouble] = useState<Trouble>();
   const [sentID, setSentID] = useState<string>();
 
@@ -60,11 +88,12 @@ function Form({ machine, first }: { machine: Machine; first: Workspace }) {
       agent,
       prompt: prompt.trim(),
       title: extra.title.trim(),
-      model: extra.model.trim(),
-      base,
+      model: choice.model.trim(),
+      ...(base && extra.takeOver ? { branch: base } : { base }),
     };
     try {
       setSentID(daemon.outbox.add({ op: "session.new", args }));
+      save("machine", daemon.paired.id);
       setPrompt("");
       setTrouble(undefined);
     } catch (error) {
@@ -81,7 +110,7 @@ function Form({ machine, first }: { machine: Machine; first: Workspace }) {
           ) : (
             <TextArea
               focused
-              rows={5}
+              rows={4}
               label="Prompt"
               placeholder="What should the agent do?"
               value={prompt}
@@ -90,6 +119,7 @@ function Form({ machine, first }: { machine: Machine; first: Workspace }) {
           )}
           <Callout level="error" trouble={trouble} />
           <div class="list">
+            <MachineChoice />
             <Select
               label="Workspace"
               value={workspace.dir}
@@ -99,7 +129,7 @@ function Form({ machine, first }: { machine: Machine; first: Workspace }) {
             <Select
               label="Agent"
               value={agent}
-              onChange={(name) => setChoice({ ...choice, agent: name })}
+              onChange={(name) => setChoice({ ...choice, agent: name, model: "" })}
               options={machine.agents.map(({ name, label, available }) => ({
                 value: name,
                 label: available ? label : `${label} (not installed)`,
@@ -115,12 +145,19 @@ function Form({ machine, first }: { machine: Machine; first: Workspace }) {
                 onChange={(base) => setExtra({ ...extra, base })}
               />
             )}
+            {workspace.mode === "worktree" && extra.base.trim() && (
+              <Checkbox
+                label="Work on that branch itself"
+                checked={extra.takeOver}
+                onChange={(takeOver) => setExtra({ ...extra, takeOver })}
+              />
+            )}
             <TextField
               code
               label="Model"
               placeholder="default"
-              value={extra.model}
-              onChange={(model) => setExtra({ ...extra, model })}
+              value={choice.model}
+              onChange={(model) => setChoice({ ...choice, model })}
             />
             <TextField
               label="Title"

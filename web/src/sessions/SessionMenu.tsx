@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { useDaemon } from "../app/daemons";
-import { pathTo } from "../app/route";
+import { homePath } from "../app/route";
 import type { Session } from "../protocol.gen";
 import { change } from "../review/change";
 import { Callout } from "../ui/Callout";
@@ -25,7 +25,7 @@ export function SessionMenu({ session, onClose }: Props) {
   const running = session.state !== "stopped" && session.state !== "failed";
   const toggle = () =>
     action.run(() => client.call(running ? "session.stop" : "session.resume", { session: session.id }).then(onClose));
-  const remove = () => action.run(() => change(daemon, "session.remove", { session: session.id }, pathTo(daemon)));
+  const remove = () => action.run(() => change(daemon, "session.remove", { session: session.id }, homePath));
   return (
     <Sheet title={session.title || session.slug} onClose={onClose}>
       <Facts

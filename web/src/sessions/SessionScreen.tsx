@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { useDaemon } from "../app/daemons";
-import { pathTo } from "../app/route";
+import { homePath, pathTo } from "../app/route";
 import { Screen } from "../app/Screen";
 import { ApprovalCard } from "../approval/ApprovalCard";
 import { type Entry, sessionOf } from "../client/outbox";
@@ -8,12 +8,14 @@ import type { Failure, Session } from "../protocol.gen";
 import { TranscriptView } from "../transcript/TranscriptView";
 import { Callout } from "../ui/Callout";
 import { Empty } from "../ui/Empty";
-import { useStored } from "../ui/hooks";
+import { useMark, useStored } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
+import { Output } from "../ui/Output";
 import { Text } from "../ui/Text";
 import { Composer } from "./Composer";
 import { Queued } from "./Queued";
 import { SessionMenu } from "./SessionMenu";
+import { SetupFailed } from "./SetupFailed";
 import { StateLabel } from "./StateLabel";
 import { Unsent } from "./Unsent";
 
@@ -22,13 +24,15 @@ export function SessionScreen({ id }: { id: string }) {
   const session = daemon.sessions.value.get(id);
   if (session || !daemon.live.value) return <Conversation id={id} session={session} />;
   return (
-    <Screen title="Session" back={pathTo(daemon)}>
-      <Empty title="This session is gone">
-        If it was removed, it may be{" "}
-        <a class="link" href={pathTo(daemon, "trash")}>
-          in the trash
-        </a>
-      </Empty>
+    <Screen title="Session" back={homePath}>
+      <main>
+        <Empty title="This session is gone">
+          If it was removed, it may be{" "}
+          <a class="link" href={pathTo(daemon, "trash")}>
+            in the trash
+          </a>
+        </Empty>
+      </main>
     </Screen>
   );
 }
@@ -36,9 +40,10 @@ export function SessionScreen({ id }: { id: string }) {
 /** Session is undefined after a reload with no connection, when the outbox and the composer still work. */
 function Conversation({ id, session }: { id: string; session?: Session }) {
   const daemon = useDaemon();
-  const [draft, setDraft] = useStored(`draft/${id}`, "");
+  const [draft, setDraft] = useStored(daemon.key(`draft/${id}`), "");
   const [menuOpen, setMenuOpen] = useState(false);
   const [sent, setSent] = useState(0);
+  useMark(daemon.read, session);
   const takeBack = (text: string) => setDraft(draft ? `${draft}\n\n${text}` : text);
 
   const onItsCard = (entry: Entry) =>
@@ -52,7 +57,7 @@ function Conversation({ id, session }: { id: string; session?: Session }) {
   return (
     <Screen
       title={session?.title || session?.slug || "Session"}
-      back={pathTo(daemon)}
+      back={homePath}
       subtitle={
         session && (
           <>
@@ -75,16 +80,18 @@ function Conversation({ id, session }: { id: string; session?: Session }) {
         )
       }
     >
-      <TranscriptView transcript={daemon.transcript(id)} sent={sent}>
-        {session && <Present session={session} />}
-        {session?.queue.map((prompt) => (
-          <Queued session={id} prompt={prompt} key={prompt.id} />
-        ))}
-        {unsent.map((entry) => (
-          <Unsent entry={entry} onEdit={takeBack} key={entry.id} />
-        ))}
-      </TranscriptView>
-      <Composer id={id} state={session?.state} draft={draft} onDraft={setDraft} onSent={() => setSent(sent + 1)} />
+      <main class="fill">
+        <TranscriptView transcript={daemon.transcript(id)} sent={sent}>
+          {session && <Present session={session} />}
+          {session?.queue.map((prompt) => (
+            <Queued session={id} prompt={prompt} key={prompt.id} />
+          ))}
+          {unsent.map((entry) => (
+            <Unsent entry={entry} onEdit={takeBack} key={entry.id} />
+          ))}
+        </TranscriptView>
+        <Composer id={id} state={session?.state} draft={draft} onDraft={setDraft} onSent={() => setSent(sent + 1)} />
+      </main>
       {session && menuOpen && <SessionMenu session={session} onClose={() => setMenuOpen(false)} />}
     </Screen>
   );
@@ -101,9 +108,10 @@ function Present({ session }: { session: Session }) {
           <Text>{session.activity || (session.state === "starting" ? "Starting" : "Working")}</Text>
         </p>
       )}
+      {session.setup === "failed" && <SetupFailed session={session} />}
       {session.failure && <Failed failure={session.failure} />}
-      {session.approvals.map((approval, place) => (
-        <ApprovalCard approval={approval} place={place} key={approval.id} />
+      {session.approvals.map((approval) => (
+        <ApprovalCard approval={approval} key={approval.id} />
       ))}
     </>
   );
@@ -117,9 +125,9 @@ function Failed({ failure }: { failure: Failure }) {
         trouble={{ code: "failed", message: failure.message, remedy: "Send a message to start it again." }}
       />
       {failure.stderr && (
-        <pre class="output">
+        <Output>
           <Text>{failure.stderr.join("\n")}</Text>
-        </pre>
+        </Output>
       )}
     </section>
   );

@@ -13,5 +13,5 @@ const names: Record<State, string> = {
 export function StateLabel({ state }: { state: State }) {
   const name = names[state] ?? state;
   const past = state === "waiting" ? "Needed you" : `Was ${name.toLowerCase()}`;
-  return <span class={`state ${state}`}>{useDaemon().live.value ? name : past}</span>;
+  return useDaemon().live.value ? <span class={`state ${state}`}>{name}</span> : <span class="state past">{past}</span>;
 }

@@ -5,6 +5,7 @@ import { Callout } from "../ui/Callout";
 import { Fold } from "../ui/Fold";
 import { capitalized, moment, usageText } from "../ui/format";
 import { Icon, type IconName } from "../ui/Icon";
+import { Output } from "../ui/Output";
 import { Text } from "../ui/Text";
 import { Markdown } from "./Markdown";
 import type { Row } from "./rows";
@@ -91,18 +92,18 @@ function ToolCall({ item, tool }: { item: Item; tool: Tool }) {
   return (
     <Fold class={`tool ${tool.status}`} summary={<Line {...look} text={item.text || tool.name} />}>
       <DetailView detail={tool.detail} />
-      {tool.output?.text && <Output body={tool.output} />}
+      {tool.output?.text && <ToolOutput body={tool.output} />}
     </Fold>
   );
 }
 
-function Output({ body }: { body: Body }) {
+function ToolOutput({ body }: { body: Body }) {
   const { text, rest } = useBody(body);
   return (
     <>
-      <pre class="output">
+      <Output>
         <Text>{text}</Text>
-      </pre>
+      </Output>
       {rest}
     </>
   );

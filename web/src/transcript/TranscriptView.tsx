@@ -1,14 +1,19 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useMemo, useRef } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { useDaemon } from "../app/daemons";
 import type { Transcript } from "../client/transcript";
 import { Callout } from "../ui/Callout";
-import { Loading } from "../ui/Empty";
+import { Empty, Loading } from "../ui/Empty";
 import { useAction } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { ItemRow } from "./ItemRow";
 import { type Row, rowsOf } from "./rows";
 import { useFollowEnd } from "./useFollowEnd";
+
+/** The page holds no more rows than this, however long the transcript. */
+const windowRows = 150;
+/** How far the window moves when the reader nears one of its ends. */
+const stepRows = 50;
 
 interface Props {
   transcript: Transcript;
@@ -20,54 +25,106 @@ interface Props {
 
 export function TranscriptView({ transcript, sent, children }: Props) {
   useEffect(() => transcript.follow(), [transcript]);
-  const rows = rowsOf(transcript.items.value);
-  const { scroller, content, following, toEnd } = useFollowEnd(rows[0]?.first.pos);
-  useEffect(toEnd, [sent]);
   const ready = useDaemon().client.ready.value;
+  const items = transcript.items.value;
+  const rows = useMemo(() => rowsOf(items), [items]);
+
+  /** The key of the first row shown. The window stays there while the reader is not at the end. */
+  const top = useRef<string | undefined>(undefined);
+  const complete = useRef(true);
+  const [, moved] = useState<string>();
+  const { scroller, content, following, toEnd } = useFollowEnd(() => complete.current);
+  useEffect(toEnd, [sent]);
+
+  const indexOfTop = (among: Row[]) =>
+    Math.max(
+      0,
+      among.findIndex(({ key }) => key === top.current),
+    );
+  const last = Math.max(0, rows.length - windowRows);
+  const start = following ? last : Math.min(last, indexOfTop(rows));
+  const shown = rows.slice(start, start + windowRows);
+  top.current = shown[0]?.key;
+  complete.current = start === last;
+
+  const move = (by: number) => {
+    const now = rowsOf(transcript.items.peek());
+    top.current = now[Math.max(0, indexOfTop(now) + by)]?.key;
+    moved(top.current);
+  };
+  const earlier = async () => {
+    if (start === 0) await transcript.loadOlder();
+    move(-stepRows);
+  };
+  const loaded = transcript.loaded.value;
+  const edge = shown[0]?.first.pos;
+
   return (
-    <main class="transcript">
-      <div class="scroll" ref={scroller}>
+    <div class="transcript">
+      <section class="scroll" ref={scroller} tabIndex={0} aria-label="Transcript">
         <div class="column" ref={content}>
-          {transcript.hasOlder.value && <Older transcript={transcript} key={rows[0]?.first.pos} />}
-          {ready && !transcript.loaded.value && !transcript.trouble.value && <Loading />}
-          <div class="rows" role="log" aria-label="Transcript">
-            {rows.map((row) => (
+          {(start > 0 || transcript.hasOlder.value) && <More label="Earlier messages" load={earlier} key={edge} />}
+          {!loaded &&
+            !transcript.trouble.value &&
+            (ready ? <Loading /> : <p class="loading">The transcript loads when the link is back.</p>)}
+          {loaded && rows.length === 0 && <Empty title="Nothing has been said yet">Write what you want done.</Empty>}
+          <div class="rows" role="log" aria-live={following ? "polite" : "off"}>
+            {shown.map((row) => (
               <StableRow row={row} key={row.key} />
             ))}
           </div>
           <Callout level="error" trouble={transcript.trouble.value} />
-          {children}
+          {complete.current ? (
+            children
+          ) : (
+            <More label="Later messages" load={async () => move(stepRows)} key={`after ${edge}`} />
+          )}
         </div>
-      </div>
+      </section>
       {!following && (
         <button type="button" class="icon-button to-end" aria-label="Go to the latest" onClick={toEnd}>
           <Icon name="down" />
         </button>
       )}
-    </main>
+    </div>
   );
 }
 
 /** Renders a row again only when one of its parts has changed. */
 function StableRow({ row }: { row: Row }) {
-  return useMemo(() => <ItemRow row={row} />, [row.parts.map((part) => part.seq).join()]);
+  return useMemo(
+    () => (
+      <div data-first={row.first.pos}>
+        <ItemRow row={row} />
+      </div>
+    ),
+    [row.parts.map((part) => part.seq).join()],
+  );
 }
 
-/** Loads the page before the oldest item when it scrolls into view, or on a tap after a failure. */
-function Older({ transcript }: { transcript: Transcript }) {
+/** Loads more when it scrolls near the view, or on a tap after a failure. */
+function More({ label, load }: { label: string; load: () => Promise<void> }) {
   const button = useRef<HTMLButtonElement>(null);
   const loading = useAction();
-  const load = () => loading.run(() => transcript.loadOlder());
   useEffect(() => {
-    const observer = new IntersectionObserver((entries) => entries.at(-1)?.isIntersecting && load());
+    const observer = new IntersectionObserver((entries) => entries.at(-1)?.isIntersecting && button.current?.click(), {
+      root: button.current?.closest(".scroll"),
+      rootMargin: "300px",
+    });
     if (button.current) observer.observe(button.current);
     return () => observer.disconnect();
   }, []);
   return (
     <>
       <Callout level="error" trouble={loading.trouble} />
-      <button type="button" class="link centered" ref={button} disabled={loading.busy} onClick={load}>
-        Earlier messages
+      <button
+        type="button"
+        class="link centered"
+        ref={button}
+        disabled={loading.busy}
+        onClick={() => loading.run(load)}
+      >
+        {label}
       </button>
     </>
   );

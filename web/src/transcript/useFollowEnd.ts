@@ -3,55 +3,83 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 /** Within this many pixels of the end still counts as being there. */
 const slack = 40;
 
+/** The row that the reader is at, and where its edges were within the content. */
+interface Anchor {
+  readonly row: HTMLElement;
+  readonly first: string | undefined;
+  readonly top: number;
+  readonly bottom: number;
+}
+
 /**
- * Keeps a scroller at its end while its content grows, until the reader scrolls up
- * or opens a fold. When top changes, items came or went above, and the view stays put.
+ * Keeps a scroller at its end while its content grows, until the reader scrolls up or opens
+ * a fold. From then on it keeps the row being read in place, which Safari would not do itself.
+ * Rows carry data-first. Complete says whether the content's end is the transcript's.
  */
-export function useFollowEnd(top: unknown) {
+export function useFollowEnd(complete: () => boolean) {
   const scroller = useRef<HTMLDivElement>(null);
   const content = useRef<HTMLDivElement>(null);
-  const view = useRef({ following: true, scrollTop: 0, height: 0 }).current;
+  const view = useRef({ following: true, scrollTop: 0, anchor: undefined as Anchor | undefined }).current;
   const [following, setFollowing] = useState(true);
 
   const follow = (on: boolean) => {
     view.following = on;
     setFollowing(on);
   };
-  const scrollTo = (element: HTMLElement, position: number) => {
-    element.scrollTop = position;
+  const hold = () => {
+    const element = scroller.current;
+    if (!element) return;
+    const shift = view.following ? element.scrollHeight : drift(view.anchor);
+    if (shift !== 0) element.scrollTop += shift;
     view.scrollTop = element.scrollTop;
+    view.anchor = view.following ? undefined : anchorIn(element);
   };
   const toEnd = () => {
     follow(true);
-    if (scroller.current) scrollTo(scroller.current, scroller.current.scrollHeight);
+    hold();
   };
 
   useLayoutEffect(() => {
     const element = scroller.current;
     if (!element || !content.current) return;
-    const atEnd = () => element.scrollHeight - element.scrollTop - element.clientHeight < slack;
+    const atEnd = () => complete() && element.scrollHeight - element.scrollTop - element.clientHeight < slack;
     element.addEventListener("scroll", () => {
       if (atEnd()) follow(true);
       else if (element.scrollTop < view.scrollTop) follow(false);
       view.scrollTop = element.scrollTop;
+      if (!view.following) hold();
     });
     element.addEventListener("click", ({ target }) => {
-      if (target instanceof Element && target.closest("summary")) view.following = false;
+      if (!(target instanceof Element && target.closest("summary"))) return;
+      view.following = false;
+      hold();
     });
     const observer = new ResizeObserver(() => {
-      if (view.following) toEnd();
-      else follow(atEnd());
-      view.height = element.scrollHeight;
+      hold();
+      if (!view.following) follow(atEnd());
     });
     observer.observe(element);
     observer.observe(content.current);
     return () => observer.disconnect();
   }, []);
 
+  // Rows that come at one end and go at the other may leave the height as it was.
   useLayoutEffect(() => {
-    const element = scroller.current;
-    if (element && !view.following) scrollTo(element, element.scrollTop + element.scrollHeight - view.height);
-  }, [top]);
+    if (!view.following) hold();
+  });
 
   return { scroller, content, following, toEnd };
+}
+
+function anchorIn(scroller: HTMLElement): Anchor | undefined {
+  const rows = [...scroller.querySelectorAll<HTMLElement>("[data-first]")];
+  const row = rows.find(({ offsetTop, offsetHeight }) => offsetTop + offsetHeight > scroller.scrollTop) ?? rows.at(-1);
+  return row && { row, first: row.dataset.first, top: row.offsetTop, bottom: row.offsetTop + row.offsetHeight };
+}
+
+function drift(anchor: Anchor | undefined): number {
+  if (!anchor?.row.isConnected) return 0;
+  const { row, first, top, bottom } = anchor;
+  // A long answer grows upwards when its earlier parts are loaded.
+  return row.dataset.first === first ? row.offsetTop - top : row.offsetTop + row.offsetHeight - bottom;
 }

@@ -1,6 +1,9 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { useDaemon } from "../app/daemons";
+import { visible } from "../app/viewport";
+import type { Marks } from "../client/marks";
 import { type Trouble, troubleOf } from "../client/trouble";
+import type { Session } from "../protocol.gen";
 import { load, remove, save } from "../storage";
 
 export interface Action {
@@ -59,8 +62,7 @@ export function useQuery<T>(fetch: () => Promise<T>, inputs: readonly unknown[])
 }
 
 /** State that survives a reload. The empty value takes no storage. */
-export function useStored<T>(name: string, empty: T): [T, (value: T) => void] {
-  const key = useDaemon().key(name);
+export function useStored<T>(key: string, empty: T): [T, (value: T) => void] {
   const [value, setValue] = useState(() => load<T>(key) ?? empty);
   const store = (next: T) => {
     setValue(next);
@@ -78,4 +80,23 @@ export function useNow(intervalMs: number): number {
     return () => clearInterval(timer);
   }, [intervalMs]);
   return useDaemon().now();
+}
+
+/** Whether a condition has held for some time without a break. */
+export function useLasting(condition: boolean, ms: number): boolean {
+  const [lasted, setLasted] = useState(false);
+  useEffect(() => {
+    setLasted(false);
+    const timer = condition ? setTimeout(setLasted, ms, true) : undefined;
+    return () => clearTimeout(timer);
+  }, [condition, ms]);
+  return condition && lasted;
+}
+
+/** Marks a session's news for as long as the screen that shows it is in front of someone. */
+export function useMark(marks: Marks, session: Session | undefined): void {
+  const watched = useDaemon().live.value && visible.value;
+  useEffect(() => {
+    if (watched && session) marks.add(session);
+  }, [watched, session]);
 }

@@ -1,18 +1,26 @@
 import { useState } from "preact/hooks";
-import { daemons, useDaemon } from "../app/daemons";
-import { pathTo } from "../app/route";
+import { useDaemon } from "../app/daemons";
+import { machinesPath } from "../app/route";
 import { Screen } from "../app/Screen";
 import type { Device, Pairing } from "../protocol.gen";
+import { counts } from "../transport";
 import { Callout } from "../ui/Callout";
 import { Facts } from "../ui/Facts";
 import { moment } from "../ui/format";
 import { useAction } from "../ui/hooks";
-import { Icon } from "../ui/Icon";
 import { Confirm } from "../ui/Sheet";
 import { Text } from "../ui/Text";
 import { PairingSheet } from "./PairingSheet";
 
 const transports = { ws: "WebSocket", sse: "Server-sent events" };
+
+/** What this page's connections have had to drop or work around since it was loaded. */
+function hiccups(): string {
+  return Object.entries(counts)
+    .filter(([, n]) => n > 0)
+    .map(([name, n]) => `${name.replace(/[A-Z]/g, " $&").toLowerCase()}: ${n}`)
+    .join(", ");
+}
 
 export function DevicesScreen() {
   const daemon = useDaemon();
@@ -22,7 +30,7 @@ export function DevicesScreen() {
   const link = daemon.client.link.value;
   const pair = () => action.run(async () => setPairing(await daemon.client.call("pair", {})));
   return (
-    <Screen title="Devices" subtitle={<Text>{daemon.name.value}</Text>} back={pathTo(daemon)}>
+    <Screen title="Devices" subtitle={<Text>{daemon.name.value}</Text>} back={machinesPath}>
       <main class="scroll">
         <div class="column">
           <div class="list">
@@ -31,7 +39,6 @@ export function DevicesScreen() {
             ))}
           </div>
           <p class="meta hint">Each of these can run commands on the machine.</p>
-          <OtherMachines />
           <section class="group">
             <h2>Connection</h2>
             <Facts
@@ -39,6 +46,7 @@ export function DevicesScreen() {
                 Relay: daemon.paired.relay,
                 Transport: link.kind === "live" ? transports[link.transport] : "Not connected",
                 Version: machine?.version,
+                Hiccups: hiccups(),
               }}
             />
           </section>
@@ -63,9 +71,9 @@ function DeviceRow({ device }: { device: Device }) {
   return (
     <div class="row">
       <div class="row-text">
-        <h3 class="clip">
+        <h2 class="clip">
           <Text>{device.name}</Text>
-        </h3>
+        </h2>
         <p class="meta">
           {own ? "This device" : seen} · paired {moment(device.first_seen)}
         </p>
@@ -89,26 +97,5 @@ function DeviceRow({ device }: { device: Device }) {
         </Confirm>
       )}
     </div>
-  );
-}
-
-function OtherMachines() {
-  const current = useDaemon();
-  const others = daemons.value.filter((daemon) => daemon !== current);
-  if (others.length === 0) return null;
-  return (
-    <section class="group">
-      <h2>Your other machines</h2>
-      <div class="list">
-        {others.map((daemon) => (
-          <a class="row" href={pathTo(daemon)} key={daemon}>
-            <h3 class="row-text clip">
-              <Text>{daemon.name.value}</Text>
-            </h3>
-            <Icon name="forward" />
-          </a>
-        ))}
-      </div>
-    </section>
   );
 }

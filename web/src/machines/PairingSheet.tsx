@@ -45,11 +45,14 @@ export function PairingSheet({ pairing, onClose }: { pairing: Pairing; onClose: 
 }
 
 function QRCode({ text }: { text: string }) {
-  const { value: code, trouble } = useQuery(async () => (await import("uqr")).encode(text, { border: 4 }), [text]);
+  const { value: code, trouble } = useQuery(
+    async () => (await import("qr")).encodeQR(text, "raw", { border: 4, ecc: "low" }),
+    [text],
+  );
   if (!code) return <Callout level="error" trouble={trouble} />;
-  const squares = code.data.flatMap((row, y) => row.map((dark, x) => (dark ? `M${x} ${y}h1v1h-1z` : "")));
+  const squares = code.flatMap((row, y) => row.map((dark, x) => (dark ? `M${x} ${y}h1v1h-1z` : "")));
   return (
-    <svg class="qr" viewBox={`0 0 ${code.size} ${code.size}`} role="img" aria-label="QR code of the pairing link">
+    <svg class="qr" viewBox={`0 0 ${code.length} ${code.length}`} role="img" aria-label="QR code of the pairing link">
       <path d={squares.join("")} />
     </svg>
   );

@@ -1,0 +1,36 @@
+// Installs the service worker, and moves the page to a new version when nobody is in the middle of something.
+import { effect } from "@preact/signals";
+import { daemons } from "./daemons";
+import { pairing } from "./pairing";
+import { route } from "./route";
+import { visible } from "./viewport";
+
+export function keepUpdated(): void {
+  const workers = navigator.serviceWorker;
+  if (!workers) return; // plain http
+
+  // Its downloads wait for a connection, so that they do not slow the first screen. Each later one checks for news.
+  effect(() => {
+    const greeted = daemons.value.filter(({ client }) => client.hello.value).length > 0;
+    if (!greeted || !visible.value) return;
+    workers
+      .register("sw.js")
+      .then((registration) => registration.update())
+      .catch(() => {}); // the app works without it, and the next connection tries again
+  });
+
+  let controlled = workers.controller !== null;
+  workers.addEventListener("controllerchange", () => {
+    if (controlled) reloadWhenIdle();
+    controlled = true;
+  });
+}
+
+function reloadWhenIdle(): void {
+  const attempt = () => {
+    const fields = document.querySelectorAll<HTMLInputElement>("textarea, input[type=text]");
+    const typing = [...fields].some((field) => field.value !== "" || field === document.activeElement);
+    if (!typing && !pairing.peek() && !document.querySelector("dialog[open]")) location.reload();
+  };
+  route.subscribe(() => requestAnimationFrame(attempt));
+}

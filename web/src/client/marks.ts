@@ -1,0 +1,38 @@
+import { signal } from "@preact/signals";
+import type { Session } from "../protocol.gen";
+import { load, save } from "../storage";
+
+/** Names the latest news of a session: the end of a turn, or a failure. It is empty while there is none. */
+function newsOf({ last_turn, state, since }: Session): string {
+  return state === "failed" ? since : (last_turn?.at ?? "");
+}
+
+/** Remembers in this browser, for each session, the news that a person has dealt with. */
+export class Marks {
+  private readonly marked = signal<Record<string, string>>({});
+
+  constructor(
+    private readonly key: string,
+    private readonly exists: (session: string) => boolean,
+  ) {
+    this.reload();
+  }
+
+  /** Whether the session has news that is not marked. */
+  lacks(session: Session): boolean {
+    const news = newsOf(session);
+    return news !== "" && news !== this.marked.value[session.id];
+  }
+
+  add(session: Session): void {
+    if (!this.lacks(session)) return;
+    const kept = Object.entries(this.marked.value).filter(([id]) => this.exists(id));
+    this.marked.value = { ...Object.fromEntries(kept), [session.id]: newsOf(session) };
+    save(this.key, this.marked.value);
+  }
+
+  /** Catches up with another tab. */
+  reload(): void {
+    this.marked.value = load(this.key) ?? {};
+  }
+}

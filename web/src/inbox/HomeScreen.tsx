@@ -1,0 +1,73 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { Banners } from "../app/Banners";
+import { DaemonContext, daemons } from "../app/daemons";
+import { machinesPath, pathTo, route } from "../app/route";
+import { wide } from "../app/viewport";
+import { LinkLabel } from "../machines/LinkLabel";
+import { ChangeOutcome } from "../review/ChangeOutcome";
+import { lastMachine } from "../sessions/NewSessionScreen";
+import { Empty } from "../ui/Empty";
+import { count } from "../ui/format";
+import { Icon } from "../ui/Icon";
+import { Text } from "../ui/Text";
+import { SessionList } from "./SessionList";
+import { Waiting } from "./Waiting";
+
+let scrolledTo = 0;
+
+/** The first screen: what waits on a person, then every session, across machines. */
+export function HomeScreen() {
+  const all = daemons.value;
+  const known = all.filter(({ machine, refusal }) => machine.value && !refusal.value);
+  const target = lastMachine(known);
+  const empty = known.every(({ sessions }) => sessions.value.size === 0);
+  const scroller = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => scroller.current?.scrollTo(0, scrolledTo), []);
+  const remember = () => {
+    scrolledTo = scroller.current?.scrollTop ?? 0;
+  };
+
+  return (
+    <section class="screen home" role={wide.value ? "complementary" : "main"} aria-label="Inbox">
+      <header class="top">
+        <div class="bar">
+          <div class="bar-title">
+            <h1>Inbox</h1>
+            <div class="bar-subtitle" role="status">
+              <LinkLabel of={all} /> ·{" "}
+              <Text>{all.length === 1 && all[0] ? all[0].name.value : count(all.length, "machine")}</Text>
+            </div>
+          </div>
+          <a class="icon-button" href={machinesPath} aria-label="Machines">
+            <Icon name="machine" />
+          </a>
+        </div>
+        <div class="banners">
+          {all.map((daemon) => (
+            <DaemonContext.Provider value={daemon} key={daemon}>
+              <Banners />
+            </DaemonContext.Provider>
+          ))}
+          {route.value.length === 0 && <ChangeOutcome />}
+        </div>
+      </header>
+      <div class="scroll" ref={scroller} onScroll={remember}>
+        <div class="column">
+          <Waiting machines={all.filter(({ refusal }) => !refusal.value)} />
+          {!empty && <SessionList machines={known} />}
+          {empty && known.some(({ live }) => live.value) && (
+            <Empty title="No sessions yet">Start one, and say what you want done.</Empty>
+          )}
+        </div>
+      </div>
+      {target && (
+        <footer class="dock">
+          <a class="button primary new-session" href={pathTo(target, "new")}>
+            <Icon name="plus" />
+            New session
+          </a>
+        </footer>
+      )}
+    </section>
+  );
+}

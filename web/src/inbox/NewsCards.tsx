@@ -1,0 +1,76 @@
+// The cards of sessions that have stopped working, for better or worse.
+import type { ComponentChildren } from "preact";
+import { useDaemon } from "../app/daemons";
+import { pathTo } from "../app/route";
+import type { Session } from "../protocol.gen";
+import { Counts } from "../review/files";
+import { Callout } from "../ui/Callout";
+import { Card } from "../ui/Card";
+import { capitalized, count } from "../ui/format";
+import { useAction } from "../ui/hooks";
+import { Text } from "../ui/Text";
+
+interface Props {
+  session: Session;
+  source: ComponentChildren;
+}
+
+export function FailureCard({ session, source }: Props) {
+  const daemon = useDaemon();
+  const action = useAction();
+  const { failure, last_turn, id } = session;
+  const resume = () =>
+    action.run(async () => {
+      await daemon.client.call("session.resume", { session: id });
+      daemon.handled.add(session);
+    });
+  return (
+    <Card look="failure" title={failure ? "The agent failed" : "The turn failed"} source={source}>
+      <p class="excerpt">
+        <Text>{capitalized(failure?.message ?? last_turn?.text ?? "")}</Text>
+      </p>
+      <Callout level="error" trouble={action.trouble} />
+      <div class="pair">
+        <Dismiss session={session} />
+        {failure && (
+          <button type="button" class="button" disabled={action.busy} onClick={resume}>
+            Resume
+          </button>
+        )}
+      </div>
+    </Card>
+  );
+}
+
+export function ReviewCard({ session, source }: Props) {
+  const { changes, last_turn, id } = session;
+  const size = changes && (
+    <>
+      {count(changes.files, "file")} <Counts {...changes} />
+    </>
+  );
+  return (
+    <Card look="review" title="Ready for review" note={size} source={source}>
+      {last_turn?.text && (
+        <p class="excerpt" dir="auto">
+          <Text>{last_turn.text}</Text>
+        </p>
+      )}
+      <div class="pair">
+        <Dismiss session={session} />
+        <a class="button tinted" href={pathTo(useDaemon(), "changes", id, "0")}>
+          Review
+        </a>
+      </div>
+    </Card>
+  );
+}
+
+function Dismiss({ session }: { session: Session }) {
+  const { handled } = useDaemon();
+  return (
+    <button type="button" class="button" onClick={() => handled.add(session)}>
+      Dismiss
+    </button>
+  );
+}

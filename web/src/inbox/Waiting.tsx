@@ -1,0 +1,107 @@
+import { useEffect } from "preact/hooks";
+import { DaemonContext, daemons, useDaemon } from "../app/daemons";
+import { pathTo, route } from "../app/route";
+import { ApprovalCard } from "../approval/ApprovalCard";
+import type { Daemon } from "../client/daemon";
+import { sessionOf } from "../client/outbox";
+import type { Session } from "../protocol.gen";
+import { SetupFailed } from "../sessions/SetupFailed";
+import { Unsent } from "../sessions/Unsent";
+import { Callout } from "../ui/Callout";
+import { Icon } from "../ui/Icon";
+import { Text } from "../ui/Text";
+import { type Matter, mattersOf } from "./matters";
+import { FailureCard, ReviewCard } from "./NewsCards";
+
+/** All that needs a person, answerable in place. */
+export function Waiting({ machines }: { machines: readonly Daemon[] }) {
+  const matters = mattersOf(machines);
+  useEffect(() => {
+    document.title = matters.length > 0 ? `(${matters.length}) rcd` : "rcd";
+    return () => {
+      document.title = "rcd";
+    };
+  }, [matters.length]);
+  const [, screen, open] = route.value;
+  // The other pane already shows the approvals of the session that is open in it.
+  const shown = matters.filter(
+    ({ kind, session }) => !(kind === "approval" && screen === "session" && session.id === open),
+  );
+  const calm =
+    matters.length === 0 &&
+    machines.every(({ live }) => live.value) &&
+    machines.some(({ sessions }) => sessions.value.size > 0);
+  return (
+    <>
+      {machines.map((daemon) => (
+        <DaemonContext.Provider value={daemon} key={daemon}>
+          <MachineTroubles />
+        </DaemonContext.Provider>
+      ))}
+      {shown.map((matter) => (
+        <DaemonContext.Provider value={matter.daemon} key={matter.key}>
+          <MatterCard matter={matter} />
+        </DaemonContext.Provider>
+      ))}
+      {calm && (
+        <p class="calm">
+          <Icon name="check" />
+          Nothing needs you
+        </p>
+      )}
+    </>
+  );
+}
+
+function MatterCard({ matter }: { matter: Matter }) {
+  const { session } = matter;
+  const source = <Source session={session} />;
+  switch (matter.kind) {
+    case "approval":
+      return <ApprovalCard approval={matter.approval} source={source} />;
+    case "setup":
+      return <SetupFailed session={session} source={source} />;
+    case "failure":
+      return <FailureCard session={session} source={source} />;
+    case "review":
+      return <ReviewCard session={session} source={source} />;
+  }
+}
+
+/** Says whose card it is, and leads to the session. */
+function Source({ session }: { session: Session }) {
+  const daemon = useDaemon();
+  const place = [daemon.workspaceName(session.workspace), daemons.value.length > 1 && daemon.name.value];
+  return (
+    <a class="source" href={pathTo(daemon, "session", session.id)}>
+      <span class="clip">
+        <Text>{session.title || session.slug}</Text>
+      </span>
+      <span class="meta clip">
+        <Text>{place.filter(Boolean).join(" · ")}</Text>
+      </span>
+      <Icon name="forward" />
+    </a>
+  );
+}
+
+/** The machine's own problems, and what the outbox holds that no card or row shows. */
+function MachineTroubles() {
+  const daemon = useDaemon();
+  const sessions = daemon.sessions.value;
+  const unsent = daemon.outbox.entries.value.filter(
+    (entry) =>
+      (entry.state === "refused" && entry.op === "approval.decide") ||
+      (entry.state !== "delivered" && !sessions.has(sessionOf(entry) ?? "")),
+  );
+  return (
+    <>
+      {daemon.machine.value?.problems.map((problem) => (
+        <Callout key={problem.code + problem.message} level={problem.level} trouble={problem} />
+      ))}
+      {unsent.map((entry) => (
+        <Unsent entry={entry} key={entry.id} />
+      ))}
+    </>
+  );
+}

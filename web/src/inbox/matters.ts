@@ -1,0 +1,36 @@
+import type { Daemon } from "../client/daemon";
+import type { Approval, Session } from "../protocol.gen";
+
+/** Something that waits on a person. */
+export type Matter = { readonly key: string; readonly daemon: Daemon; readonly session: Session } & (
+  | { readonly kind: "approval"; readonly approval: Approval }
+  | { readonly kind: "setup" | "failure" | "review" }
+);
+
+/** An agent that is blocked comes before one that has finished. */
+const urgency: Matter["kind"][] = ["approval", "setup", "failure", "review"];
+
+/** The most urgent first and, among equals, the longest waiting, so that a newcomer does not push in. */
+export function mattersOf(machines: readonly Daemon[]): Matter[] {
+  return machines
+    .flatMap((daemon) => [...daemon.sessions.value.values()].flatMap((session) => mattersIn(daemon, session)))
+    .sort(
+      (a, b) =>
+        urgency.indexOf(a.kind) - urgency.indexOf(b.kind) || Date.parse(a.session.since) - Date.parse(b.session.since),
+    );
+}
+
+function mattersIn(daemon: Daemon, session: Session): Matter[] {
+  if (session.approvals.length > 0) {
+    return session.approvals.map((approval) => ({ key: approval.id, daemon, session, kind: "approval", approval }));
+  }
+  const kind = session.setup === "failed" ? "setup" : daemon.handled.lacks(session) && newsKind(session);
+  return kind ? [{ key: `${kind} ${session.id}`, daemon, session, kind }] : [];
+}
+
+function newsKind({ state, last_turn, changes }: Session): "failure" | "review" | null {
+  if (state === "failed") return "failure";
+  if (state !== "idle" && state !== "stopped") return null;
+  if (last_turn?.outcome === "failed" || (last_turn?.outcome === "cut" && state === "idle")) return "failure";
+  return last_turn?.outcome === "done" && changes ? "review" : null;
+}

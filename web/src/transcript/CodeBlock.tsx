@@ -1,0 +1,41 @@
+import { useRef, useState } from "preact/hooks";
+import { parseFile } from "../diff/parse";
+import { colours } from "../review/colours";
+import { Icon } from "../ui/Icon";
+
+/** Longer code stays plain, because each update of a stream colours all of it again. */
+const maxColoured = 20_000;
+
+export function CodeBlock({ language, text }: { language: string; text: string }) {
+  const code = useRef<HTMLElement>(null);
+  const [label, setLabel] = useState("Copy");
+  const lines = language && text.length <= maxColoured ? colours()?.colour(language, parseFile(text)) : undefined;
+  const copy = async () => setLabel(code.current && (await copied(code.current)) ? "Copied" : "Not copied");
+  return (
+    <div class="code-block">
+      <div class="code-head">
+        <span class="meta clip">{language}</span>
+        <button type="button" class="link" onClick={copy} onBlur={() => setLabel("Copy")}>
+          <Icon name={label === "Copied" ? "check" : "copy"} />
+          {label}
+        </button>
+      </div>
+      <pre tabIndex={0}>
+        <code ref={code}>
+          {lines?.map((runs, i) => [i > 0 && "\n", runs.map((run) => <span class={run.style}>{run.text}</span>)]) ?? text}
+        </code>
+      </pre>
+    </div>
+  );
+}
+
+async function copied(element: HTMLElement): Promise<boolean> {
+  try {
+    await navigator.clipboard.writeText(element.textContent);
+    return true;
+  } catch {
+    // A plain-http page has no clipboard object, but may copy a selection.
+    getSelection()?.selectAllChildren(element);
+    return document.execCommand("copy");
+  }
+}
