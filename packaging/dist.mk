@@ -1,4 +1,4 @@
-# Packages and installation. The Makefile supplies build, VERSION, GO_BUILD and NFPM.
+# Packages and installation. The Makefile supplies build, VERSION, PURE, GO_BUILD and NFPM.
 
 PREFIX ?= $(HOME)/.local
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
@@ -36,7 +36,7 @@ share: build
 	bin/rcd completion bash >$(SHARE)/bash-completion/completions/rcd
 	bin/rcd completion zsh >$(SHARE)/zsh/site-functions/_rcd
 	bin/rcd completion fish >$(SHARE)/fish/vendor_completions.d/rcd.fish
-	go run ./packaging/notices ./cmd/rcd web >$(SHARE)/doc/rcd/THIRD-PARTY-NOTICES
+	$(PURE) go run ./packaging/notices ./cmd/rcd web >$(SHARE)/doc/rcd/THIRD-PARTY-NOTICES
 	cp LICENSE README.md $(SHARE)/doc/rcd/
 	chmod -R u=rwX,go=rX $(SHARE)
 
