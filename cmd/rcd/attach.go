@@ -47,7 +47,8 @@ func (a *app) attach(cmd *cobra.Command, session string, readOnly bool) error {
 		return client.Dial(ctx, a.paths.Socket())
 	}
 	return attach.Run(ctx, c, attach.Options{
-		Dial: redial, Session: session, ReadOnly: readOnly, In: os.Stdin, Out: os.Stdout, Err: os.Stderr,
+		Dial: redial, Session: session, ReadOnly: readOnly, Remote: a.machine != "",
+		In: os.Stdin, Out: os.Stdout, Err: os.Stderr,
 	})
 }
 

@@ -30,6 +30,8 @@ type Options struct {
 	// Err gets refusals when the output is not a terminal.
 	Err      io.Writer
 	ReadOnly bool
+	// Remote means that the daemon is another machine's, which takes this for a device.
+	Remote bool
 }
 
 // Run shows the session until the user leaves, or until piped input has ended
@@ -136,6 +138,9 @@ func (a *attachment) handle(ctx context.Context, event feed.Event) error {
 	switch {
 	case event.Connected != nil:
 		a.client, a.draining = event.Connected, false
+		if !a.ReadOnly && !a.Remote {
+			feed.Attend(ctx, a.client)
+		}
 		return a.subscribe(ctx)
 	case event.Lost:
 		a.client, a.live = nil, false

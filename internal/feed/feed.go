@@ -71,6 +71,12 @@ func Start(ctx context.Context, first *client.Client, dial Dialer, patience time
 	return out, func() { cancel(); <-done }
 }
 
+// Attend tells the daemon that a person can answer approvals while c lasts. A
+// refusal changes nothing for the caller, and the feed reports a lost connection.
+func Attend(ctx context.Context, c *client.Client) {
+	_, _ = client.Call(ctx, c, protocol.Attend, protocol.None{})
+}
+
 // Redial dials until the daemon answers or refuses, or patience runs out.
 func Redial(ctx context.Context, dial Dialer, patience time.Duration) (*client.Client, error) {
 	delays := backoff.NewExponentialBackOff(backoff.WithInitialInterval(20*time.Millisecond),

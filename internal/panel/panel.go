@@ -132,6 +132,7 @@ func (p *panel) handle(ctx context.Context, event feed.Event) error {
 	switch {
 	case event.Connected != nil:
 		p.client, p.painted = event.Connected, nil
+		feed.Attend(ctx, p.client)
 		return watch(ctx, p.client)
 	case event.Lost:
 		p.model, p.pairing, p.pairAt, p.lost = model{}, nil, time.Time{}, true
