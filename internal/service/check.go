@@ -23,8 +23,7 @@ func Check(ctx context.Context, paths home.Paths, managed bool) []protocol.Probl
 	if err != nil {
 		return finding(protocol.LevelInfo, "no service: "+err.Error(), "have your init system run: "+byHand)
 	}
-	// Without the captured environment, the unit belongs to another RCD_HOME.
-	if _, err := os.Stat(paths.ServiceEnv()); err != nil || !m.Installed() {
+	if !m.Serves(paths) {
 		return finding(protocol.LevelInfo, "not installed as a service, so rcd ends with its terminal", "run: rcd install")
 	}
 	findings := finding(protocol.LevelInfo, "running as a service, from "+m.File, "")

@@ -1,6 +1,8 @@
 package service
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,6 +26,13 @@ type Definition struct {
 	Executable  string
 	Env         map[string]string
 	StopSeconds int
+	Stamp       string
+}
+
+// stamp marks a service's file with its state folder, in a form that needs no escaping.
+func stamp(paths home.Paths) string {
+	sum := sha256.Sum256([]byte(paths.State))
+	return fmt.Sprintf("state %x", sum[:6])
 }
 
 // Define describes a service that runs this program on this process's folders and PATH.
@@ -41,7 +50,7 @@ func Define(paths home.Paths, stopGrace time.Duration) (Definition, error) {
 	} else if runtime.GOOS != "darwin" {
 		env["XDG_CONFIG_HOME"], env["XDG_STATE_HOME"] = filepath.Dir(paths.Config), filepath.Dir(paths.State)
 	}
-	return Definition{executable, env, int((stopGrace + stopMargin).Seconds())}, nil
+	return Definition{executable, env, int((stopGrace + stopMargin).Seconds()), stamp(paths)}, nil
 }
 
 func sameFile(a, b string) bool {

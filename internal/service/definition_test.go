@@ -10,7 +10,7 @@ import (
 
 func TestPlist(t *testing.T) {
 	const awkward = `/Users/me/My <Tools> & "{{more}}" 日本`
-	text, err := Definition{awkward + "/rcd", map[string]string{"PATH": awkward + ":/bin"}, 30}.plist()
+	text, err := Definition{awkward + "/rcd", map[string]string{"PATH": awkward + ":/bin"}, 30, "state 00"}.plist()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -13,6 +13,7 @@ import (
 
 	kardianos "github.com/kardianos/service"
 
+	"rcd/internal/home"
 	"rcd/internal/protocol"
 	"rcd/internal/statefile"
 )
@@ -65,6 +66,12 @@ func (m Manager) Reachable(ctx context.Context) error {
 func (m Manager) Installed() bool {
 	_, err := os.Stat(m.File)
 	return err == nil
+}
+
+// Serves reports whether the service is installed for this state folder.
+func (m Manager) Serves(paths home.Paths) bool {
+	text, _ := os.ReadFile(m.File)
+	return strings.Contains(string(text), stamp(paths))
 }
 
 // Running reports whether the manager has a process for the service now. The

@@ -1,0 +1,107 @@
+package service
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"rcd/internal/client"
+	"rcd/internal/home"
+	"rcd/internal/protocol"
+	"rcd/internal/statefile"
+)
+
+const (
+	startWithin = 45 * time.Second
+	// linkWithin is how long a daemon that answers gets to reach its relay, which it need not.
+	linkWithin = 5 * time.Second
+	askEvery   = 20 * time.Millisecond
+)
+
+// Await returns the daemon's status once it answers and its link has settled,
+// or the reason that it logged after logEnd for not starting.
+func Await(ctx context.Context, paths home.Paths, logEnd int64) (protocol.Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, startWithin)
+	defer cancel()
+	for tick := time.Tick(askEvery); ctx.Err() == nil; <-tick {
+		status, err := askStatus(ctx, paths)
+		if err == nil && (status.Bridge.State != protocol.BridgeConnecting || status.Now.Sub(status.Started) > linkWithin) {
+			return status, nil
+		}
+		if failure := StartFailure(paths, logEnd); err != nil && failure != nil {
+			return status, failure
+		}
+	}
+	return protocol.Status{}, protocol.Errorf(protocol.CodeUnavailable, "the service did not answer within %v", startWithin).
+		Fix("see why with rcd logs, or by running rcd in a terminal")
+}
+
+func askStatus(ctx context.Context, paths home.Paths) (protocol.Status, error) {
+	c, err := client.Dial(ctx, paths.Socket())
+	if err != nil {
+		return protocol.Status{}, err
+	}
+	defer c.Close()
+	return client.Call(ctx, c, protocol.GetStatus, protocol.None{})
+}
+
+// LogEnd is the present length of the daemon's log.
+func LogEnd(paths home.Paths) int64 {
+	info, err := os.Stat(paths.Log())
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+// StartFailure returns the reason, if any, that a daemon logged after logEnd for not starting.
+func StartFailure(paths home.Paths, logEnd int64) error {
+	file, err := os.Open(paths.Log())
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = file.Close() }()
+	if logEnd <= LogEnd(paths) { // else it has been rotated
+		_, _ = file.Seek(logEnd, io.SeekStart)
+	}
+	for lines := bufio.NewScanner(file); lines.Scan(); {
+		var entry struct{ Msg, Error, Remedy string }
+		if json.Unmarshal(lines.Bytes(), &entry) == nil && entry.Msg == "cannot start" {
+			return protocol.Errorf(protocol.CodeFailed, "the service cannot start: %s", entry.Error).Fix("%s", entry.Remedy)
+		}
+	}
+	return nil
+}
+
+// Checkpoint returns a function that puts the service, its environment and the
+// recorded answers back as they are now. A service that was running comes back by itself.
+func (m Manager) Checkpoint(paths home.Paths) (undo func(context.Context) error, _ error) {
+	saved := map[string][]byte{}
+	for _, path := range []string{m.File, paths.Consent(), paths.ServiceEnv()} {
+		data, err := os.ReadFile(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		saved[path] = data
+	}
+	return func(ctx context.Context) (err error) {
+		if text := saved[m.File]; text != nil {
+			err = m.Install(string(text))
+		} else if m.Installed() {
+			err = m.Uninstall(ctx)
+		}
+		for _, path := range []string{paths.Consent(), paths.ServiceEnv()} {
+			if saved[path] != nil {
+				err = errors.Join(err, statefile.Write(path, saved[path]))
+			} else if removeErr := os.Remove(path); !errors.Is(removeErr, fs.ErrNotExist) {
+				err = errors.Join(err, removeErr)
+			}
+		}
+		return err
+	}, nil
+}
