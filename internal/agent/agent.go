@@ -58,6 +58,11 @@ type Launch struct {
 	Dir string
 	// Model is empty for the agent's default.
 	Model string
+	// Import is the Conversation that a session's first run continues, if any.
+	// Unless the driver is a Historian, the adapter reports its past before Ready.
+	Import string
+	// Attachments is the folder of the files that prompts name. The agent may read it.
+	Attachments string
 }
 
 // A Step is what follows from one call.
@@ -69,11 +74,14 @@ type Step struct {
 
 // An Answer is a verdict on a Request.
 type Answer struct {
-	// Request, Tool and Input are as in the Request.
+	// Request, Tool, Input and Memo are as in the Request.
 	Request string
 	Tool    string
 	Input   json.RawMessage
+	Memo    json.RawMessage
 	Verdict protocol.Verdict
+	// Answers has at least one entry for each question, with Reply.
+	Answers [][]string
 	// Edited replaces Input, with AllowEdited. The model must be told of it.
 	Edited json.RawMessage
 	// Reason reaches the model, with Deny.

@@ -36,6 +36,8 @@ type ToolCall struct {
 	// Activity is one line such as "Editing src/a.go".
 	Activity string
 	Detail   protocol.Detail
+	// Parent is the ID of the ToolCall whose sub-agent makes this one.
+	Parent string
 }
 
 // ToolResult ends a ToolCall.
@@ -45,7 +47,7 @@ type ToolResult struct {
 	Output string
 }
 
-// Request asks a person whether a tool call may run.
+// Request asks a person whether a tool call may run, for answers, or to approve a plan.
 type Request struct {
 	// ID is the agent's, and unique among its open requests.
 	ID string
@@ -57,6 +59,13 @@ type Request struct {
 	Input    json.RawMessage
 	Detail   protocol.Detail
 	Verdicts []protocol.Verdict
+	// Kind is empty for a tool call.
+	Kind      protocol.ApprovalKind
+	Questions []protocol.Question
+	// Rule goes with the verdict AllowAlways, which must save that and nothing else.
+	Rule *protocol.Rule
+	// Memo is the adapter's own, and small. It comes back in the Answer.
+	Memo json.RawMessage
 }
 
 // Withdrawn says that the agent no longer waits for a Request.

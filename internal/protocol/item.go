@@ -30,6 +30,7 @@ const (
 	KindApproval ItemKind = "approval"
 	KindNotice   ItemKind = "notice"
 	KindTurnEnd  ItemKind = "turn_end"
+	KindTasks    ItemKind = "tasks"
 )
 
 // An Item is a snapshot of one entry in a transcript. A later snapshot with the
@@ -51,6 +52,12 @@ type Item struct {
 	// with nothing between them, they give the whole.
 	Group     string `json:"group,omitempty"`
 	Streaming bool   `json:"streaming,omitempty"`
+	// Parent is the item of the tool call whose sub-agent did this.
+	Parent string `json:"parent,omitempty"`
+	// Attachments are the files sent with a prompt.
+	Attachments []Attachment `json:"attachments,omitempty"`
+	// Tasks is the agent's whole task list. A turn has one such item, which changes in place.
+	Tasks []Task `json:"tasks,omitempty"`
 	// By is who sent a prompt.
 	By *Actor `json:"by,omitempty"`
 	// DeliveryUnknown marks a prompt or verdict that the agent may not have received.
@@ -95,9 +102,10 @@ type DetailKind string
 
 // The detail kinds.
 const (
-	DetailCommand DetailKind = "command"
-	DetailDiff    DetailKind = "diff" // unified, with its two header lines
-	DetailJSON    DetailKind = "json"
+	DetailCommand  DetailKind = "command"
+	DetailDiff     DetailKind = "diff" // unified, with its two header lines
+	DetailJSON     DetailKind = "json"
+	DetailMarkdown DetailKind = "markdown"
 )
 
 // A Detail is what a tool call will do, in the form a person judges it by.
@@ -136,6 +144,12 @@ const (
 	Allow       Verdict = "allow"
 	AllowEdited Verdict = "allow_edited"
 	Deny        Verdict = "deny"
+	// AllowAlways also saves the approval's Rule.
+	AllowAlways Verdict = "allow_always"
+	// AllowWithEdits approves a plan, and lets the agent edit files without asking.
+	AllowWithEdits Verdict = "allow_with_edits"
+	// Reply answers an approval's Questions.
+	Reply Verdict = "reply"
 )
 
 // ApprovalState is open, or how the approval ended.
@@ -150,24 +164,35 @@ const (
 	ApprovalClosed  ApprovalState = "closed"  // withdrawn, or its agent is gone
 )
 
-// An Approval is an agent's request to run a tool call.
+// An Approval is an agent's request to run a tool call, its questions, or its plan.
 type Approval struct {
-	ID      string `json:"id"`
-	Session string `json:"session"`
-	Tool    string `json:"tool"`
-	Summary string `json:"summary"`
-	Dir     string `json:"dir"`
+	ID      string       `json:"id"`
+	Session string       `json:"session"`
+	Kind    ApprovalKind `json:"kind"`
+	Tool    string       `json:"tool"`
+	Summary string       `json:"summary"`
+	Dir     string       `json:"dir"`
 	// Input is the tool's JSON input, unless it went by InputRef.
-	Input    json.RawMessage `json:"input,omitempty"`
-	InputRef *Ref            `json:"input_ref,omitempty"`
-	Detail   Detail          `json:"detail"`
+	Input     json.RawMessage `json:"input,omitempty"`
+	InputRef  *Ref            `json:"input_ref,omitempty"`
+	Detail    Detail          `json:"detail"`
+	Questions []Question      `json:"questions,omitempty"`
+	// Rule is what AllowAlways saves.
+	Rule *Rule `json:"rule,omitempty"`
+	// Delegate describes the sub-agent that asks, if one does.
+	Delegate string `json:"delegate,omitempty"`
 	// Verdicts lists what this agent supports. Any other is refused.
 	Verdicts []Verdict     `json:"verdicts"`
 	State    ApprovalState `json:"state"`
-	// Expires moves later by any time that the machine spends asleep.
-	Expires time.Time `json:"expires"`
-	By      *Actor    `json:"by,omitempty"`
-	Reason  string    `json:"reason,omitempty"`
+	// Expires moves later by any time that the machine spends asleep. A question or plan has none.
+	Expires time.Time `json:"expires,omitzero"`
+	// Closed is when it ended, and Verdict what a person decided.
+	Closed  time.Time `json:"closed,omitzero"`
+	Verdict Verdict   `json:"verdict,omitempty"`
+	// Answers holds, for each question, the labels chosen or a person's own words.
+	Answers [][]string `json:"answers,omitempty"`
+	By      *Actor     `json:"by,omitempty"`
+	Reason  string     `json:"reason,omitempty"`
 	// Edited is what ran instead, after AllowEdited.
 	Edited *Detail `json:"edited,omitempty"`
 }
@@ -187,7 +212,8 @@ const (
 type Turn struct {
 	Outcome Outcome `json:"outcome"`
 	// Usage is absent when the agent reported none.
-	Usage *Usage `json:"usage,omitempty"`
+	Usage   *Usage      `json:"usage,omitempty"`
+	Context *ContextUse `json:"context,omitempty"`
 }
 
 // Usage is what a turn or a session consumed.
@@ -197,6 +223,8 @@ type Usage struct {
 	OutputTokens int64 `json:"output_tokens"`
 	// CostUSD is absent when unknown.
 	CostUSD *float64 `json:"cost_usd,omitempty"`
+	// Partial marks a total that lacks the figures of some turns, so that it is a lower bound.
+	Partial bool `json:"partial,omitempty"`
 }
 
 // HistoryArgs selects a page of history.

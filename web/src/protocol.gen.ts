@@ -31,6 +31,8 @@ export interface Ops {
   "review.patch": { args: PatchArgs; result: FileText };
   "review.read": { args: FileArgs; result: FileText };
   "review.revert": { args: RevertArgs; result: Change };
+  "rule.list": { args: Record<string, never>; result: RuleList };
+  "rule.withdraw": { args: RuleArgs; result: Record<string, never> };
   "session.get": { args: SessionArgs; result: Session };
   "session.interrupt": { args: SessionArgs; result: Record<string, never> };
   "session.list": { args: Record<string, never>; result: SessionList };
@@ -72,21 +74,37 @@ export interface Agent {
 export interface Approval {
   id: string;
   session: string;
+  kind: ApprovalKind;
   tool: string;
   summary: string;
   dir: string;
   input?: unknown;
   input_ref?: Ref;
   detail: Detail;
+  questions?: Question[];
+  rule?: Rule;
+  delegate?: string;
   verdicts: Verdict[];
   state: ApprovalState;
-  expires: string;
+  expires?: string;
+  closed?: string;
+  verdict?: Verdict;
+  answers?: string[][];
   by?: Actor;
   reason?: string;
   edited?: Detail;
 }
 
+export type ApprovalKind = "tool" | "question" | "plan";
+
 export type ApprovalState = "open" | "allowed" | "denied" | "expired" | "closed";
+
+export interface Attachment {
+  id: string;
+  name: string;
+  size: number;
+  image?: string;
+}
 
 export interface Body {
   text: string;
@@ -178,6 +196,11 @@ export interface Consent {
   token: string;
 }
 
+export interface ContextUse {
+  used: number;
+  window?: number;
+}
+
 export interface ContinueArgs {
   session?: string;
 }
@@ -200,7 +223,7 @@ export interface Detail {
   notes?: string[];
 }
 
-export type DetailKind = "command" | "diff" | "json";
+export type DetailKind = "command" | "diff" | "json" | "markdown";
 
 export interface Device {
   id: string;
@@ -273,6 +296,9 @@ export interface Item {
   text_ref?: Ref;
   group?: string;
   streaming?: boolean;
+  parent?: string;
+  attachments?: Attachment[];
+  tasks?: Task[];
   by?: Actor;
   delivery_unknown?: boolean;
   level?: Level;
@@ -281,7 +307,7 @@ export interface Item {
   turn?: Turn;
 }
 
-export type ItemKind = "user" | "text" | "thinking" | "tool" | "approval" | "notice" | "turn_end";
+export type ItemKind = "user" | "text" | "thinking" | "tool" | "approval" | "notice" | "turn_end" | "tasks";
 
 export type Level = "info" | "warning" | "error";
 
@@ -335,6 +361,11 @@ export interface NewSessionArgs {
 export interface Omission {
   path: string;
   reason: string;
+}
+
+export interface Option {
+  label: string;
+  description?: string;
 }
 
 export type Outcome = "done" | "interrupted" | "failed" | "cut";
@@ -391,6 +422,13 @@ export interface PurgeArgs {
   confirm?: string;
 }
 
+export interface Question {
+  header?: string;
+  text: string;
+  options?: Option[];
+  multiple?: boolean;
+}
+
 export interface Receipt {
   id: string;
   seq: number;
@@ -445,6 +483,31 @@ export interface RewindArgs {
   session: string;
   checkpoint: number;
   confirm?: string;
+}
+
+export interface Rule {
+  text: string;
+  scope: string;
+}
+
+export interface RuleArgs {
+  rule: string;
+}
+
+export interface RuleList {
+  rules: SavedRule[];
+}
+
+export interface SavedRule {
+  text: string;
+  scope: string;
+  id: string;
+  agent: string;
+  session: string;
+  workspace: string;
+  by: Actor;
+  at: string;
+  withdrawable: boolean;
 }
 
 export interface SendArgs {
@@ -515,6 +578,13 @@ export interface Status {
   counters: Record<string, number>;
 }
 
+export interface Task {
+  text: string;
+  status: TaskStatus;
+}
+
+export type TaskStatus = "pending" | "in_progress" | "completed";
+
 export interface Tool {
   name: string;
   status: ToolStatus;
@@ -543,15 +613,17 @@ export interface TrashList {
 export interface Turn {
   outcome: Outcome;
   usage?: Usage;
+  context?: ContextUse;
 }
 
 export interface Usage {
   input_tokens: number;
   output_tokens: number;
   cost_usd?: number;
+  partial?: boolean;
 }
 
-export type Verdict = "allow" | "allow_edited" | "deny";
+export type Verdict = "allow" | "allow_edited" | "deny" | "allow_always" | "allow_with_edits" | "reply";
 
 export interface Workspace {
   dir: string;

@@ -1,0 +1,69 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+
+	"rcd/internal/protocol"
+)
+
+// A Declarer is a Driver that supports more than prompts, allow and deny.
+type Declarer interface {
+	Capabilities() []protocol.Capability
+}
+
+// A Switcher is an Adapter that changes a ready agent's settings, even during a
+// turn. Each call leads to one Switched, after a Model or Mode if it worked.
+type Switcher interface {
+	SetModel(id string) Step
+	SetMode(id string) Step
+}
+
+// A Viewer is an Adapter whose prompts can hold images.
+type Viewer interface {
+	// PromptWithImages is called in place of Prompt.
+	PromptWithImages(text string, images []Image) Step
+}
+
+// An Image is a PNG, JPEG, GIF or WebP file.
+type Image struct {
+	MediaType string
+	Data      []byte
+}
+
+// A Titler is an Adapter whose agent has a cheap call that makes a Title.
+type Titler interface {
+	// AskTitle follows a Prompt, and must not hold up or join its turn.
+	AskTitle(prompts string) Step
+}
+
+// A Place is where and how an agent runs, for work outside a run.
+type Place struct {
+	Command, Env []string
+	Dir          string
+}
+
+// A RuleKeeper is a Driver that can take back what AllowAlways saved.
+type RuleKeeper interface {
+	// Withdraw takes the Memo of the Request. A rule that is gone already is no error.
+	Withdraw(place Place, memo json.RawMessage) error
+}
+
+// An Importer is a Driver that finds the conversations which a person began in
+// the agent's own terminal program. Launch.Import continues one.
+type Importer interface {
+	// Conversations may leave Agent empty, and come in any order.
+	Conversations(context.Context, Place) ([]protocol.Conversation, error)
+}
+
+// A Historian is an Importer whose agent does not replay a conversation.
+type Historian interface {
+	// History gives the past as Prompted, Text, TextEnd, ToolCall and ToolResult events.
+	History(place Place, conversation string) ([]Event, error)
+}
+
+// A Terminal is a Driver whose agent has a terminal program.
+type Terminal interface {
+	// Handoff turns the agent's command into the one that opens a conversation there.
+	Handoff(command []string, conversation string) []string
+}

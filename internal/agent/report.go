@@ -1,0 +1,66 @@
+package agent
+
+import (
+	"time"
+
+	"rcd/internal/protocol"
+)
+
+// Offer lists what can be chosen. A nil list leaves the last one in force.
+type Offer struct{ Models, Modes, Commands []protocol.Choice }
+
+// Mode names the permission mode in force. The one at Ready is the asking mode,
+// to which rcd returns an agent that leaves for a mode which is not allowed.
+type Mode struct {
+	ID string
+	// Guarded is as in protocol.Choice.
+	Guarded bool
+}
+
+// Switched ends a call to a Switcher.
+type Switched struct {
+	// Refusal is the agent's reason, or empty if it made the change.
+	Refusal string
+}
+
+// Lacks takes back a declared capability that this run's program turns out not to have.
+type Lacks struct{ Capability protocol.Capability }
+
+// Tasks replaces the agent's task list.
+type Tasks struct{ List []protocol.Task }
+
+// Delegated is a whole message from the sub-agent of the ToolCall whose ID is Parent.
+type Delegated struct{ Parent, Text string }
+
+// Title is a title from the agent's model, asked for or not.
+type Title struct{ Text string }
+
+// Context says how full the model's context is. It comes before the TurnEnd that it belongs to.
+type Context struct{ protocol.ContextUse }
+
+// SideUsage is what a call outside any turn consumed, such as one for a title.
+type SideUsage struct {
+	// Usage is nil if the agent does not say.
+	Usage *protocol.Usage
+}
+
+// Limited says that a usage limit has been reached. The turn then fails as usual.
+type Limited struct {
+	// Resets is zero when unknown.
+	Resets time.Time
+}
+
+// Prompted is a prompt in the past of an imported conversation.
+type Prompted struct{ Text string }
+
+func (Offer) event()     {}
+func (Mode) event()      {}
+func (Switched) event()  {}
+func (Lacks) event()     {}
+func (Tasks) event()     {}
+func (Delegated) event() {}
+func (Title) event()     {}
+func (Context) event()   {}
+func (SideUsage) event() {}
+func (Limited) event()   {}
+func (Prompted) event()  {}

@@ -1,0 +1,67 @@
+package protocol
+
+import "time"
+
+// The ops on "always allow" rules.
+var (
+	// ListRules lists the rules that were made through rcd, oldest first.
+	ListRules = define[None, RuleList]("rule.list", Read)
+	// WithdrawRule makes the agent ask again about what a rule allowed.
+	WithdrawRule = define[RuleArgs, None]("rule.withdraw", Write)
+)
+
+// ApprovalKind says what an agent asks for.
+type ApprovalKind string
+
+// The approval kinds. Only a tool's approval expires.
+const (
+	AskTool     ApprovalKind = "tool"
+	AskQuestion ApprovalKind = "question"
+	AskPlan     ApprovalKind = "plan" // its Detail holds the plan
+)
+
+// A Question takes one of its options, several if Multiple, or a person's own words.
+type Question struct {
+	// Header is a label of a word or two.
+	Header   string   `json:"header,omitempty"`
+	Text     string   `json:"text"`
+	Options  []Option `json:"options,omitempty"`
+	Multiple bool     `json:"multiple,omitempty"`
+}
+
+// An Option is one answer that an agent suggests.
+type Option struct {
+	Label       string `json:"label"`
+	Description string `json:"description,omitempty"`
+}
+
+// A Rule is what AllowAlways would allow from then on.
+type Rule struct {
+	// Text is the rule as the agent keeps it, such as "Bash(npm test *)". Several go a line each.
+	Text string `json:"text"`
+	// Scope says where and for how long it holds, such as "this session".
+	Scope string `json:"scope"`
+}
+
+// A SavedRule is a Rule that a person agreed to.
+type SavedRule struct {
+	Rule
+	// ID is that of the approval which made it.
+	ID           string    `json:"id"`
+	Agent        string    `json:"agent"`
+	Session      string    `json:"session"`
+	Workspace    string    `json:"workspace"`
+	By           Actor     `json:"by"`
+	At           time.Time `json:"at"`
+	Withdrawable bool      `json:"withdrawable"`
+}
+
+// A RuleList holds rules, oldest first.
+type RuleList struct {
+	Rules []SavedRule `json:"rules"`
+}
+
+// RuleArgs names a saved rule.
+type RuleArgs struct {
+	Rule string `json:"rule"`
+}
