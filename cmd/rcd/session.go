@@ -27,6 +27,7 @@ func newNew(a *app) *cobra.Command {
 	cmd.Flags().StringVar(&args.Agent, "agent", "", "the `NAME` of the agent to run")
 	cmd.Flags().StringVar(&args.Title, "title", "", "the session's title, which also names its branch")
 	cmd.Flags().StringVar(&args.Base, "base", "", "the branch, tag or commit to start from (default HEAD)")
+	cmd.Flags().StringVar(&args.Branch, "branch", "", "work on this existing local `BRANCH` instead of a new one")
 	cmd.Flags().StringVar(&args.Model, "model", "", "the model for the agent to use")
 	attach := cmd.Flags().Bool("attach", false, "attach to the session")
 	cmd.RunE = func(cmd *cobra.Command, words []string) (err error) {

@@ -79,6 +79,13 @@ type Review struct {
 	PullRequests bool `json:"pull_requests,omitempty"`
 }
 
+// A ChangeCount totals the Review of a session.
+type ChangeCount struct {
+	Files   int `json:"files"`
+	Added   int `json:"added"`
+	Deleted int `json:"deleted"`
+}
+
 // FileStatus says what happened to a file.
 type FileStatus string
 

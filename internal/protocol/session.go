@@ -67,7 +67,10 @@ type Session struct {
 	Since time.Time `json:"since"`
 	Usage *Usage    `json:"usage,omitempty"`
 	// Failure says why State is Failed.
-	Failure *Failure `json:"failure,omitempty"`
+	Failure *Failure   `json:"failure,omitempty"`
+	Setup   SetupState `json:"setup,omitempty"`
+	// Changes is as of the last turn or op on the files, and absent when nothing is left to commit or merge.
+	Changes *ChangeCount `json:"changes,omitempty"`
 }
 
 // An Activity is one thing that an agent did, such as "Editing src/a.go".
@@ -116,6 +119,8 @@ type NewSessionArgs struct {
 	Agent  string `json:"agent,omitempty"`
 	Title  string `json:"title,omitempty"`
 	Base   string `json:"base,omitempty"`
+	// Branch is an existing one to work on, in place of a new one from Base.
+	Branch string `json:"branch,omitempty"`
 	Model  string `json:"model,omitempty"`
 }
 

@@ -2,9 +2,7 @@ package supervisor
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,8 +36,8 @@ func (d *Daemon) create(r *request, args protocol.NewSessionArgs) (created proto
 	s.mu.Lock()
 	err = s.takePlaceLocked()
 	s.mu.Unlock()
-	if err == nil && draft.Mode == protocol.ModeWorktree {
-		err = s.makeWorktree(r.ctx, args)
+	if err == nil {
+		err = s.makeFiles(r.ctx, args)
 	}
 	if err != nil {
 		return created, err
@@ -87,7 +85,7 @@ func (d *Daemon) draft(args protocol.NewSessionArgs) (*record, error) {
 	if err != nil {
 		return nil, err
 	}
-	title = cmp.Or(title, titleFrom(args.Prompt))
+	title = cmp.Or(title, titleFrom(args.Prompt), plain.Short(args.Branch, maxTitle))
 	r := &record{
 		ID: newID(6), Title: cmp.Or(title, "New session"), Untitled: title == "", Slug: worktree.Slug(cmp.Or(title, "session")),
 		Provisional: true, Workspace: w.Dir, Mode: w.Mode, Dir: w.Dir, Created: time.Now().UTC(),
@@ -111,6 +109,7 @@ func (d *Daemon) admit(r *record) (*session, error) {
 	for stem, n := r.Slug, 2; slices.ContainsFunc(d.sessions, func(s *session) bool { return s.record.Load().Slug == r.Slug }); n++ {
 		r.Slug = fmt.Sprintf("%s-%d", stem, n)
 	}
+	r.Ports = d.freePortsLocked()
 	stored, err := json.Marshal(r)
 	if err != nil {
 		return nil, err
@@ -118,23 +117,6 @@ func (d *Daemon) admit(r *record) (*session, error) {
 	s := d.newSession(r, stored)
 	d.sessions = append(d.sessions, s)
 	return s, nil
-}
-
-// makeWorktree journals the worktree before making it, so that a crash can undo it.
-func (s *session) makeWorktree(ctx context.Context, args protocol.NewSessionArgs) error {
-	r := s.record.Load()
-	tree, err := worktree.Plan(ctx, r.Workspace, s.d.paths.Worktrees(), r.Slug, args.Base)
-	if err != nil {
-		return err
-	}
-	err = s.update(func(c *change) error {
-		c.Tree, c.Dir, c.Branch, c.Slug, c.batch.Sync = &tree, tree.Dir, tree.Branch, tree.Slug, true
-		return nil
-	})
-	if err != nil {
-		return errors.Join(err, worktree.Discard(s.d.life, tree))
-	}
-	return worktree.Create(ctx, tree)
 }
 
 // undo removes a provisional session. What cannot be removed now is tried again at the next start.

@@ -160,6 +160,7 @@ func (c *change) endTurn(e agent.TurnEnd) {
 	}
 	c.endWork()
 	c.Run.InTurn = false
+	c.Edits++
 	item := c.add(protocol.KindTurnEnd, cmp.Or(e.Message, map[protocol.Outcome]string{
 		protocol.TurnDone: "Done", protocol.TurnInterrupted: "Interrupted", protocol.TurnFailed: "Failed",
 	}[e.Outcome]))

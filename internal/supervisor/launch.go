@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -53,6 +52,9 @@ func (s *session) leavePlaceLocked() {
 // resumeLocked starts the agent if none runs, and then makes a change.
 func (s *session) resumeLocked(then func(*change) error) error {
 	if r := s.record.Load(); r.Run == nil {
+		if s.filesUnreadyLocked() {
+			return s.resumeWhenReadyLocked(then)
+		}
 		if err := s.launchLocked(); err != nil {
 			return err
 		}
@@ -62,7 +64,7 @@ func (s *session) resumeLocked(then func(*change) error) error {
 
 // relaunchLocked starts the run that a record is waiting for.
 func (s *session) relaunchLocked() {
-	if r := s.record.Load(); r.Run != nil || !r.wantsRun() {
+	if r := s.record.Load(); r.Run != nil || !r.wantsRun() || s.filesUnreadyLocked() {
 		return
 	}
 	// A daemon that is restarting leaves this to the next one.
@@ -99,7 +101,7 @@ func (s *session) launchLocked() error {
 	handle, err := sessionhandle.Start(holder.Spec{
 		Dir: d.runDir(s.id), WorkDir: r.Dir, Command: slices.Concat(p.command, args), Marker: runMarker + "=" + newID(12),
 		Boot: d.boot, Grace: d.Config.StopGrace.Duration, TTL: d.ttl(),
-	}, append(env, "PWD="+r.Dir))
+	}, slices.Concat(env, r.Ports.Env(), []string{"PWD=" + r.Dir}))
 	if err != nil {
 		err = protocol.Errorf(protocol.CodeFailed, "cannot start %s: %v", p.label, err).Fix("run: rcd doctor")
 		if _ = s.failLocked(err); s.record.Load().Run != nil {
@@ -125,6 +127,9 @@ func (d *Daemon) checkRunnable(r *record) (program, error) {
 	if _, open := d.workspace(r.Workspace); !open {
 		return p, protocol.GateErrorf(GateConsent, "%s is not open to remote control", r.Workspace).Fix("open it by running rcd there")
 	}
+	if r.Tree != nil && !r.Tree.InPlace && r.Tree.Check() != nil {
+		return p, r.Tree.Check()
+	}
 	for _, dir := range []string{r.Workspace, r.Dir} {
 		if _, err := realDir(dir); err != nil {
 			return p, protocol.GateErrorf(gateWorkspace, "%v", err).Fix("put the directory back, or start a new session")
@@ -139,10 +144,7 @@ func (d *Daemon) checkRunnable(r *record) (program, error) {
 
 // failLocked records why a run could not start, and returns that.
 func (s *session) failLocked(cause error) error {
-	message := cause.Error()
-	if refusal, ok := errors.AsType[*protocol.Error](cause); ok && refusal.Remedy != "" {
-		message = fmt.Sprintf("%s (%s)", refusal.Message, refusal.Remedy)
-	}
+	message := withRemedy(cause)
 	_ = s.updateLocked(func(c *change) error {
 		if c.Run != nil {
 			c.batch.Settled = c.Run.LastInput
@@ -191,7 +193,7 @@ func (s *session) resume(r *request) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.resumeLocked(func(c *change) error {
-		c.Restart = c.Run.Stopping != ""
+		c.Restart = c.Run == nil || c.Run.Stopping != ""
 		c.answer(r, protocol.None{})
 		return nil
 	})

@@ -27,6 +27,7 @@ type handler struct {
 
 func (d *Daemon) registerOps() {
 	d.ops = map[string]handler{}
+	d.registerFileOps()
 	handle(d, protocol.Ping, inOrder, func(_ *request, none protocol.None) (protocol.None, error) { return none, nil })
 	handle(d, protocol.GetStatus, inOrder, d.status)
 	handle(d, protocol.Watch, inOrder, d.watch)

@@ -86,10 +86,12 @@ func (s *session) dispatch() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	err := s.renewKeysLocked()
-	if r := s.record.Load(); err == nil && r.betweenTurns() && r.nextPrompt() >= 0 && !s.stopping {
+	if err == nil && s.turnIsDueLocked() && s.checkpointLocked() && s.turnIsDueLocked() {
 		err = s.updateLocked((*change).beginTurn)
 	}
-	if err != nil {
+	if err == nil {
+		s.recorded = ""
+	} else {
 		s.mu.Unlock()
 		s.d.pause(storageRetry)
 		s.mu.Lock()
@@ -105,7 +107,7 @@ func (c *change) beginTurn() error {
 	item := c.add(protocol.KindUser, text)
 	item.ID, item.By = prompt.ID, &prompt.By
 	c.Run.InTurn = true
-	c.step(c.adapter.Prompt(text), item.ID)
+	c.step(c.adapter.Prompt(c.withNotes(text)), item.ID)
 	return nil
 }
 

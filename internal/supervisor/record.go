@@ -28,6 +28,7 @@ type record struct {
 	Branch      string         `json:"branch,omitempty"`
 	Tree        *worktree.Tree `json:"tree,omitempty"`
 	Created     time.Time      `json:"created"`
+	filesRecord
 
 	Agent    string `json:"agent"`
 	Protocol string `json:"protocol"`
@@ -89,7 +90,9 @@ func (r *record) nextPrompt() int {
 }
 
 // wantsRun reports whether an agent should be started once there is none.
-func (r *record) wantsRun() bool { return r.Restart || r.nextPrompt() >= 0 }
+func (r *record) wantsRun() bool {
+	return r.Setup != protocol.SetupFailed && (r.Restart || r.nextPrompt() >= 0)
+}
 
 // betweenTurns reports whether the agent would take a prompt now.
 func (r *record) betweenTurns() bool {
@@ -98,7 +101,7 @@ func (r *record) betweenTurns() bool {
 
 func (r *record) deriveState() protocol.State {
 	switch {
-	case r.wantsRun() && (r.Run == nil || r.Run.Stopping != ""), r.Run != nil && !r.Run.Ready:
+	case r.wantsRun() && (r.Run == nil || r.Run.Stopping != ""), r.Run != nil && !r.Run.Ready, r.Setup == protocol.SetupRunning:
 		return protocol.Starting
 	case r.Run == nil && r.Failure != nil:
 		return protocol.Failed
@@ -113,18 +116,21 @@ func (r *record) deriveState() protocol.State {
 }
 
 // listed reports whether clients see the session.
-func (r *record) listed() bool { return !r.Provisional }
+func (r *record) listed() bool { return !r.Provisional && r.Trash == nil }
 
 // snapshot is the part of a record that may leave the daemon.
 func (r *record) snapshot() *protocol.Session {
 	view := &protocol.Session{
 		ID: r.ID, Slug: r.Slug, Title: r.Title, State: r.State, Agent: r.Agent, Model: r.ModelInUse,
 		Workspace: r.Workspace, Mode: r.Mode, Dir: r.Dir, Branch: r.Branch, Created: r.Created, Since: r.Since,
-		Usage: r.Usage, Failure: r.Failure, Approvals: []protocol.Approval{},
+		Usage: r.Usage, Failure: r.Failure, Setup: r.Setup, Changes: r.Changes, Approvals: []protocol.Approval{},
 		Activities: append([]protocol.Activity{}, r.Activities...), Queue: append([]protocol.Prompt{}, r.Queue...),
 	}
 	if view.Model == "" {
 		view.Model = r.Model
+	}
+	if r.Setup == protocol.SetupRunning {
+		view.Activity = "Setting up"
 	}
 	if r.Run == nil {
 		return view

@@ -55,6 +55,7 @@ func (d *Daemon) recover() {
 
 func (s *session) recover() {
 	d, r := s.d, s.record.Load()
+	defer s.recoverFiles()()
 	var handle *sessionhandle.Handle
 	if r.Run != nil {
 		handle = sessionhandle.Adopt(d.runDir(s.id))

@@ -32,6 +32,7 @@ type session struct {
 	dispatching bool
 	alarm       *time.Timer
 	notBefore   time.Duration // holds back an alarm whose work could not be done
+	fileJobs
 }
 
 func (d *Daemon) loadSessions() error {
@@ -69,7 +70,8 @@ func (s *session) settleLocked() {
 	}
 	s.publishLocked()
 	s.setAlarmLocked()
-	if r.betweenTurns() && r.nextPrompt() >= 0 && !s.dispatching && !s.stopping && s.d.enter(&s.d.tasks) {
+	s.tallyLocked()
+	if s.turnIsDueLocked() && !s.dispatching && s.d.enter(&s.d.tasks) {
 		s.dispatching = true
 		go func() {
 			defer s.d.tasks.Done()

@@ -36,7 +36,11 @@ func (d *Daemon) views() []protocol.Session {
 
 // resolve finds a listed session by its id, its slug, or a unique prefix of its id.
 func (d *Daemon) resolve(name string) (*session, error) {
-	return d.resolveAmong(name, (*record).listed)
+	s, err := d.resolveAmong(name, (*record).listed)
+	if err != nil {
+		return nil, d.explainMissing(name, err)
+	}
+	return s, nil
 }
 
 func (d *Daemon) resolveAmong(name string, eligible func(*record) bool) (*session, error) {

@@ -25,6 +25,7 @@ const failureLines = 10
 
 func (d *Daemon) stop(r *request, s *session, _ protocol.SessionArgs) (none protocol.None, _ error) {
 	d.forgetInPointer(s.id)
+	defer s.haltJob()
 	return none, s.stop(stopAsked, r)
 }
 

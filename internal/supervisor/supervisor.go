@@ -147,6 +147,7 @@ func (d *Daemon) Serve() {
 	close(d.ready)
 	d.tasks.Go(d.accept)
 	d.tasks.Go(d.chores)
+	d.tasks.Go(d.expireTrash)
 	d.tasks.Go(d.keepAwake)
 	d.Log.Info("started", zap.String("version", version.Version), zap.Bool("service", d.Service))
 }

@@ -55,7 +55,7 @@ func (d *Daemon) workspaceFor(dir string) (found consent.Workspace, _ error) {
 		dir = real
 	}
 	for _, s := range d.allSessions() {
-		if r := s.record.Load(); r.Tree != nil && Within(dir, r.Tree.Path) {
+		if r := s.record.Load(); r.Tree != nil && !r.Tree.InPlace && Within(dir, r.Tree.Path) {
 			dir = r.Workspace
 		}
 	}

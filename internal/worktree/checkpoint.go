@@ -4,9 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	"rcd/internal/plain"
 	"rcd/internal/protocol"
@@ -79,20 +76,11 @@ func (t Tree) Checkpoints(ctx context.Context) ([]protocol.Checkpoint, error) {
 }
 
 func (t Tree) checkpoints(ctx context.Context) ([]checkpoint, error) {
-	out, err := t.repo().output(ctx, "for-each-ref",
-		"--format=%(refname:lstrip=-1) %(tree) %(committerdate:unix) %(subject)", t.ref("checkpoints/"))
-	var list []checkpoint
-	for line := range strings.Lines(out) {
-		f := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 4)
-		number, _ := strconv.Atoi(f[0])
-		seconds, _ := strconv.ParseInt(f[2], 10, 64)
-		kind, label, _ := strings.Cut(f[3], ":")
-		list = append(list, checkpoint{protocol.Checkpoint{
-			Number: number, Kind: protocol.CheckpointKind(kind), At: time.Unix(seconds, 0), Label: strings.TrimSpace(label),
-		}, f[1]})
+	out, err := t.repo().output(ctx, "for-each-ref", checkpointFormat, t.ref("checkpoints/"))
+	if err != nil {
+		return nil, err
 	}
-	slices.SortFunc(list, func(a, b checkpoint) int { return a.Number - b.Number })
-	return list, err
+	return parseCheckpoints(out)
 }
 
 // findCheckpoint returns a checkpoint and the one after it, which may be zero.

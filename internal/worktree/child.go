@@ -29,8 +29,8 @@ type job string
 // marker is the environment entry by which a job's processes are found, whatever session they move to.
 func (j job) marker() string { return "RCD_JOB=" + string(j) }
 
-func (j job) end() {
-	_, survivors := proctree.End(nil, j.marker(), childGrace, nil)
+func endMarked(marker string) {
+	_, survivors := proctree.End(nil, marker, childGrace, nil)
 	Counters.Add("job_processes_survived", uint64(survivors))
 }
 
@@ -38,10 +38,12 @@ func (j job) end() {
 // while to finish: a git command that completes leaves the least to repair.
 func (t Tree) EndJobs(patience time.Duration) {
 	deadline := time.Now().Add(patience)
-	for _, p := range proctree.Family(nil, job(t.ID).marker()) {
-		p.Wait(time.Until(deadline))
+	for _, marker := range []string{job(t.ID).marker(), t.marker()} {
+		for _, p := range proctree.Family(nil, marker) {
+			p.Wait(time.Until(deadline))
+		}
+		endMarked(marker)
 	}
-	job(t.ID).end()
 }
 
 // A child is one run of a program, with no terminal and none of rcd's secrets.
@@ -65,7 +67,7 @@ func (c child) run(ctx context.Context) error {
 	cmd.Env = slices.Concat(slices.DeleteFunc(os.Environ(), withheld), []string{"PWD=" + c.dir}, c.env)
 	if c.job != "" {
 		cmd.Env = append(cmd.Env, c.job.marker())
-		defer c.job.end()
+		defer endMarked(c.job.marker())
 	}
 	if c.stdin != "" {
 		cmd.Stdin = strings.NewReader(c.stdin)

@@ -10,7 +10,7 @@ import (
 
 // Create makes a planned branch and worktree. It leaves nothing on failure.
 func Create(ctx context.Context, t Tree) error {
-	defer planned.CompareAndDelete(t.Path, t.ID)
+	defer Unplan(t)
 	unlock, err := t.lockRepo(ctx)
 	if err != nil {
 		return err
@@ -55,7 +55,6 @@ func Discard(ctx context.Context, t Tree) error {
 	if t.InPlace || !exists(t.GitDir) {
 		return t.Purge(ctx)
 	}
-	defer planned.CompareAndDelete(t.Path, t.ID)
 	unlock, err := t.lockRepo(ctx)
 	if err != nil {
 		return err

@@ -37,27 +37,7 @@ func (g git) changes(ctx context.Context, from, to, scope string, options ...str
 	if err != nil {
 		return nil, err
 	}
-	records := splitNUL(out)
-	var changes []change
-	for len(records) > 1 && strings.HasPrefix(records[0], ":") { // :mode mode id id status, then one path or two
-		f := strings.Fields(records[0][1:])
-		last := 1
-		if f[4][0] == 'R' {
-			last = 2
-		}
-		changes = append(changes, change{from: entry{f[0], f[2], records[1]}, to: entry{f[1], f[3], records[last]}})
-		records = records[last+1:]
-	}
-	for i := 0; i < len(changes) && len(records) > 0; i++ { // the counts, in the same order
-		c, f := &changes[i], strings.SplitN(records[0], "\t", 3)
-		c.binary = f[0] == "-"
-		c.added, _ = strconv.Atoi(f[0])
-		c.deleted, _ = strconv.Atoi(f[1])
-		if records = records[1:]; f[2] == "" {
-			records = records[2:]
-		}
-	}
-	return changes, nil
+	return parseChanges(out)
 }
 
 func (c change) file() protocol.ChangedFile {

@@ -8,19 +8,15 @@ import (
 )
 
 // InPlace describes a session that works on the user's own files. Outside a
-// repository its records go into a private one below under. It changes nothing.
-func InPlace(ctx context.Context, workspace, under, slug string) (Tree, error) {
-	repo, err := Inspect(ctx, workspace)
-	if err != nil {
-		return Tree{}, err
+// repository that git can read, its records go into a private one below under. It changes nothing.
+func InPlace(ctx context.Context, workspace, under, slug string) Tree {
+	t, root, err := locate(ctx, workspace)
+	t.ID, t.Workspace, t.Path, t.Dir, t.Slug, t.InPlace = newID(slug), workspace, root, realPath(workspace), slug, true
+	// A folder that its repository ignores, as one for dotfiles does most of a home, would show no change.
+	if err != nil || t.Dir != root && in(root).run(ctx, "check-ignore", "--quiet", "--", t.Dir+"/") == nil {
+		t.Path, t.GitDir, t.Private = t.Dir, filepath.Join(realPath(under), t.ID+".git"), true
 	}
-	t := Tree{ID: newID(slug), Workspace: workspace, Path: repo.Root, Dir: realPath(workspace), Slug: slug, InPlace: true}
-	if repo.Root != "" {
-		t.GitDir, err = in(repo.Root).commonDir(ctx)
-		return t, err
-	}
-	t.Path, t.GitDir, t.Private = t.Dir, filepath.Join(realPath(under), t.ID+".git"), true
-	return t, nil
+	return t
 }
 
 // RecordBase records an in-place session's files as it finds them, once.

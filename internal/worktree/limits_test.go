@@ -56,8 +56,7 @@ func TestOldestCheckpointsGoPastTheLimit(t *testing.T) {
 func TestPrivateRecordsLeaveOutRcdsOwnState(t *testing.T) {
 	home := realPath(t.TempDir())
 	sh(t, home, "mkdir -p '.state/[rcd]'; echo key >'.state/[rcd]/machine.key'; echo mine >notes")
-	tree, err := InPlace(t.Context(), home, home+"/.state/[rcd]/worktrees", "work")
-	must(t, err)
+	tree := InPlace(t.Context(), home, home+"/.state/[rcd]/worktrees", "work")
 	must(t, tree.RecordBase(t.Context()))
 	same(t, "recorded", sh(t, tree.GitDir, "git ls-tree -r --name-only "+tree.ref("base")), "notes")
 }

@@ -65,7 +65,7 @@ func indexObjects(ctx context.Context, g git, admin string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	resolved, err := index.records(ctx, "ls-files", "-z", "--resolve-undo")
+	resolved, err := index.entries(ctx, "--resolve-undo")
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func indexObjects(ctx context.Context, g git, admin string) ([]string, error) {
 	for _, side := range conflicts {
 		drop = append(drop, side.path)
 	}
-	for _, side := range append(conflicts, parseEntries(resolved)...) {
+	for _, side := range append(conflicts, resolved...) {
 		if side.mode != submoduleMode {
 			ids = append(ids, side.id)
 		}

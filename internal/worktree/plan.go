@@ -45,12 +45,15 @@ func Slug(title string) string {
 	return slug
 }
 
-// planned holds the paths of the trees that are planned and not yet created or discarded.
+// planned holds the paths of the trees that are planned and not yet created.
 var planned sync.Map
+
+// Unplan frees the names of a tree that will not be created.
+func Unplan(t Tree) { planned.CompareAndDelete(t.Path, t.ID) }
 
 // Plan chooses a new branch and a folder below under, starting from base, or
 // from the workspace's HEAD if that is empty. It changes nothing on disk. The
-// names stay reserved until Create or Discard.
+// names stay reserved until Create or Unplan.
 func Plan(ctx context.Context, workspace, under, slug, base string) (Tree, error) {
 	t, root, err := locate(ctx, workspace)
 	if err != nil {

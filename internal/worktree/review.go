@@ -155,3 +155,18 @@ func (t Tree) ownPath(name string) (string, error) {
 func isObjectID(s string) bool {
 	return (len(s) == 40 || len(s) == 64) && strings.Trim(s, "0123456789abcdef") == ""
 }
+
+// Unlanded totals the review, or returns nil if nothing is left to commit or merge.
+func (t Tree) Unlanded(ctx context.Context) (*protocol.ChangeCount, error) {
+	review, err := t.Review(ctx, 0)
+	canLand := t.BaseBranch != "" || t.InPlace && !t.Private
+	if err != nil || len(review.Files) == 0 || canLand && review.Uncommitted == 0 && review.Ahead == 0 {
+		return nil, err
+	}
+	total := &protocol.ChangeCount{Files: len(review.Files) + review.More}
+	for _, file := range review.Files {
+		total.Added += file.Added
+		total.Deleted += file.Deleted
+	}
+	return total, nil
+}

@@ -74,6 +74,12 @@ func checkTyped(path string) error {
 	return err
 }
 
+// NeedsSetup reports whether a new worktree has anything to wait for. Settings that cannot be read are such a thing.
+func (t Tree) NeedsSetup() bool {
+	settings, err := t.Settings()
+	return err != nil || settings.Setup != "" || t.NeedsFilling()
+}
+
 // NeedsFilling reports whether Fill has anything to do.
 func (t Tree) NeedsFilling() bool {
 	return !t.InPlace && (len(t.includeFolders()) > 0 || exists(filepath.Join(t.Path, ".gitmodules")))

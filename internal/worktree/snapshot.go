@@ -191,20 +191,15 @@ type entry struct{ mode, id, path string }
 
 // unmerged lists every side of each path in conflict.
 func (g git) unmerged(ctx context.Context) ([]entry, error) {
-	records, err := g.records(ctx, "ls-files", "-z", "--unmerged")
-	return parseEntries(records), err
+	return g.entries(ctx, "--unmerged")
 }
 
-// parseEntries reads records of the form "mode id stage\tpath".
-func parseEntries(records []string) []entry {
-	var entries []entry
-	for _, record := range records {
-		header, path, _ := strings.Cut(record, "\t")
-		if f := strings.Fields(header); len(f) == 3 {
-			entries = append(entries, entry{f[0], f[1], path})
-		}
+func (g git) entries(ctx context.Context, which string) ([]entry, error) {
+	out, err := g.output(ctx, "ls-files", "-z", which)
+	if err != nil {
+		return nil, err
 	}
-	return entries
+	return parseEntries(out)
 }
 
 // record makes a commit for one of rcd's own refs. It needs no identity or key of the user's.

@@ -34,8 +34,8 @@ func (t Tree) standing(ctx context.Context) (standing, error) {
 		return s, err
 	}
 	if t.InPlace && m.base == "" {
-		return s, protocol.Errorf(protocol.CodeUnavailable, "the files were not recorded when the session started, so there is no base to compare with").
-			Fix("the session's log says why")
+		return s, protocol.Errorf(protocol.CodeNotFound, "%s was deleted, so there is no base to compare with", t.ref("base")).
+			Fix("start a new session")
 	}
 	if m.base == "" { // the user deleted rcd's refs
 		s.base = t.Base
@@ -114,20 +114,21 @@ func (t Tree) absorbed(ctx context.Context, g git, baseTip, tip string) bool {
 }
 
 // Merged reports whether the session made commits, all are merged, and nothing else would be lost with it.
-func (t Tree) Merged(ctx context.Context) (bool, error) {
+// In doubt it is not.
+func (t Tree) Merged(ctx context.Context) bool {
 	if t.InPlace || t.Check() != nil {
-		return false, nil
+		return false
 	}
 	m, err := t.marks(ctx)
 	if err != nil {
-		return false, err
+		return false
 	}
 	head, err := t.work().commit(ctx, "HEAD")
 	if err != nil || head == "" || m.merged == "" && head == m.base {
-		return false, err
+		return false
 	}
 	unmerged, err := t.unmergedCommits(ctx, t.work(), m, head)
-	return err == nil && unmerged == 0 && len(t.looseWork(ctx)) == 0, err
+	return err == nil && unmerged == 0 && len(t.looseWork(ctx)) == 0
 }
 
 // count words a number of things, such as "1 file" or "2 files".

@@ -191,17 +191,17 @@ func (t Tree) Purge(ctx context.Context) error {
 }
 
 // DiskUse returns the bytes that the session's own folders take, in the trash or out of it.
-func (t Tree) DiskUse(ctx context.Context) (int64, error) {
+func (t Tree) DiskUse(ctx context.Context) int64 {
 	folders := []string{t.Path, t.trashPath(), t.adminDir()}
 	if t.Private {
 		folders = []string{t.GitDir}
 	} else if t.InPlace {
-		return 0, nil
+		return 0
 	}
 	const blockSize = 512 // the unit of st_blocks everywhere
 	var total int64
 	for _, folder := range folders {
-		err := filepath.WalkDir(folder, func(_ string, entry fs.DirEntry, err error) error {
+		_ = filepath.WalkDir(folder, func(_ string, entry fs.DirEntry, err error) error {
 			if err == nil { // an agent may delete files as we go
 				if info, err := entry.Info(); err == nil {
 					if stat, ok := info.Sys().(*syscall.Stat_t); ok {
@@ -211,9 +211,6 @@ func (t Tree) DiskUse(ctx context.Context) (int64, error) {
 			}
 			return ctx.Err()
 		})
-		if err != nil {
-			return 0, err
-		}
 	}
-	return total, nil
+	return total
 }

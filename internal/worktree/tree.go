@@ -39,16 +39,19 @@ type Tree struct {
 func (t Tree) ref(name string) string { return "refs/rcd/" + t.ID + "/" + name }
 
 // repo runs git on what the worktrees share, so it works when this one is gone.
-func (t Tree) repo() git { return in(t.GitDir).with("GIT_DIR=" + t.GitDir) }
+func (t Tree) repo() git { return in(t.GitDir).with("GIT_DIR="+t.GitDir, t.marker()) }
 
 // work runs git on the session's files. Should their .git be damaged, it does
 // not go on to a repository further up.
 func (t Tree) work() git {
 	if t.Private {
-		return in(t.Path).with("GIT_DIR="+t.GitDir, "GIT_WORK_TREE="+t.Path)
+		return in(t.Path).with("GIT_DIR="+t.GitDir, "GIT_WORK_TREE="+t.Path, t.marker())
 	}
-	return in(t.Path).with("GIT_CEILING_DIRECTORIES=" + filepath.Dir(t.Path))
+	return in(t.Path).with("GIT_CEILING_DIRECTORIES="+filepath.Dir(t.Path), t.marker())
 }
+
+// marker is the environment entry by which the next daemon finds the git commands that outlived this one.
+func (t Tree) marker() string { return "RCD_TREE=" + t.ID }
 
 // Check fails if the session's files are gone.
 func (t Tree) Check() error {

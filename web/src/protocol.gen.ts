@@ -144,6 +144,12 @@ export interface Change {
   teardown?: Consent;
 }
 
+export interface ChangeCount {
+  files: number;
+  added: number;
+  deleted: number;
+}
+
 export interface ChangedFile {
   path: string;
   old_path?: string;
@@ -355,6 +361,7 @@ export interface NewSessionArgs {
   agent?: string;
   title?: string;
   base?: string;
+  branch?: string;
   model?: string;
 }
 
@@ -535,6 +542,8 @@ export interface Session {
   since: string;
   usage?: Usage;
   failure?: Failure;
+  setup?: SetupState;
+  changes?: ChangeCount;
 }
 
 export interface SessionArgs {
@@ -557,6 +566,8 @@ export interface SetupArgs {
   session: string;
   skip?: boolean;
 }
+
+export type SetupState = "running" | "failed";
 
 export type State = "starting" | "idle" | "working" | "waiting" | "stopped" | "failed";
 

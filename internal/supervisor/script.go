@@ -1,0 +1,123 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+	"rcd/internal/worktree"
+)
+
+const (
+	// maxScriptOutput is how much of the end of a setup's or teardown's output is kept.
+	maxScriptOutput = 1 << 20
+	// While one runs, clients get its last maxPart bytes at most this often.
+	scriptRefresh = 250 * time.Millisecond
+)
+
+// A scriptOutput keeps the end of what a script prints.
+type scriptOutput struct {
+	grew chan struct{}
+
+	mu    sync.Mutex
+	text  []byte
+	total int
+}
+
+func (o *scriptOutput) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.total += len(p)
+	if o.text = append(o.text, p...); len(o.text) > 2*maxScriptOutput {
+		o.text = o.text[:copy(o.text, o.text[len(o.text)-maxScriptOutput:])]
+	}
+	select {
+	case o.grew <- struct{}{}:
+	default:
+	}
+	return len(p), nil
+}
+
+// last returns up to n bytes, marked if more came before them.
+func (o *scriptOutput) last(n int) string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	text := string(o.text[max(0, len(o.text)-n):])
+	if o.total > n {
+		text = "…" + text
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}
+
+// runScript shows work in the transcript as a tool call whose output streams. It returns the end of that output.
+func (s *session) runScript(name, command string, work func(out io.Writer) error) (ending string, err error) {
+	summary := plain.Short(command, maxSummary)
+	err = s.update(func(c *change) error {
+		item := c.add(protocol.KindTool, summary)
+		item.Tool = &protocol.Tool{Name: name, Status: protocol.ToolRunning, Detail: protocol.Detail{Kind: protocol.DetailCommand, Body: c.body(command)}}
+		c.Script = item.ID
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	out, done := &scriptOutput{grew: make(chan struct{}, 1)}, make(chan struct{})
+	var streaming sync.WaitGroup
+	streaming.Go(func() { s.streamScript(out, done) })
+	err = work(out)
+	close(done)
+	streaming.Wait()
+	return out.last(maxHead), cmp.Or(err, s.update(func(c *change) error {
+		item := c.item(c.Script)
+		item.Text, item.Tool.Output = summary, new(c.body(out.last(maxScriptOutput)))
+		c.counts[countScriptOutputCut] += uint64(max(0, out.total-maxScriptOutput))
+		if err != nil {
+			c.count(countScriptsFailed)
+			c.endScript(protocol.ToolFailed)
+		}
+		c.endScript(protocol.ToolDone)
+		return nil
+	}))
+}
+
+// streamScript shows the end of the output so far, with its last line as the summary.
+func (s *session) streamScript(out *scriptOutput, done <-chan struct{}) {
+	for {
+		select {
+		case <-out.grew:
+		case <-done:
+			return
+		}
+		text := out.last(maxPart)
+		lines := strings.TrimSpace(text)
+		_ = s.update(func(c *change) error { // a later update makes up for a lost one
+			item := c.item(c.Script)
+			item.Text = cmp.Or(plain.Short(lines[strings.LastIndexAny(lines, "\r\n")+1:], maxSummary), item.Text)
+			item.Tool.Output = &protocol.Body{Text: text}
+			return nil
+		})
+		select {
+		case <-time.After(scriptRefresh):
+		case <-done:
+			return
+		}
+	}
+}
+
+func (c *change) endScript(status protocol.ToolStatus) {
+	if c.Script != "" {
+		c.item(c.Script).Tool.Status, c.Script = status, ""
+	}
+}
+
+// runCommand runs a command of the workspace's settings, within their time limit.
+func (s *session) runCommand(ctx context.Context, tree worktree.Tree, settings worktree.Settings, name, command string) (ending string, err error) {
+	ctx, cancel := settings.Limit(ctx)
+	defer cancel()
+	return s.runScript(name, command, func(out io.Writer) error { return tree.Run(ctx, command, s.record.Load().Ports.Env(), out) })
+}

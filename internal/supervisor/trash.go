@@ -1,0 +1,202 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"rcd/internal/journal"
+	"rcd/internal/protocol"
+	"rcd/internal/worktree"
+)
+
+const (
+	trashLife = 30 * 24 * time.Hour
+	// trashEvery is how often the trash is looked through for expired entries.
+	trashEvery = time.Hour
+)
+
+// holds names what would be lost with a session in the trash.
+func (r *record) holds(ctx context.Context) []string {
+	if r.Trash.Purging {
+		return []string{}
+	}
+	holds := r.Tree.Holds(ctx)
+	if r.Trash.TeardownBegan && !r.Trash.TeardownSucceeded {
+		holds = append(holds, "a teardown that failed")
+	}
+	return holds
+}
+
+func (d *Daemon) listTrash(r *request, _ protocol.None) (protocol.TrashList, error) {
+	entries := []protocol.TrashEntry{}
+	for _, s := range d.allSessions() {
+		removed := s.record.Load()
+		if removed.Trash == nil {
+			continue
+		}
+		entry := protocol.TrashEntry{
+			ID: s.id, Slug: removed.Slug, Title: removed.Title, Workspace: removed.Workspace, Branch: removed.Branch,
+			Removed: removed.Trash.Removed, Bytes: removed.Trash.Bytes, Holds: removed.holds(r.ctx),
+		}
+		if len(entry.Holds) == 0 {
+			entry.Expires = new(entry.Removed.Add(trashLife))
+		}
+		entries = append(entries, entry)
+	}
+	slices.SortStableFunc(entries, func(a, b protocol.TrashEntry) int { return a.Removed.Compare(b.Removed) })
+	return protocol.TrashList{Entries: entries}, r.ctx.Err()
+}
+
+func (d *Daemon) purge(r *request, args protocol.PurgeArgs) (result protocol.Change, _ error) {
+	s, err := d.resolveAny(args.Session)
+	if err != nil {
+		return result, err
+	}
+	return s.purge(r.ctx, args.Confirm, inTrash)
+}
+
+// purge deletes a session for good, unless it holds work and confirm is not the answer to that.
+func (s *session) purge(ctx context.Context, confirm string, eligible func(*record) error) (result protocol.Change, _ error) {
+	s.mu.Lock()
+	r := s.record.Load()
+	err := eligible(r)
+	if err == nil {
+		ctx, err = s.beginJobLocked(ctx, jobPurge)
+	}
+	s.mu.Unlock()
+	if err != nil {
+		return result, err
+	}
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.endJobLocked()
+	}()
+	if holds := r.holds(ctx); len(holds) > 0 {
+		if result.Ask = worktree.Ask("Delete "+r.Slug+" for good? It holds:", holds, confirm); result.Ask != nil {
+			return result, nil
+		}
+	}
+	if err := s.tearDownForPurge(ctx); err != nil {
+		if !r.Trash.TeardownBegan { // nobody has been asked about this failure
+			return result, err
+		}
+		result.Warning = err.Error()
+	}
+	if ctx.Err() != nil {
+		return result, context.Cause(ctx)
+	}
+	_ = s.update(func(c *change) error { // a full disk must not stop what makes room on it
+		c.Trash.Purging, c.batch.Sync = true, true
+		return nil
+	})
+	if err := r.Tree.Purge(ctx); err != nil {
+		return result, err
+	}
+	result.Summary = "Purged " + r.Slug + "."
+	return result, s.erase()
+}
+
+// tearDownForPurge counts a teardown that cannot even begin as one that failed.
+func (s *session) tearDownForPurge(ctx context.Context) error {
+	command, err := s.teardownDue()
+	if command != "" {
+		err = s.tearDown(ctx, command)
+	}
+	if err == nil {
+		return nil
+	}
+	_ = s.update(func(c *change) error {
+		c.Trash.TeardownBegan = true
+		return nil
+	})
+	return err
+}
+
+// erase deletes the session's record and history.
+func (s *session) erase() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.d.commit(&journal.Batch{Session: s.id, Erase: true, Sync: true}); err != nil {
+		return err
+	}
+	s.erased = true
+	s.d.forget(s)
+	return nil
+}
+
+// expireTrash purges the entries that are old and hold nothing, and finishes purges that were cut short.
+func (d *Daemon) expireTrash() {
+	due := func(r *record) error {
+		if r.Trash == nil || !r.Trash.Purging && time.Since(r.Trash.Removed) < trashLife {
+			return errNotDue
+		}
+		return nil
+	}
+	for tick := time.Tick(trashEvery); ; {
+		for _, s := range d.allSessions() {
+			switch result, err := s.purge(d.work, "", due); {
+			case d.work.Err() != nil:
+				return
+			case errors.Is(err, errNotDue), result.Ask != nil:
+			case err != nil:
+				d.Counters.Inc(countTrashStuck)
+				d.Log.Warn("an expired session stays in the trash", zap.String("session", s.id))
+			default:
+				d.Counters.Inc(countTrashExpired)
+			}
+		}
+		select {
+		case <-tick:
+		case <-d.work.Done():
+			return
+		}
+	}
+}
+
+var errNotDue = errors.New("not due")
+
+func (d *Daemon) diskUse(r *request, _ protocol.None) (protocol.DiskUse, error) {
+	use := protocol.DiskUse{Sessions: []protocol.SessionDisk{}}
+	for _, s := range d.allSessions() {
+		if listed := s.record.Load(); listed.listed() {
+			use.Sessions = append(use.Sessions, protocol.SessionDisk{
+				ID: s.id, Slug: listed.Slug, Title: listed.Title, Bytes: listed.Tree.DiskUse(r.ctx), Merged: listed.Tree.Merged(r.ctx),
+			})
+		}
+	}
+	return use, r.ctx.Err()
+}
+
+func (d *Daemon) cleanMerged(r *request, _ protocol.None) (result protocol.Change, _ error) {
+	var moved, failures []string
+	for _, s := range d.allSessions() {
+		judged := s.record.Load()
+		resting := judged.State == protocol.Idle || judged.Run == nil && judged.State != protocol.Starting
+		if !judged.listed() || !resting || len(judged.Queue) > 0 || !judged.Tree.Merged(r.ctx) {
+			continue
+		}
+		err := s.moveToTrash(func(now *record) error {
+			if !now.Since.Equal(judged.Since) || len(now.Queue) > 0 || now.Trash != nil {
+				return errNotDue
+			}
+			return nil
+		})
+		if err == nil {
+			moved = append(moved, judged.Slug)
+		} else if !errors.Is(err, errNotDue) {
+			failures = append(failures, fmt.Sprintf("%s stays: %v", judged.Slug, err))
+		}
+	}
+	result = protocol.Change{Summary: "No resting session has all its work merged.", Warning: strings.Join(failures, "\n")}
+	if len(moved) > 0 {
+		result.Summary = "Moved to the trash: " + strings.Join(moved, ", ") + "."
+	}
+	return result, r.ctx.Err()
+}
