@@ -54,9 +54,37 @@ func (m member) Deliver(message []byte) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.nodes[e.from.node] = time.Now()
+	m.hearLocked(e)
 	m.deliverLocked(e)
 	m.shedLocked()
+}
+
+// A neighbour is another node.
+type neighbour struct {
+	heard time.Time
+	gaps  uint32 // as its last beat counted them; 0 before the first
+}
+
+// hearLocked notes that e's sender lives, and makes up for what it may have missed.
+func (s *Server) hearLocked(e envelope) {
+	node := e.from.node
+	before := s.nodes[node]
+	now := neighbour{time.Now(), before.gaps}
+	if e.kind == kindBeat {
+		now.gaps = e.channel
+	}
+	s.nodes[node] = now
+	if now.gaps == before.gaps {
+		return
+	}
+	if before.gaps != 0 {
+		s.severLocked(func(other Node) bool { return other == node })
+	}
+	for _, p := range s.peers {
+		if p.role == wire.RoleDevice && p.channel == 0 && !p.ended {
+			s.seekLocked(p, node)
+		}
+	}
 }
 
 // Lost ends whatever depends on another node. Clients dial again and resume.
@@ -64,22 +92,35 @@ func (m member) Lost() {
 	m.config.Counters.Inc("relay_cluster_gaps")
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.gaps++
 	m.severLocked(func(node Node) bool { return node != m.node })
 }
 
 // beat shows that this node lives, and lets go of those that do not.
 func (s *Server) beat() {
+	up := s.config.Cluster.Up()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.postLocked(address{node: Everyone}, envelope{kind: kindBeat, from: address{node: s.node}})
-	for node, heard := range s.nodes {
-		if time.Since(heard) > deadAfter {
+	if up {
+		s.beatsCutOff = 0
+	} else if s.beatsCutOff++; s.cutOffLocked() {
+		for _, p := range s.peers {
+			s.endLocked(p, refuseCluster())
+		}
+	}
+	s.postLocked(address{node: Everyone}, envelope{kind: kindBeat, from: address{node: s.node}, channel: s.gaps + 1})
+	for node, other := range s.nodes {
+		if time.Since(other.heard) > deadAfter {
 			delete(s.nodes, node)
 			s.config.Counters.Inc("relay_cluster_nodes_lost")
 			s.severLocked(func(other Node) bool { return other == node })
 		}
 	}
 }
+
+// cutOffLocked reports whether the other nodes have given this one up. It then
+// keeps no machine, which would look connected while no device could find it.
+func (s *Server) cutOffLocked() bool { return s.beatsCutOff >= int(deadAfter/beatEvery) }
 
 // severLocked closes the channels that lead to the chosen nodes. A device that
 // still waits counts as leading to Everyone.

@@ -74,6 +74,9 @@ const (
 	// maxClientChannels keeps one address from taking them all.
 	maxChannels       = 128
 	maxClientChannels = 64
+	// maxUnasked is what a device may send before its machine first answers. It
+	// fits a handshake, and keeps a stranger from filling the machine's line.
+	maxUnasked = 4 << 10
 
 	// A connection that sends faster than this is slowed, not cut.
 	bytesPerSecond = 16 << 20

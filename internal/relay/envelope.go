@@ -23,7 +23,7 @@ type address struct {
 type kind byte
 
 const (
-	kindBeat    kind = 1 // the sending node is alive
+	kindBeat    kind = 1 // the sending node is alive; the channel is 1 more than its gaps so far
 	kindArrived kind = 2 // a machine connected; the payload is its id
 	kindSeek    kind = 3 // a device wants a channel; the payload is the machine's id
 	kindOpened  kind = 4 // to a device

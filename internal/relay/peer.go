@@ -48,8 +48,10 @@ type peer struct {
 	renewed     time.Time
 
 	// A device's, once its channel is open.
-	far     address
-	channel uint32
+	far      address
+	channel  uint32
+	answered bool // the machine has sent data
+	unasked  int  // the cost of what the device sent before that
 }
 
 // reserve checks a newcomer against the limits and its token. The peer must then
@@ -90,6 +92,10 @@ func (s *Server) enterLocked(p *peer, via carrier) {
 	p.timer = time.AfterFunc(helloWithin, func() { s.expire(p) })
 	if s.drained != nil || s.life.Err() != nil {
 		s.endLocked(p, refuseDraining())
+		return
+	}
+	if s.cutOffLocked() {
+		s.endLocked(p, refuseCluster())
 		return
 	}
 	s.peers[p.id] = p

@@ -30,7 +30,7 @@ func (s *Server) receive(p *peer, f wire.Frame) {
 	case f.Type == wire.TypePing:
 		s.sendLocked(p, wire.Frame{Type: wire.TypePong})
 	case f.Type == wire.TypeData && !isMachine && p.channel != 0:
-		s.postLocked(p.far, envelope{kind: kindData, from: s.addressOf(p), channel: p.channel, payload: f.Payload})
+		s.fromDeviceLocked(p, f.Payload)
 	case f.Type == wire.TypeData && isMachine:
 		if device, open := p.channels[f.Channel]; open {
 			s.postLocked(device, envelope{kind: kindData, from: s.addressOf(p), channel: f.Channel, payload: f.Payload})
@@ -43,6 +43,16 @@ func (s *Server) receive(p *peer, f wire.Frame) {
 		s.endLocked(p, refuseInput(wire.ErrMalformed))
 	}
 	s.shedLocked()
+}
+
+func (s *Server) fromDeviceLocked(p *peer, payload []byte) {
+	if !p.answered {
+		if p.unasked += len(payload) + frameCost; p.unasked > maxUnasked {
+			s.endLocked(p, refuseBusy(wire.ReasonBacklog))
+			return
+		}
+	}
+	s.postLocked(p.far, envelope{kind: kindData, from: s.addressOf(p), channel: p.channel, payload: payload})
 }
 
 func (s *Server) addressOf(p *peer) address { return address{s.node, p.id} }
@@ -201,6 +211,7 @@ func (s *Server) toDeviceLocked(p *peer, e envelope) bool {
 		p.far, p.channel = e.from, e.channel
 		s.sendLocked(p, wire.Frame{Type: wire.TypeOpen})
 	case e.kind == kindData && joined:
+		p.answered = true
 		s.tallyLocked(e)
 		s.sendLocked(p, wire.Frame{Type: wire.TypeData, Payload: e.payload})
 	case e.kind == kindClosed && (waiting || joined):

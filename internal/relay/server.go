@@ -45,10 +45,14 @@ type Server struct {
 	devices  map[string]map[*peer]struct{} // by the machine that they want
 	sessions map[string]*session
 	leases   map[string]time.Time // when each absent machine was last heard, without a cluster
-	nodes    map[Node]time.Time   // when each other node was last heard
 	buffered int                  // the cost of every outbox
 	traffic  struct{ frames, bytes uint64 }
 	drained  chan struct{} // set when draining starts; closed when the last peer has gone
+
+	// In a cluster.
+	nodes       map[Node]neighbour
+	gaps        uint32 // how often this node may have lost messages
+	beatsCutOff int    // how many beats in a row could not be sent
 }
 
 // New starts a relay that has no listener yet. Close ends it.
@@ -63,7 +67,7 @@ func New(config Config) *Server {
 		devices:  map[string]map[*peer]struct{}{},
 		sessions: map[string]*session{},
 		leases:   map[string]time.Time{},
-		nodes:    map[Node]time.Time{},
+		nodes:    map[Node]neighbour{},
 	}
 	s.life, s.stop = context.WithCancel(context.Background())
 	s.http = s.newHTTPServer()
