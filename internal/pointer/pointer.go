@@ -61,7 +61,7 @@ func Read(path string) (p Pointer, err error) {
 
 // Check says why p may not be continued on a machine now, if it may not.
 func (p Pointer) Check(machine string, now time.Time) error {
-	ttl := time.Duration(min(p.TTLSeconds, int64(maxTTL.Seconds()))) * time.Second
+	ttl := time.Duration(max(0, min(p.TTLSeconds, int64(maxTTL.Seconds())))) * time.Second
 	switch age := now.Sub(p.Updated); {
 	case p.Machine != machine:
 		return errors.New("the pointer is from another machine")
