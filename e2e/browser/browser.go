@@ -13,7 +13,6 @@
 package browser
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"os/exec"
@@ -21,24 +20,21 @@ import (
 	"testing"
 
 	"github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
 	"rcd/e2e/harness"
+	"rcd/e2e/qrscan"
 	"rcd/internal/protocol"
 )
 
-const (
-	width  = 390
-	height = 844
-	agent  = "Mozilla/5.0 (Linux; Android 15; Pixel 9) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Mobile Safari/537.36"
-)
+const agent = "Mozilla/5.0 (Linux; Android 15; Pixel 9) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Mobile Safari/537.36"
 
 // A Phone is one browser, with storage of its own, showing one page.
 type Phone struct {
-	t   testing.TB
-	ctx context.Context
+	t      testing.TB
+	ctx    context.Context
+	scale  float64
+	camera string // the video file that stands in for it
 }
 
 // New starts a browser on a blank page. It ends with the test.
@@ -46,6 +42,7 @@ func New(t testing.TB) *Phone {
 	t.Helper()
 	harness.Need(t, harness.Exists(harness.Root(), "web/dist/index.html.gz"), "the built app")
 	home := t.TempDir()
+	camera := filepath.Join(home, "camera.y4m")
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(findChromium(t)),
 		chromedp.UserDataDir(filepath.Join(home, "profile")),
@@ -55,12 +52,27 @@ func New(t testing.TB) *Phone {
 		chromedp.DisableGPU,
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP *.test 127.0.0.1"),
+		chromedp.Flag("use-fake-ui-for-media-stream", true),
+		chromedp.Flag("use-fake-device-for-media-stream", true),
+		chromedp.Flag("use-file-for-fake-video-capture", camera),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // Chromium will not start as root with it
 	)
 	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, _ := chromedp.NewContext(allocator)
-	p := &Phone{t, ctx}
+	t.Cleanup(release)
+	return newTab(allocator, Phone{t: t, scale: 1, camera: camera})
+}
 
+// NewTab opens a blank page in the same browser, in a window of its own so that both stay visible.
+func (p *Phone) NewTab() *Phone {
+	p.t.Helper()
+	return newTab(p.ctx, *p, chromedp.WithNewWindow(true))
+}
+
+func newTab(parent context.Context, p Phone, options ...chromedp.ContextOption) *Phone {
+	t := p.t
+	t.Helper()
+	ctx, _ := chromedp.NewContext(parent, options...)
+	p.ctx = ctx
 	console := chromedp.Console(ctx)
 	drained := make(chan struct{})
 	go func() {
@@ -77,35 +89,39 @@ func New(t testing.TB) *Phone {
 	}()
 	t.Cleanup(func() {
 		_ = chromedp.Cancel(ctx) // lets Chromium finish with its profile before that is deleted
-		release()
 		<-drained
 	})
 
-	p.do(chromedp.EmulateViewport(width, height,
-		chromedp.EmulateMobile, chromedp.EmulateTouch, chromedp.EmulatePortrait, chromedp.EmulateScale(2)))
+	p.Resize(Usual)
 	p.SetOnline(true) // with only loopback, the browser would think itself offline
-	return p
+	return &p
 }
 
-// Pair opens a new pairing link of the machine in a new browser, and waits until it is connected.
+// Pair scans the code that rcd pair prints, opens it in a new browser, and waits until it is connected.
 func Pair(m *harness.Machine) *Phone {
 	m.T.Helper()
 	p := New(m.T)
 	m.AwaitMachine("a connected bridge", func(now protocol.Machine) bool {
 		return now.Bridge.State == protocol.BridgeConnected
 	})
-	p.Open(m.Run("pair", "--url"))
+	link, err := qrscan.Scan(m.Run("pair"), qrscan.Dark)
+	harness.Check(m.T, err)
+	p.Open(link)
 	p.See("Connected")
 	return p
 }
 
 func findChromium(t testing.TB) string {
-	for _, name := range []string{"chromium-browser", "google-chrome"} {
+	if named := os.Getenv("RCD_CHROMIUM"); named != "" {
+		return harness.NeedProgram(t, named)
+	}
+	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
 		}
 	}
-	return harness.NeedProgram(t, cmp.Or(os.Getenv("RCD_CHROMIUM"), "chromium"))
+	harness.Need(t, false, "Chromium")
+	return ""
 }
 
 // Open loads a URL afresh, as a camera app would.
@@ -118,32 +134,6 @@ func (p *Phone) Open(url string) {
 func (p *Phone) Reload() {
 	p.t.Helper()
 	p.do(chromedp.Reload())
-}
-
-// SetOnline sets what the phone believes about its own network. It cuts no connection.
-func (p *Phone) SetOnline(online bool) {
-	p.t.Helper()
-	call(p, network.OverrideNetworkState, network.OverrideNetworkStateParams{
-		Offline: !online, DownloadThroughput: -1, UploadThroughput: -1,
-	})
-}
-
-// Screenshot writes NAME-light.png and NAME-dark.png to the folder RCD_SCREENSHOTS, if that is set.
-func (p *Phone) Screenshot(name string) {
-	p.t.Helper()
-	dir := os.Getenv("RCD_SCREENSHOTS")
-	if dir == "" {
-		return
-	}
-	for _, scheme := range []string{"dark", "light"} {
-		call(p, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
-		})
-		inPage[bool](p, "settled")
-		png, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
-		harness.Check(p.t, err)
-		harness.Check(p.t, os.WriteFile(filepath.Join(dir, name+"-"+scheme+".png"), png, 0o600))
-	}
 }
 
 func (p *Phone) do(steps ...chromedp.Action[chromedp.Void]) {

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/chromedp/cdproto/accessibility"
-	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 
 	"rcd/e2e/harness"
@@ -55,7 +54,7 @@ func (p *Phone) touch(name string, exact bool) {
 func (p *Phone) Type(label, text string) {
 	p.t.Helper()
 	inPage[bool](p, "select", label)
-	call(p, input.InsertText, input.InsertTextParams{Text: text})
+	p.Insert(text)
 }
 
 // Choose picks the option with this value from the list with this label.

@@ -30,11 +30,48 @@ function steps(patienceMs) {
 
   const reachable = (element) => element.contains(document.elementFromPoint(...centre(element)));
 
+  async function settled() {
+    await frame();
+    await frame();
+    return until(() => document.getAnimations().every((a) => a.effect.getTiming().iterations === Infinity));
+  }
+
+  /** Lines of code and links within prose are as tall as their text. */
+  function smallTargets() {
+    return [...document.querySelectorAll("a[href], button, summary, input, select, textarea")]
+      .filter((element) => !element.matches(".line, .markdown a"))
+      .filter((element) => {
+        const { width, height } = (element.closest("label") ?? element).getBoundingClientRect();
+        return width > 0 && Math.min(width, height) < 43.5;
+      })
+      .map((element) => `under 44 px: ${element.outerHTML.slice(0, 160)}`);
+  }
+
+  function overflows() {
+    return [...document.querySelectorAll("html, .screen, .scroll, .banners, .card, dialog")]
+      .filter((element) => element.scrollWidth > element.clientWidth)
+      .map((element) => `too wide: ${element.localName}.${element.className}`);
+  }
+
   return {
     until,
     see: (text, shown) => until(() => squeeze(document.body.innerText).includes(squeeze(text)) === shown),
     value: async (label) => [(await field(label)).value],
-    settled: () => until(() => document.getAnimations().every((a) => a.effect.getTiming().iterations === Infinity)),
+    settled,
+
+    /** Only colours differ between the themes, so one of them is checked for nothing else. */
+    async faults(onlyColours) {
+      await settled();
+      const { violations } = await axe.run(document, {
+        resultTypes: ["violations"],
+        preload: false,
+        ...(onlyColours && { runOnly: ["color-contrast"] }),
+      });
+      const found = violations
+        .filter(({ impact }) => impact === "serious" || impact === "critical")
+        .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html.slice(0, 160)} ${node.failureSummary}`));
+      return onlyColours ? found : [...found, ...smallTargets(), ...overflows()];
+    },
 
     /** Where to touch a control, once it is in view, uncovered and still. */
     aim: (name, exact) =>

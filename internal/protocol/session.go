@@ -69,8 +69,18 @@ type Session struct {
 	// Failure says why State is Failed.
 	Failure *Failure   `json:"failure,omitempty"`
 	Setup   SetupState `json:"setup,omitempty"`
+	// LastTurn is absent until a turn has ended.
+	LastTurn *LastTurn `json:"last_turn,omitempty"`
 	// Changes is as of the last turn or op on the files, and absent when nothing is left to commit or merge.
 	Changes *ChangeCount `json:"changes,omitempty"`
+}
+
+// LastTurn is how a session's latest finished turn ended.
+type LastTurn struct {
+	At      time.Time `json:"at"`
+	Outcome Outcome   `json:"outcome"`
+	// Text is the start of why it failed, or else of its last answer, on one line.
+	Text string `json:"text,omitempty"`
 }
 
 // An Activity is one thing that an agent did, such as "Editing src/a.go".

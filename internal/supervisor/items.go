@@ -94,6 +94,9 @@ func (c *change) addText(e agent.Text) {
 		piece := plain.Head(rest, maxPart-len(part.Text))
 		part.Text, rest = part.Text+piece, rest[len(piece):]
 		c.Run.Activity = activity
+		if kind == protocol.KindText && part.Group == part.ID {
+			c.Run.Answer = plain.Short(part.Text, maxSummary)
+		}
 	}
 }
 
@@ -159,7 +162,8 @@ func (c *change) endTurn(e agent.TurnEnd) {
 		}
 	}
 	c.endWork()
-	c.Run.InTurn = false
+	c.LastTurn = &protocol.LastTurn{At: c.now, Outcome: e.Outcome, Text: cmp.Or(plain.Short(e.Message, maxSummary), c.Run.Answer)}
+	c.Run.InTurn, c.Run.Answer = false, ""
 	c.Edits++
 	item := c.add(protocol.KindTurnEnd, cmp.Or(e.Message, map[protocol.Outcome]string{
 		protocol.TurnDone: "Done", protocol.TurnInterrupted: "Interrupted", protocol.TurnFailed: "Failed",

@@ -44,6 +44,7 @@ type record struct {
 	Queue      []protocol.Prompt   `json:"queue,omitempty"`
 	Usage      *protocol.Usage     `json:"usage,omitempty"`
 	Failure    *protocol.Failure   `json:"failure,omitempty"`
+	LastTurn   *protocol.LastTurn  `json:"last_turn,omitempty"`
 	// Stderr is the last run's ring.
 	Stderr []string `json:"stderr,omitempty"`
 	// Restart asks for a new run although no prompt waits.
@@ -69,6 +70,8 @@ type run struct {
 	Activity string        `json:"activity,omitempty"`
 	// Text is the item of the answer or thought in progress.
 	Text string `json:"text,omitempty"`
+	// Answer is the start of the turn's latest answer.
+	Answer string `json:"answer,omitempty"`
 	// Tools maps the agent's ids of unfinished calls to their items.
 	Tools     map[string]string `json:"tools,omitempty"`
 	Approvals []openApproval    `json:"approvals,omitempty"`
@@ -123,7 +126,7 @@ func (r *record) snapshot() *protocol.Session {
 	view := &protocol.Session{
 		ID: r.ID, Slug: r.Slug, Title: r.Title, State: r.State, Agent: r.Agent, Model: r.ModelInUse,
 		Workspace: r.Workspace, Mode: r.Mode, Dir: r.Dir, Branch: r.Branch, Created: r.Created, Since: r.Since,
-		Usage: r.Usage, Failure: r.Failure, Setup: r.Setup, Changes: r.Changes, Approvals: []protocol.Approval{},
+		Usage: r.Usage, Failure: r.Failure, LastTurn: r.LastTurn, Setup: r.Setup, Changes: r.Changes, Approvals: []protocol.Approval{},
 		Activities: append([]protocol.Activity{}, r.Activities...), Queue: append([]protocol.Prompt{}, r.Queue...),
 	}
 	if view.Model == "" {

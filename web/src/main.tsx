@@ -24,8 +24,8 @@ watchViewport();
 connectAll();
 openAddress();
 keepUpdated();
-// Once the inbox works, so that the first transcript need not wait for it.
+// Fetched a moment after the inbox works, so that neither it nor the first transcript waits for this.
 effect(() => {
-  if (daemons.value.some(({ live }) => live.value)) richText();
+  if (daemons.value.some(({ live }) => live.value)) setTimeout(richText, 500);
 });
 render(<App />, document.getElementById("app") ?? document.body);

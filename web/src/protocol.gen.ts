@@ -315,6 +315,12 @@ export interface Item {
 
 export type ItemKind = "user" | "text" | "thinking" | "tool" | "approval" | "notice" | "turn_end" | "tasks";
 
+export interface LastTurn {
+  at: string;
+  outcome: Outcome;
+  text?: string;
+}
+
 export type Level = "info" | "warning" | "error";
 
 export interface Lines {
@@ -543,6 +549,7 @@ export interface Session {
   usage?: Usage;
   failure?: Failure;
   setup?: SetupState;
+  last_turn?: LastTurn;
   changes?: ChangeCount;
 }
 

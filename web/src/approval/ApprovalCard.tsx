@@ -28,7 +28,7 @@ export function ApprovalCard({ approval, source }: { approval: Approval; source?
     <Card
       look="approval"
       title={`${approval.tool} needs your approval`}
-      note={<TimeLeft expires={approval.expires} />}
+      note={approval.expires && <TimeLeft expires={approval.expires} />}
       source={source}
     >
       <ShownDetail detail={approval.detail} body={body} />

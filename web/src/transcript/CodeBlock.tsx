@@ -22,7 +22,8 @@ export function CodeBlock({ language, text }: { language: string; text: string }
       </div>
       <pre tabIndex={0}>
         <code ref={code}>
-          {lines?.map((runs, i) => [i > 0 && "\n", runs.map((run) => <span class={run.style}>{run.text}</span>)]) ?? text}
+          {lines?.map((runs, i) => [i > 0 && "\n", runs.map((run) => <span class={run.style}>{run.text}</span>)]) ??
+            text}
         </code>
       </pre>
     </div>

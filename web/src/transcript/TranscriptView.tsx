@@ -7,6 +7,7 @@ import { Empty, Loading } from "../ui/Empty";
 import { useAction } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { ItemRow } from "./ItemRow";
+import { richText } from "./Markdown";
 import { type Row, rowsOf } from "./rows";
 import { useFollowEnd } from "./useFollowEnd";
 
@@ -25,6 +26,7 @@ interface Props {
 
 export function TranscriptView({ transcript, sent, children }: Props) {
   useEffect(() => transcript.follow(), [transcript]);
+  useEffect(() => void richText(), []); // alongside the history
   const ready = useDaemon().client.ready.value;
   const items = transcript.items.value;
   const rows = useMemo(() => rowsOf(items), [items]);
@@ -94,7 +96,7 @@ export function TranscriptView({ transcript, sent, children }: Props) {
 function StableRow({ row }: { row: Row }) {
   return useMemo(
     () => (
-      <div data-first={row.first.pos}>
+      <div data-first={row.first.pos} class={row.first.parent && "delegated"}>
         <ItemRow row={row} />
       </div>
     ),

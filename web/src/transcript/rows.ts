@@ -17,5 +17,17 @@ export function rowsOf(items: readonly Item[]): Row[] {
     row.parts.push(item);
     rows.set(key, row);
   }
-  return [...rows.values()];
+  return underParents([...rows.values()]);
+}
+
+/** Sub-agents that work at once interleave, so each one's rows are gathered after the call that began it. */
+function underParents(rows: Row[]): Row[] {
+  const families = new Map<string, Row[]>();
+  const heads: Row[] = [];
+  for (const row of rows) {
+    (families.get(row.first.parent ?? "") ?? heads).push(row);
+    if (row.first.tool) families.set(row.first.id, []);
+  }
+  const withFamily = (row: Row): Row[] => [row, ...(families.get(row.first.id)?.flatMap(withFamily) ?? [])];
+  return heads.flatMap(withFamily);
 }

@@ -1,0 +1,113 @@
+package browser
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/chromedp"
+	"github.com/skip2/go-qrcode"
+
+	"rcd/e2e/harness"
+)
+
+// A Size is a screen's, in CSS pixels.
+type Size struct{ Width, Height int64 }
+
+// The sizes that the app is looked at in.
+var (
+	Narrow = Size{320, 568}
+	Usual  = Size{390, 844}
+	Wide   = Size{1280, 800}
+)
+
+// Resize changes the size of the screen.
+func (p *Phone) Resize(size Size) {
+	p.t.Helper()
+	p.do(chromedp.EmulateViewport(size.Width, size.Height, chromedp.EmulateMobile, chromedp.EmulateTouch, chromedp.EmulateScale(p.scale)))
+}
+
+// Sharpen gives the screen two pixels for each of CSS, for screenshots that are published.
+func (p *Phone) Sharpen() {
+	p.t.Helper()
+	p.scale = 2
+	p.Resize(Usual)
+}
+
+// SetSafeArea takes the top and the bottom of the screen for a notch and a home bar.
+func (p *Phone) SetSafeArea(top, bottom int64) {
+	p.t.Helper()
+	call(p, emulation.SetSafeAreaInsetsOverride, emulation.SetSafeAreaInsetsOverrideParams{
+		Insets: &emulation.SafeAreaInsets{Top: &top, Bottom: &bottom},
+	})
+}
+
+// SetOnline sets what the phone believes about its own network. It cuts no connection.
+func (p *Phone) SetOnline(online bool) {
+	p.t.Helper()
+	call(p, network.OverrideNetworkState, network.OverrideNetworkStateParams{
+		Offline: !online, DownloadThroughput: -1, UploadThroughput: -1,
+	})
+}
+
+// Press presses a key for each character. The package kb has the special ones.
+func (p *Phone) Press(keys string) {
+	p.t.Helper()
+	p.do(chromedp.KeyEvent(keys))
+}
+
+// Compose shows text in the focused field as an input method does, not yet committed.
+func (p *Phone) Compose(text string) {
+	p.t.Helper()
+	end := int64(len([]rune(text)))
+	call(p, input.ImeSetComposition, input.ImeSetCompositionParams{Text: text, SelectionStart: end, SelectionEnd: end})
+}
+
+// Insert puts text in the focused field, in place of the selection or of what is being composed.
+func (p *Phone) Insert(text string) {
+	p.t.Helper()
+	call(p, input.InsertText, input.InsertTextParams{Text: text})
+}
+
+// SwipeBack makes the system's back gesture.
+func (p *Phone) SwipeBack() {
+	p.t.Helper()
+	Eval[bool](p, `new Promise((done) => { addEventListener("popstate", () => done(true), { once: true }); history.back() })`)
+}
+
+// BeforeEachLoad runs a script in every later page before the page's own.
+func (p *Phone) BeforeEachLoad(script string) {
+	p.t.Helper()
+	call(p, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: script})
+}
+
+// WhyNotInstallable returns Chromium's objections to putting the page on a home screen.
+func (p *Phone) WhyNotInstallable() (reasons []string) {
+	p.t.Helper()
+	for _, reason := range call(p, page.GetInstallabilityErrors, struct{}{}).InstallabilityErrors {
+		reasons = append(reasons, reason.ErrorID)
+	}
+	return reasons
+}
+
+// ShowCamera puts a QR code of text in front of the camera, for when it next starts.
+func (p *Phone) ShowCamera(text string) {
+	p.t.Helper()
+	const side = 480
+	code, err := qrcode.New(text, qrcode.Low)
+	harness.Check(p.t, err)
+	picture := code.Image(side)
+	video := fmt.Appendf(nil, "YUV4MPEG2 W%d H%d F10:1 Ip A1:1 C420jpeg\nFRAME\n", side, side)
+	for y := range side {
+		for x := range side {
+			grey, _, _, _ := picture.At(x, y).RGBA()
+			video = append(video, byte(grey>>8))
+		}
+	}
+	colourless := bytes.Repeat([]byte{128}, side*side/2)
+	harness.Check(p.t, os.WriteFile(p.camera, append(video, colourless...), 0o600))
+}
