@@ -1,0 +1,247 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"rcd/e2e/harness"
+	"rcd/internal/protocol"
+	"rcd/internal/wire"
+)
+
+// linkWantGate checks that a gate's refusal, with its remedy, is in the panel,
+// status, doctor and pair, and is counted.
+func linkWantGate(m *harness.Machine, gate, cause string) {
+	t := m.T
+	t.Helper()
+	refusal := m.AwaitMachine("the "+gate+" gate to say "+cause, func(s protocol.Machine) bool {
+		e := s.Bridge.Error
+		return s.Bridge.State == protocol.BridgeRefused && e.Gate == gate && strings.Contains(e.Message, cause)
+	}).Bridge.Error
+	if refusal.Remedy == "" {
+		t.Errorf("no remedy for: %v", refusal)
+	}
+	harness.Contains(t, m.Run("status"), refusal.Error(), refusal.Remedy)
+	harness.Contains(t, m.Try("doctor").Stdout, refusal.Error(), refusal.Remedy)
+	harness.Contains(t, m.Refused("pair", "--url"), refusal.Error(), refusal.Remedy)
+	harness.Eventually(t, "the panel to show the refusal", func() bool {
+		return strings.Contains(m.Output(), refusal.Error()) && strings.Contains(m.Output(), refusal.Remedy)
+	})
+	if name := "gate_" + strings.ReplaceAll(gate, "-", "_") + "_refusals"; m.Status().Counters[name] == 0 {
+		t.Errorf("%s is zero", name)
+	}
+}
+
+// linkWantLocalWork checks that a closed gate closed only the bridge.
+func linkWantLocalWork(m *harness.Machine) {
+	m.T.Helper()
+	m.AwaitText(m.NewSession(harness.Fake, harness.Script(harness.Say("still here"))), protocol.KindText, "still here")
+}
+
+func TestGateBuild(t *testing.T) {
+	t.Parallel()
+	m := harness.New(t)
+	goTool := func(args ...string) string {
+		cmd := exec.Command("go", append(args, "-tags=noremote", "-buildvcs=false", "./cmd/rcd")...)
+		cmd.Dir = harness.Root()
+		out, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
+		return string(out)
+	}
+	if linked := regexp.MustCompile(`rcd/internal/(bridge|relay|transport)\b|coder/websocket`).FindAllString(goTool("list", "-deps"), -1); linked != nil {
+		t.Errorf("the noremote build has %v", linked)
+	}
+	goTool("build", "-ldflags=-s -w", "-o", m.Dir+"/noremote")
+	m.Link("rcd", m.Dir+"/noremote")
+	address := linkAddress()
+	m.Start("--listen", address)
+	linkWantGate(m, "build", "noremote")
+	harness.Contains(t, m.Refused("--machine", "desk", "ls"), "build gate")
+	linkWantLocalWork(m)
+	if linkListens(address) {
+		t.Error("it listens")
+	}
+}
+
+func TestGateSwitch(t *testing.T) {
+	t.Parallel()
+	for cause, switchOff := range map[string]func(*harness.Machine){
+		"remote = false":     func(m *harness.Machine) { m.Configure("remote = false") },
+		"RCD_DISABLE_REMOTE": func(m *harness.Machine) { m.Env["RCD_DISABLE_REMOTE"] = "1" },
+	} {
+		m, address := harness.New(t), linkAddress()
+		switchOff(m)
+		m.Start("--listen", address)
+		linkWantGate(m, "switch", cause)
+		linkWantLocalWork(m)
+		if linkListens(address) {
+			t.Errorf("it listens despite %s", cause)
+		}
+	}
+}
+
+func TestGatePolicy(t *testing.T) {
+	t.Parallel()
+	m, address := harness.New(t), linkAddress()
+	setPolicy := func(text string) {
+		m.WriteFile(m.Dir+"/etc/rcd/new", text)
+		harness.Check(t, os.Rename(m.Dir+"/etc/rcd/new", m.Dir+"/etc/rcd/policy.toml"))
+	}
+	// The daemon gets a mount namespace in which /etc is a folder of the test's.
+	run := func(flags ...string) *exec.Cmd {
+		return m.Program(harness.NeedProgram(t, "unshare"), append([]string{
+			"--mount", "sh", "-c", `"$0" -n --bind "$1" /etc && shift && exec rcd run --yes "$@"`,
+			harness.NeedProgram(t, "mount"), m.Dir + "/etc", "--listen", address,
+		}, flags...)...)
+	}
+	setPolicy("modes = ['worktree']")
+	harness.Contains(t, m.Finish(run("--mode", "same-dir")).Stderr, "policy gate", `mode "same-dir"`, "worktree")
+
+	setPolicy("\ufeff# Set by IT\r\n\r\nremote = false\r\nagents = ['Fake']\r\n")
+	m.StartCommand(run())
+	linkWantGate(m, "policy", "forbids remote control")
+	harness.Contains(t, m.Refused("new", "--agent", harness.Demo), "policy gate", `agent "demo"`)
+	linkWantLocalWork(m)
+
+	setPolicy("relays = ['embedded']")
+	linkAwait(m, protocol.BridgeConnected)
+	laptop := linkLaptop(m)
+	setPolicy("relays = ['https://relay.example']")
+	linkWantGate(m, "policy", `relay "embedded"`)
+	harness.Contains(t, laptop.Refused("--machine", "desk", "ls"), "no connection")
+	setPolicy("remot = false")
+	linkWantGate(m, "policy", `unknown key "remot"`)
+}
+
+func TestGatesCredentialAndDeadCredential(t *testing.T) {
+	t.Parallel()
+	_, proxy := newProxiedRelay(t)
+	var dials atomic.Int32
+	proxy.handle(func(r *http.Request) (*http.Response, error) {
+		dials.Add(1)
+		return proxy.backend.RoundTrip(r)
+	})
+	m := harness.New(t)
+	wantDials := func(want int32, when string) {
+		t.Helper()
+		if got := dials.Load(); got != want {
+			t.Fatalf("%d dials %s, want %d", got, when, want)
+		}
+	}
+	m.Start("--relay", proxy.URL)
+	linkWantGate(m, "credential", "needs a token")
+	m.Env["RCD_RELAY_TOKEN"] = "a-wrong-token-0123456789"
+	for range 3 {
+		m.Shutdown()
+		m.Start("--relay", proxy.URL)
+		linkWantGate(m, "credential", "refused the token")
+	}
+	wantDials(3, "in three processes")
+	m.Run("restart")
+	linkWantGate(m, "dead-credential", "3 times")
+	linkWantLocalWork(m)
+	wantDials(3, "with the token dead")
+
+	record := m.Paths.State + "/refused-tokens.json"
+	text := m.ReadFile(record)
+	if strings.Contains(text+m.ReadFile(m.Paths.Log())+m.Output(), "a-wrong-token") {
+		t.Error("the token is in the record or a log")
+	}
+	m.WriteFile(record+".new", regexp.MustCompile(`"last": "[^"]*"`).ReplaceAllString(text, `"last": "`+time.Now().Add(-time.Hour).Format(time.RFC3339)+`"`))
+	harness.Check(t, os.Rename(record+".new", record))
+	linkWantGate(m, "credential", "refused the token")
+	wantDials(4, "an hour later")
+
+	m.WriteFile(m.Paths.Config+"/relay.token", "\ufeff"+linkToken+"\r\n\r\n")
+	linkAwait(m, protocol.BridgeConnected)
+	linkLaptop(m)
+}
+
+func TestGateTerms(t *testing.T) {
+	t.Parallel()
+	relay, m := newLinkRelay(t), harness.New(t)
+	m.Env["RCD_RELAY_TOKEN"] = linkToken
+	relay.start("--min-version", "999.0.0")
+	m.Start("--relay", relay.URL)
+	linkWantGate(m, "terms", "999.0.0 or newer")
+	relay.start("--disabled")
+	m.Run("restart")
+	linkWantGate(m, "terms", "switched it off")
+	linkWantLocalWork(m)
+	m.Shutdown()
+
+	// A proxy that raises the protocol in the machine's hello makes the real relay see a newer client.
+	address := linkAddress()
+	relay.start("--public-url", "http://"+address)
+	server := &http.Server{Addr: address, Handler: linkRaiseProtocol(relay.URL)}
+	go func() { _ = server.ListenAndServe() }()
+	defer server.Close()
+	m.Start("--relay", "http://"+address)
+	linkWantGate(m, "terms", "speaks protocol")
+}
+
+func linkRaiseProtocol(relay string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		ctx := context.WithoutCancel(r.Context())
+		far, _, err := websocket.Dial(ctx, relay+r.URL.Path, &websocket.DialOptions{HTTPHeader: http.Header{"Authorization": r.Header["Authorization"]}})
+		if err != nil {
+			return
+		}
+		defer func() { _ = far.CloseNow() }()
+		near, err := websocket.Accept(w, r, nil)
+		if err != nil {
+			return
+		}
+		defer func() { _ = near.CloseNow() }()
+		_, challenge, _ := far.Read(ctx)
+		_ = near.Write(ctx, websocket.MessageBinary, challenge)
+		_, raw, _ := near.Read(ctx)
+		frame, _ := wire.Decode(raw)
+		var hello wire.Hello
+		_ = json.Unmarshal(frame.Payload, &hello)
+		hello.Protocol++
+		_ = far.Write(ctx, websocket.MessageBinary, wire.Control(wire.TypeHello, hello).Encode())
+		_, answer, _ := far.Read(ctx)
+		_ = near.Write(ctx, websocket.MessageBinary, answer)
+		_, _, _ = near.Read(ctx)
+	}
+}
+
+func TestApprovalsAreDeniedOnceNobodyCanAnswer(t *testing.T) {
+	t.Parallel()
+	relay := newLinkRelay(t).start()
+	m := linkMachine(t, relay.URL)
+	id := m.NewSession(harness.Fake, harness.Script(harness.Bash("touch first"), harness.Bash("touch second")))
+	m.AwaitApproval(id)
+	relay.kill()
+	linkAwaitCount(m, "bridge_dials_failed", 1)
+	if len(m.Session(id).Approvals) != 1 {
+		t.Fatal("a relay that is only unreachable closed the approval")
+	}
+
+	relay.host.Env["RCD_RELAY_TOKEN"] = "another-token-0123456789"
+	relay.start()
+	// Polling, since a client that stays connected would be somebody who can answer.
+	harness.Eventually(t, "the turn to end", func() bool { return m.Session(id).State == protocol.Idle })
+	approvals := m.Transcript(id).Of(protocol.KindApproval)
+	for _, item := range approvals {
+		if item.Approval.State != protocol.ApprovalExpired {
+			t.Errorf("%s is %s", item.Approval.Summary, item.Approval.State)
+		}
+	}
+	if dir := m.Session(id).Dir; len(approvals) != 2 || harness.Exists(dir, "first") || harness.Exists(dir, "second") {
+		t.Errorf("%d approvals, or a command ran", len(approvals))
+	}
+}

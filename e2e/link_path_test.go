@@ -1,0 +1,44 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"rcd/e2e/browser"
+	"rcd/e2e/harness"
+	"rcd/internal/transport"
+)
+
+// A linkPath is a machine on a relay, with a faultProxy on each side of that.
+type linkPath struct {
+	m               *harness.Machine
+	kind            transport.Kind
+	relay           *linkRelay
+	machine, device *faultProxy
+}
+
+func newLinkPath(t *testing.T, kind transport.Kind) *linkPath {
+	p := &linkPath{kind: kind}
+	p.relay, p.machine = newProxiedRelay(t)
+	p.device = newFaultProxy(t, p.relay.URL)
+	if kind == transport.SSE {
+		p.device.refuseUpgrades()
+	}
+	p.m = linkMachine(t, p.machine.URL, "--transport", string(kind))
+	return p
+}
+
+func (p *linkPath) restartRelay() { p.relay.start("--public-url", p.machine.URL) }
+
+// link returns a new pairing link that leads through the device's proxy.
+func (p *linkPath) link() string {
+	return strings.Replace(p.m.Run("pair", "--url"), p.machine.URL, p.device.URL, 1)
+}
+
+func (p *linkPath) pairPhone() *browser.Phone {
+	phone := browser.New(p.m.T)
+	phone.Open(p.link())
+	phone.See("Connected")
+	phone.SetOnline(true) // loading a page forgets it
+	return phone
+}

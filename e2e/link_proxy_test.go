@@ -1,0 +1,193 @@
+package e2e
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"rcd/e2e/harness"
+)
+
+// A faultProxy is a reverse proxy in front of a relay that misbehaves on request.
+type faultProxy struct {
+	net.Listener
+	URL     string
+	server  *http.Server
+	backend http.Transport
+
+	// intercept, if set, handles requests in the relay's place.
+	intercept atomic.Pointer[func(*http.Request) (*http.Response, error)]
+
+	accepted              atomic.Int32
+	noUpgrades, tampering atomic.Bool
+	// blackHole makes new connections half-open too.
+	blackHole atomic.Bool
+
+	mu     sync.Mutex
+	conns  map[*faultConn]bool
+	budget int    // bytes until fault
+	fault  func() // nil when none is armed
+}
+
+func newFaultProxy(t *testing.T, relay string) *faultProxy {
+	target, err := url.Parse(relay)
+	harness.Check(t, err)
+	p := &faultProxy{conns: map[*faultConn]bool{}}
+	p.Listener, err = net.Listen("tcp", linkAddress())
+	harness.Check(t, err)
+	p.URL = "http://" + p.Addr().String()
+	quiet := log.New(io.Discard, "", 0)
+	p.server = &http.Server{ErrorLog: quiet, Handler: &httputil.ReverseProxy{
+		Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(target); r.Out.Host = r.In.Host },
+		Transport: p, FlushInterval: -1, ErrorLog: quiet,
+	}}
+	go func() { _ = p.server.Serve(p) }()
+	t.Cleanup(func() {
+		p.server.Close()
+		p.cut()
+		p.backend.CloseIdleConnections()
+	})
+	return p
+}
+
+// newProxiedRelay starts a relay whose public address is that of a faultProxy.
+func newProxiedRelay(t *testing.T) (*linkRelay, *faultProxy) {
+	relay := newLinkRelay(t)
+	proxy := newFaultProxy(t, relay.URL)
+	return relay.start("--public-url", proxy.URL), proxy
+}
+
+// refuseUpgrades makes the proxy one that does not pass WebSocket.
+func (p *faultProxy) refuseUpgrades() { p.noUpgrades.Store(true) }
+
+func (p *faultProxy) RoundTrip(r *http.Request) (*http.Response, error) {
+	if p.noUpgrades.Load() && r.Header.Get("Upgrade") != "" {
+		return &http.Response{StatusCode: http.StatusForbidden, Header: http.Header{}, Body: http.NoBody}, nil
+	}
+	if intercept := p.intercept.Load(); intercept != nil {
+		return (*intercept)(r)
+	}
+	return p.backend.RoundTrip(r)
+}
+
+func (p *faultProxy) handle(intercept func(*http.Request) (*http.Response, error)) {
+	p.intercept.Store(&intercept)
+}
+
+// onPost calls fault on the next POST, with a function that delivers it.
+func (p *faultProxy) onPost(fault func(deliver func() (*http.Response, error)) (*http.Response, error)) {
+	p.handle(func(r *http.Request) (*http.Response, error) {
+		if r.Method != http.MethodPost || r.Body == nil || p.intercept.Swap(nil) == nil {
+			return p.backend.RoundTrip(r)
+		}
+		body, _ := io.ReadAll(r.Body)
+		return fault(func() (*http.Response, error) {
+			again := r.Clone(r.Context())
+			again.Body = io.NopCloser(bytes.NewReader(body))
+			return p.backend.RoundTrip(again)
+		})
+	})
+}
+
+// after calls fault in the middle of the traffic, once n more bytes have passed.
+// The connection that carries them waits for it.
+func (p *faultProxy) after(n int, fault func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.budget, p.fault = n, fault
+}
+
+func (p *faultProxy) spend(n int) {
+	p.mu.Lock()
+	var fault func()
+	if p.budget -= n; p.budget < 0 {
+		fault, p.fault = p.fault, nil
+	}
+	p.mu.Unlock()
+	if fault != nil {
+		fault()
+	}
+}
+
+func (p *faultProxy) each(do func(*faultConn)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for c := range p.conns {
+		do(c)
+	}
+}
+
+// cut closes every connection.
+func (p *faultProxy) cut() { p.each(func(c *faultConn) { c.Conn.Close() }) }
+
+// swallow makes every connection half-open: it takes bytes and delivers none.
+func (p *faultProxy) swallow() { p.each(func(c *faultConn) { c.swallowing.Store(true) }) }
+
+// tamper changes one bit of the next long write to a client, near its end.
+func (p *faultProxy) tamper() { p.tampering.Store(true) }
+
+func (p *faultProxy) Accept() (net.Conn, error) {
+	conn, err := p.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	p.accepted.Add(1)
+	c := &faultConn{Conn: conn, proxy: p}
+	c.swallowing.Store(p.blackHole.Load())
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.conns[c] = true
+	return c, nil
+}
+
+type faultConn struct {
+	net.Conn
+	proxy      *faultProxy
+	swallowing atomic.Bool
+}
+
+func (c *faultConn) Read(b []byte) (int, error) {
+	for {
+		n, err := c.Conn.Read(b)
+		if c.proxy.spend(n); !c.swallowing.Load() {
+			return n, err
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+}
+
+// Write sends b in two halves, so that a fault can tear a frame.
+func (c *faultConn) Write(b []byte) (int, error) {
+	if len(b) > 100 && c.proxy.tampering.Swap(false) {
+		b = bytes.Clone(b)
+		b[len(b)-30] ^= 1
+	}
+	var err error
+	for _, half := range [][]byte{b[:len(b)/2], b[len(b)/2:]} {
+		if c.proxy.spend(len(half)); !c.swallowing.Load() {
+			_, failure := c.Conn.Write(half)
+			err = errors.Join(err, failure)
+		}
+	}
+	return len(b), err
+}
+
+func (c *faultConn) Close() error {
+	if c.swallowing.Load() {
+		return nil // the client must find out by itself
+	}
+	c.proxy.mu.Lock()
+	delete(c.proxy.conns, c)
+	c.proxy.mu.Unlock()
+	return c.Conn.Close()
+}
