@@ -2,13 +2,13 @@ package supervisor
 
 import (
 	"context"
-	"runtime/debug"
 	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
 	"rcd/internal/awake"
+	"rcd/internal/footprint"
 	"rcd/internal/protocol"
 )
 
@@ -24,7 +24,6 @@ func (d *Daemon) chores() {
 	keys, refresh := time.NewTicker(keysEvery), time.NewTicker(refreshEvery)
 	defer keys.Stop()
 	defer refresh.Stop()
-	debug.FreeOSMemory()
 	ttl := d.ttl()
 	var seen, freed uint64
 	for {
@@ -49,7 +48,7 @@ func (d *Daemon) chores() {
 				seen = seq
 			} else if seq+1 != freed {
 				freed = seq + 1
-				debug.FreeOSMemory()
+				footprint.Trim()
 			}
 		}
 		for _, s := range d.runningSessions() {

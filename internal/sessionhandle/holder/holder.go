@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"rcd/internal/footprint"
 	"rcd/internal/proctree"
 	"rcd/internal/statefile"
 )
@@ -122,7 +123,7 @@ func (h *holder) runAgent() Exit {
 	var status syscall.WaitStatus
 	go reap(card.Agent.PID, &status, exited)
 	h.change(func() { h.status.PID = card.Agent.PID })
-	debug.FreeOSMemory()
+	footprint.Trim()
 
 	roots := []proctree.Process{card.Holder, card.Agent}
 	var census <-chan time.Time
