@@ -38,6 +38,8 @@ type ToolCall struct {
 	Detail   protocol.Detail
 	// Parent is the ID of the ToolCall whose sub-agent makes this one.
 	Parent string
+	// Revised says that this describes the open call with that ID better.
+	Revised bool
 }
 
 // ToolResult ends a ToolCall.
@@ -55,8 +57,9 @@ type Request struct {
 	Call string
 	Tool string
 	// Summary is one line such as "Edit src/a.go".
-	Summary  string
-	Input    json.RawMessage
+	Summary string
+	Input   json.RawMessage
+	// Detail, if empty, is that of the Call. A request that shows nothing is denied.
 	Detail   protocol.Detail
 	Verdicts []protocol.Verdict
 	// Kind is empty for a tool call.
@@ -77,6 +80,16 @@ type Notice struct {
 	Text  string
 }
 
+// Refused says that the adapter has answered a request with an error.
+type Refused struct {
+	What string
+	// Routine marks one that the agent is known to do without. It is only counted.
+	Routine bool
+}
+
+// Failed says that the agent cannot go on, so that its run is ended.
+type Failed struct{ Message string }
+
 // TurnEnd closes a turn.
 type TurnEnd struct {
 	Outcome protocol.Outcome
@@ -96,4 +109,6 @@ func (ToolResult) event() {}
 func (Request) event()    {}
 func (Withdrawn) event()  {}
 func (Notice) event()     {}
+func (Refused) event()    {}
+func (Failed) event()     {}
 func (TurnEnd) event()    {}

@@ -12,6 +12,12 @@ type Declarer interface {
 	Capabilities() []protocol.Capability
 }
 
+// A Preparer is a Driver whose program takes some of its settings from the environment.
+type Preparer interface {
+	// Prepare returns the environment of a run. It may keep files in the folder state.
+	Prepare(state string, env []string) ([]string, error)
+}
+
 // A Switcher is an Adapter that changes a ready agent's settings, even during a
 // turn. Each call leads to one Switched, after a Model or Mode if it worked.
 type Switcher interface {

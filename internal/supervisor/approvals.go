@@ -22,6 +22,7 @@ const (
 
 func (c *change) openApproval(e agent.Request) {
 	c.endText()
+	shown := c.showCall(&e)
 	timeout := c.d.Config.ApprovalTimeout.Duration
 	item := c.add(protocol.KindApproval, plain.Short(cmp.Or(e.Summary, e.Tool), maxSummary))
 	approval := protocol.Approval{
@@ -36,6 +37,9 @@ func (c *change) openApproval(e agent.Request) {
 	switch last := len(c.Run.Approvals) - 1; {
 	case c.Run.Stopping != "":
 		c.refuse(last, protocol.ApprovalClosed, "The session is stopping.")
+	case !shown:
+		c.count(countRequestsRefused)
+		c.refuse(last, protocol.ApprovalClosed, "The request does not say what would run.")
 	case last == maxOpenApprovals:
 		c.count(countApprovalsOverLimit)
 		c.refuse(last, protocol.ApprovalExpired, fmt.Sprintf("%d other requests are waiting already.", maxOpenApprovals))

@@ -16,6 +16,11 @@ const (
 	countApprovalsUnheard   = "approvals_unanswerable"
 	countApprovalsOverLimit = "approvals_over_limit"
 	countVerdictsLate       = "verdicts_late"
+	countAgentsUnready      = "agents_unready"
+	countRequestsRefused    = "agent_requests_refused"
+	countLinesRead          = "lines_read"
+	countLinesLarge         = "lines_large"
+	countStderrDropped      = "stderr_lines_dropped"
 	countLinesUnreadable    = "lines_unreadable"
 	countLinesTooLong       = "lines_too_long"
 	countToolsUntracked     = "tools_untracked"
@@ -40,4 +45,5 @@ var counterNames = []string{
 	countLinesTooLong, countToolsUntracked, countOutputLost, countDeliveryUnknown, countTurnsCut, countProcessesKilled,
 	countProcessesSurvived, countHoldersLost, countHoldersUnknown, countPointersRefused, countPointerErrors,
 	countStorageErrors, countKeepAwakeFailed, countKeyRestarts,
+	countAgentsUnready, countRequestsRefused, countLinesRead, countLinesLarge, countStderrDropped,
 }

@@ -23,6 +23,7 @@ const (
 
 // read takes one line of the agent's output.
 func (c *change) read(line []byte) {
+	c.countLine(line)
 	step, err := c.adapter.Read(line)
 	if err == nil {
 		c.Run.Unreadable = 0
@@ -67,6 +68,10 @@ func (c *change) apply(event agent.Event) {
 		}
 	case agent.Notice:
 		c.notice(e.Level, e.Text)
+	case agent.Refused:
+		c.refusedRequest(e)
+	case agent.Failed:
+		c.abandon(e)
 	case agent.TurnEnd:
 		c.endTurn(e)
 	}
@@ -108,8 +113,11 @@ func (c *change) endText() {
 }
 
 func (c *change) beginTool(e agent.ToolCall) {
-	c.endText()
 	activity := plain.Short(cmp.Or(e.Activity, e.Name), maxSummary)
+	if e.Revised && c.reviseTool(e, activity) {
+		return
+	}
+	c.endText()
 	c.Run.Activity = activity
 	c.Activities = append(c.Activities, protocol.Activity{At: c.now, Text: activity})
 	c.Activities = c.Activities[max(0, len(c.Activities)-keptActivities):]

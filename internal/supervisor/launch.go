@@ -84,6 +84,12 @@ func (s *session) launchLocked() error {
 		return s.failLocked(err)
 	}
 	keys := *d.keys.Load()
+	env := slices.DeleteFunc(environment(keys), func(entry string) bool { return strings.HasPrefix(entry, "PWD=") })
+	if preparer, ok := drivers[p.protocol].(agent.Preparer); ok {
+		if env, err = preparer.Prepare(d.paths.State, env); err != nil {
+			return s.failLocked(err)
+		}
+	}
 	var args []string
 	err = s.updateLocked(func(c *change) error {
 		c.Run = &run{Boot: d.boot, Keys: fingerprints(keys), Since: awake.Now()}
@@ -97,7 +103,6 @@ func (s *session) launchLocked() error {
 		s.settleLocked()
 		return err
 	}
-	env := slices.DeleteFunc(environment(keys), func(entry string) bool { return strings.HasPrefix(entry, "PWD=") })
 	handle, err := sessionhandle.Start(holder.Spec{
 		Dir: d.runDir(s.id), WorkDir: r.Dir, Command: slices.Concat(p.command, args), Marker: runMarker + "=" + newID(12),
 		Boot: d.boot, Grace: d.Config.StopGrace.Duration, TTL: d.ttl(),

@@ -65,6 +65,8 @@ type run struct {
 	Ready    bool       `json:"ready,omitempty"`
 	InTurn   bool       `json:"in_turn,omitempty"`
 	Stopping stopReason `json:"stopping,omitempty"`
+	// Unfit says why the agent cannot go on, with stopUnfit.
+	Unfit string `json:"unfit,omitempty"`
 	// Since is when the session's state last changed.
 	Since    time.Duration `json:"since"`
 	Activity string        `json:"activity,omitempty"`

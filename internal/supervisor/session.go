@@ -68,6 +68,7 @@ func (s *session) settleLocked() {
 	if s.hasPlace && r.Run == nil && !r.wantsRun() && !r.Provisional {
 		s.leavePlaceLocked()
 	}
+	s.stopUnfitLocked()
 	s.publishLocked()
 	s.setAlarmLocked()
 	s.tallyLocked()

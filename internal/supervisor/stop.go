@@ -18,6 +18,7 @@ const (
 	stopIdle     stopReason = "idle"
 	stopKeys     stopReason = "keys"
 	stopUnready  stopReason = "unready"
+	stopUnfit    stopReason = "unfit"
 )
 
 // failureLines is how much of the stderr ring is shown with a failure.
@@ -139,7 +140,10 @@ func (c *change) explain(exit *holder.Exit) (message string, failed bool) {
 	case stopKeys:
 		c.count(countKeyRestarts)
 		return "Restarting the agent, to give it the changed keys.", false
+	case stopUnfit:
+		return c.Run.Unfit, true
 	case stopUnready:
+		c.count(countAgentsUnready)
 		return fmt.Sprintf("The agent did not get ready within %s.", spell(readyLimit)), true
 	}
 	switch {

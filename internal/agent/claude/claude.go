@@ -2,9 +2,6 @@
 package claude
 
 import (
-	"encoding/json"
-	"strings"
-
 	"github.com/google/uuid"
 
 	"rcd/internal/agent"
@@ -93,7 +90,7 @@ func (a *adapter) Answer(answer agent.Answer) agent.Step {
 	case protocol.AllowEdited:
 		// Claude Code runs the edit but does not tell the model. The note goes
 		// first, so that it joins this turn however fast the tool is.
-		note := userMessage("I edited your " + answer.Tool + " call before I allowed it. It ran with this input instead of yours: " + string(encode(answer.Edited)))
+		note := userMessage("I edited your " + answer.Tool + " call before I allowed it. It ran with this input instead of yours: " + agent.JSON(answer.Edited, ""))
 		return send(note, response(answer.Request, object{"behavior": "allow", "updatedInput": answer.Edited}))
 	}
 	message := "This call was denied and did not run."
@@ -124,23 +121,6 @@ func response(id string, body object) object {
 	return object{"type": "control_response", "response": object{"subtype": "success", "request_id": id, "response": body}}
 }
 
-func send(lines ...object) (step agent.Step) {
-	for _, line := range lines {
-		step.Input = append(step.Input, encode(line))
-	}
-	return step
-}
+func send(lines ...object) agent.Step { return agent.Send(lines...) }
 
-func report(events ...agent.Event) agent.Step { return agent.Step{Events: events} }
-
-// encode gives one line of JSON. Every raw value in v has been parsed before, so it cannot fail.
-func encode(v any) []byte { return []byte(format(v, "")) }
-
-func format(v any, indent string) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", indent)
-	_ = encoder.Encode(v)
-	return strings.TrimSuffix(text.String(), "\n")
-}
+func report(events ...agent.Event) agent.Step { return agent.Report(events...) }

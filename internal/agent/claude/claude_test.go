@@ -83,8 +83,8 @@ func TestRequestsThatAreNotUnderstoodAreRefused(t *testing.T) {
 		if len(step.Input) != 1 || !strings.Contains(string(step.Input[0]), `"request_id":"r1","subtype":"error"`) {
 			t.Errorf("request %s got %s, want an error reply", body, step.Input)
 		}
-		if _, told := step.Events[0].(agent.Notice); !told || len(step.Events) != 1 {
-			t.Errorf("request %s gave %+v, want only a notice", body, step.Events)
+		if _, told := step.Events[0].(agent.Refused); !told || len(step.Events) != 1 {
+			t.Errorf("request %s gave %+v, want only a refusal", body, step.Events)
 		}
 	}
 }
@@ -161,7 +161,7 @@ func TestADetailHidesNoField(t *testing.T) {
 				input[name] = "(" + name + strings.Repeat("x", rapid.SampledFrom([]int{0, 5, 2 * maxNotes}).Draw(t, "size")) + ")"
 			}
 		}
-		detail := inspect(tool, encode(input)).detail()
+		detail := inspect(tool, []byte(agent.JSON(input, ""))).detail()
 		for name, value := range input {
 			if !strings.Contains(detail.Body.Text+strings.Join(detail.Notes, ""), value) {
 				t.Fatalf("%s is missing from %+v", name, detail)

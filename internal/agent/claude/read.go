@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"rcd/internal/agent"
-	"rcd/internal/plain"
 	"rcd/internal/protocol"
 )
 
@@ -199,10 +198,7 @@ func (a *adapter) controlRequest(id string, line []byte) agent.Step {
 	asked := body.Request
 	if err != nil || asked.Subtype != "can_use_tool" || asked.Tool == "" || asked.Input == nil {
 		step := send(object{"type": "control_response", "response": object{"subtype": "error", "request_id": id, "error": "rcd does not support this request"}})
-		step.Events = []agent.Event{agent.Notice{
-			Level: protocol.LevelWarning,
-			Text:  fmt.Sprintf("The agent made a request that rcd does not understand (%s), and was refused.", plain.Short(asked.Subtype, maxSubject)),
-		}}
+		step.Events = []agent.Event{agent.Refused{What: asked.Subtype}}
 		return step
 	}
 	call := inspect(asked.Tool, asked.Input)

@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
-
+	"rcd/internal/agent"
 	"rcd/internal/plain"
 	"rcd/internal/protocol"
 )
@@ -115,18 +113,18 @@ func (c call) detail() protocol.Detail {
 		notes = c.notes()
 	}
 	if c.shown == nil || c.check() != nil || len(strings.Join(notes, "")) > maxNotes {
-		return protocol.Detail{Kind: protocol.DetailJSON, Body: protocol.Body{Text: format(c.input, "  ")}}
+		return protocol.Detail{Kind: protocol.DetailJSON, Body: protocol.Body{Text: agent.JSON(c.input, "  ")}}
 	}
 	kind, body := protocol.DetailDiff, ""
 	switch c.tool {
 	case "Bash":
 		kind, body = protocol.DetailCommand, c.text("command")
 	case "Write":
-		body = diff(c.text("file_path"), "", c.text("content"))
+		body = agent.Diff(c.text("file_path"), "", c.text("content"))
 		notes = append(notes, "Replaces the whole file, if it exists.")
 	case "Edit":
 		before, after := c.text("old_string"), c.text("new_string")
-		body = diff(c.text("file_path"), fragment(before, after), fragment(after, before))
+		body = agent.Diff(c.text("file_path"), fragment(before, after), fragment(after, before))
 	}
 	return protocol.Detail{Kind: kind, Body: protocol.Body{Text: body}, Notes: notes}
 }
@@ -135,7 +133,7 @@ func (c call) detail() protocol.Detail {
 func (c call) notes() (notes []string) {
 	for _, name := range slices.Sorted(maps.Keys(c.fields)) {
 		if !slices.Contains(c.shown, name) {
-			notes = append(notes, oneLine(name)+": "+oneLine(cmp.Or(c.text(name), format(c.fields[name], ""))))
+			notes = append(notes, agent.OneLine(name)+": "+agent.OneLine(cmp.Or(c.text(name), agent.JSON(c.fields[name], ""))))
 		}
 	}
 	return notes
@@ -148,17 +146,4 @@ func fragment(piece, other string) string {
 		return piece
 	}
 	return piece + "\n"
-}
-
-func diff(path, before, after string) string {
-	path = oneLine(path)
-	return cmp.Or(udiff.Unified(path, path, before, after), "--- "+path+"\n+++ "+path+"\n")
-}
-
-// oneLine quotes text that could otherwise pose as further lines.
-func oneLine(text string) string {
-	if strings.ContainsAny(text, "\r\n") {
-		return strconv.Quote(text)
-	}
-	return text
 }
