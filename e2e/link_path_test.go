@@ -39,6 +39,5 @@ func (p *linkPath) pairPhone() *browser.Phone {
 	phone := browser.New(p.m.T)
 	phone.Open(p.link())
 	phone.See("Connected")
-	phone.SetOnline(true) // loading a page forgets it
 	return phone
 }

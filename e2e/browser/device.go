@@ -50,7 +50,7 @@ func (p *Phone) SetSafeArea(top, bottom int64) {
 func (p *Phone) SetOnline(online bool) {
 	p.t.Helper()
 	call(p, network.OverrideNetworkState, network.OverrideNetworkStateParams{
-		Offline: !online, DownloadThroughput: -1, UploadThroughput: -1,
+		Offline: !online, Latency: 1, DownloadThroughput: -1, UploadThroughput: -1,
 	})
 }
 

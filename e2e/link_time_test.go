@@ -1,0 +1,93 @@
+package e2e
+
+import (
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"rcd/e2e/harness"
+	"rcd/internal/protocol"
+	"rcd/internal/transport"
+)
+
+// These wait out real timeouts, so they share the time, and one of the parallel places.
+func TestADeadConnectionIsNoticed(t *testing.T) {
+	t.Parallel()
+	var cases sync.WaitGroup
+	for name, test := range map[string]func(*testing.T){
+		"by the heartbeat": linkHeartbeat, "on waking": linkWake, "by the app": linkAppProbe,
+	} {
+		cases.Go(func() { t.Run(name, test) })
+	}
+	cases.Wait()
+}
+
+func linkHeartbeat(t *testing.T) {
+	relay, proxy := newProxiedRelay(t)
+	idle, m := linkMachine(t, relay.URL), linkMachine(t, proxy.URL)
+	proxy.swallow()
+	linkAwaitCount(m, "transport_heartbeats_missed", 1)
+	linkAwaitCount(m, "bridge_connects", 2)
+	linkLaptop(m)
+	if n := idle.Status().Counters["bridge_connects"]; n != 1 {
+		t.Errorf("a sound link that was idle as long connected %d times", n)
+	}
+}
+
+func linkWake(t *testing.T) {
+	m := linkMachine(t, newLinkRelay(t).start().URL)
+	m.Signal(syscall.SIGSTOP)
+	<-time.After(16 * time.Second) // the machine's sleep, which is what is tested
+	m.Signal(syscall.SIGCONT)
+	linkAwaitCount(m, "bridge_connects", 2)
+	if n := m.Status().Counters["bridge_wakes"]; n == 0 {
+		t.Error("the redial was not counted as a wake")
+	}
+	linkLaptop(m)
+}
+
+// Neither failure closes a connection, so only the app's own probes can tell them apart.
+func linkAppProbe(t *testing.T) {
+	path := newLinkPath(t, transport.WebSocket)
+	phone := path.pairPhone()
+	notices := func(text string) {
+		began := time.Now()
+		phone.See(text)
+		t.Logf("%q after %.1f s", text, time.Since(began).Seconds())
+	}
+	path.device.blackHole.Store(true)
+	path.device.swallow()
+	notices("The relay is unreachable")
+	path.device.blackHole.Store(false)
+	path.device.cut()
+	notices("Connected")
+	path.machine.swallow()
+	notices("The machine is offline since")
+}
+
+func TestSoakTenMinutesEndTheBudgetAndALink(t *testing.T) {
+	if harness.Rounds(0, 1) == 0 {
+		t.Skip("it takes ten minutes; run: make soak")
+	}
+	t.Parallel()
+	relay := newLinkRelay(t).start()
+	m := linkMachine(t, relay.URL)
+	link := m.Run("pair", "--url")
+	relay.kill()
+	<-time.After(10*time.Minute - harness.Patience/2)
+	if state := m.Status().Bridge.State; state != protocol.BridgeConnecting {
+		t.Fatalf("%s before the budget was spent", state)
+	}
+	failure := linkAwait(m, protocol.BridgeFailed).Error
+	harness.Contains(t, m.Run("status"), failure.Message)
+	harness.Contains(t, m.Try("doctor").Stdout, failure.Message)
+	harness.Eventually(t, "the panel to show the failure", func() bool { return strings.Contains(m.Output(), failure.Message) })
+	linkWantLocalWork(m)
+
+	relay.start()
+	<-time.After(harness.Patience / 2) // the slow retry can take longer than one wait
+	linkAwait(m, protocol.BridgeConnected)
+	harness.Contains(t, linkConnect(harness.New(t), "desk", link).Stderr, "has expired")
+}
