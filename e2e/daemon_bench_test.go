@@ -78,7 +78,7 @@ func BenchmarkColdStart(b *testing.B) {
 			for b.Loop() {
 				m.Shutdown()
 				if run == "first" {
-					m.SetHome(b.TempDir())
+					m.SetHome(filepath.Join(m.Dir, "state", strconv.Itoa(len(samples))))
 				}
 				began := time.Now()
 				m.Start()
