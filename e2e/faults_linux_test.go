@@ -155,3 +155,32 @@ func TestAgentsThatANewJournalDoesNotKnowAreStopped(t *testing.T) {
 		t.Errorf("a new session took over %s", s.Dir)
 	}
 }
+
+func TestAgentsThatARestoredJournalHasLostTrackOfAreStopped(t *testing.T) {
+	m := startedMachine(t, "")
+	resumed, prompted := idleSession(m).ID, idleSession(m).ID
+	m.Run("stop", resumed)
+	copyJournal := func(from, to string) {
+		m.Kill()
+		for _, suffix := range []string{"", "-wal"} {
+			m.WriteFile(to+suffix, m.ReadFile(from+suffix))
+		}
+		m.Start()
+	}
+	copyJournal(m.Paths.Journal(), m.Dir+"/backup")
+	var pids []int
+	for _, id := range []string{resumed, prompted} {
+		m.Send(id, "after the backup")
+		m.AwaitTurns(id, 2)
+		pids = append(pids, m.Session(id).PID)
+	}
+	copyJournal(m.Dir+"/backup", m.Paths.Journal())
+
+	for i, id := range []string{resumed, prompted} {
+		m.AwaitState(id, protocol.Stopped)
+		expectEnded(t, pids[i])
+		m.Send(id, harness.Script(harness.Say("Heard.")))
+		m.AwaitText(id, protocol.KindText, "Heard.")
+	}
+	expectCounted(m, "holders_unknown", 2)
+}

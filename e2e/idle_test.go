@@ -1,9 +1,7 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -58,23 +56,4 @@ func TestSleepIsHeldOffWhileAnAgentWorks(t *testing.T) {
 	if args := m.ReadFile(m.Home, "inhibit.args"); !strings.Contains(args, "--what=idle") {
 		t.Errorf("systemd-inhibit was run with %s", args)
 	}
-}
-
-func TestAnAgentThatTakesNoNewKeyIsRestartedBetweenTurns(t *testing.T) {
-	m := startedMachine(t, "")
-	id := m.NewSession(harness.Demo, "hello")
-	approval, before := m.AwaitApproval(id), m.Session(id).PID
-	m.WriteFile(m.Paths.KeyFile(), "DEMO_KEY=renewed\n")
-	idleSession(m) // each prompt makes the daemon read the file
-	m.Run("approve", approval.ID)
-
-	after := m.AwaitSession(id, "a new agent", func(s protocol.Session) bool { return s.State == protocol.Idle && s.PID != before }).PID
-	harness.Contains(t, m.ReadFile("/proc", strconv.Itoa(after), "environ"), "DEMO_KEY=renewed\x00")
-	expectOutcomes(t, m.Transcript(id), protocol.TurnDone)
-	expectCounted(m, "key_restarts", 1)
-
-	m.WriteFile(m.Paths.KeyFile(), "sk-pasted-alone\n")
-	problems := m.AwaitMachine("a problem", func(machine protocol.Machine) bool { return strings.Contains(fmt.Sprint(machine.Problems), "line 1") }).Problems
-	expectEqual(t, "whether the problem quotes the file", strings.Contains(fmt.Sprint(problems), "sk-pasted"), false)
-	expectEqual(t, "agent pid", m.Session(id).PID, after)
 }

@@ -3,7 +3,8 @@ package e2e
 import (
 	"encoding/json"
 	"maps"
-	"path/filepath"
+	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -13,7 +14,6 @@ import (
 	"rcd/e2e/harness"
 	"rcd/internal/pointer"
 	"rcd/internal/protocol"
-	"rcd/internal/sessionhandle/holder"
 )
 
 // editJSON changes the fields of a state file.
@@ -45,8 +45,7 @@ func TestContinueRestartsWhatSIGTERMStopped(t *testing.T) {
 	running, stopped := idleSession(m), idleSession(m)
 	m.Run("stop", stopped.ID)
 	terminate(m)
-	p, err := pointer.Read(m.Paths.Pointer())
-	harness.Check(t, err)
+	p := readPointer(m)
 	if len(p.Sessions) != 1 || p.Sessions[0].ID != running.ID || p.Sessions[0].Dir != running.Dir || p.TTLSeconds != 4*3600 {
 		t.Fatalf("pointer = %+v, want the running session for 4 hours", p)
 	}
@@ -81,28 +80,85 @@ func TestADeliberateEndClearsThePointer(t *testing.T) {
 }
 
 func TestContinueAfterAPowerCut(t *testing.T) {
-	m := startedMachine(t, "")
+	t.Parallel()
+	m := harness.New(t)
+	m.Link("mount", harness.NeedProgram(t, "mount"))
+	m.WriteFile(m.Dir+"/boot_id", "an earlier boot\n")
+	m.StartCommand(m.Program(harness.NeedProgram(t, "unshare"), "--mount", "sh", "-c",
+		`mount --bind "$0" /proc/sys/kernel/random/boot_id && exec rcd run --yes --listen 127.0.0.1:0`, m.Dir+"/boot_id"))
 	id := m.NewSession(harness.Fake, "only once "+harness.Script(harness.Bash("touch made")))
-	open := m.AwaitApproval(id)
+	open, holder, seen := m.AwaitApproval(id), harness.Parent(m.Session(id).PID), m.Dial().Hello.Seq
 	m.Kill()
-	harness.Check(t, syscall.Kill(harness.Parent(agentPID(m, id)), syscall.SIGKILL))
+	harness.Check(t, syscall.Kill(holder, syscall.SIGKILL))
 	harness.Eventually(t, "the agent to end", func() bool { return len(m.Processes()) == 0 })
-	editJSON(m, m.Paths.Pointer(), map[string]any{"boot_id": "an earlier boot"})
-	editJSON(m, filepath.Join(holderFolder(m, id), holder.CardFile), map[string]any{"boot": "an earlier boot"})
 
 	m.Start("--continue")
 	m.AwaitState(id, protocol.Idle)
 	expectOutcomes(t, m.Transcript(id), protocol.TurnCut)
 	m.Refused("approve", open.ID)
 	expectEqual(t, "times the cut prompt was sent", strings.Count(m.FakeInput(), "only once"), 1)
-	harness.Contains(t, m.Run("log", id), "restarted")
+	harness.Contains(t, m.Run("log", id), "rebooted")
+	harness.Contains(t, m.Output(), "after a reboot")
+	// The last commits may have been lost, so their numbers must not be given out again.
+	expectEqual(t, "whether the sequence has jumped", m.Dial().Hello.Seq > seen+1_000_000, true)
 }
 
-func agentPID(m *harness.Machine, id string) int {
+// leasedMachine runs a daemon whose relay announces the shortest lease there is.
+func leasedMachine(t *testing.T) *harness.Machine {
+	t.Helper()
+	t.Parallel()
+	m := harness.New(t)
+	m.Env["RCD_RELAY_TOKEN"] = "a-dummy-token-for-this-relay"
+	relay := m.Command("relay", "--listen", "127.0.0.1:0", "--lease", "5m")
+	relay.Env, relay.Dir = append(relay.Env, "HOME=/"), "/" // so that it is none of the Machine's processes
+	output, err := os.Create(m.Dir + "/relay")
+	harness.Check(t, err)
+	defer output.Close()
+	relay.Stderr = output
+	harness.Check(t, relay.Start())
+	go func() { _ = relay.Wait() }()
+	var address string
+	harness.Eventually(t, "the relay to listen", func() bool {
+		address = regexp.MustCompile(`127\.0\.0\.1:[1-9]\d*`).FindString(m.ReadFile(output.Name()))
+		return address != ""
+	})
+	m.Start("--relay", "http://"+address)
+	awaitConnected(m)
+	return m
+}
+
+func readPointer(m *harness.Machine) pointer.Pointer {
 	m.T.Helper()
-	card, err := holder.ReadCard(holderFolder(m, id))
+	p, err := pointer.Read(m.Paths.Pointer())
 	harness.Check(m.T, err)
-	return card.Agent.PID
+	return p
+}
+
+func TestThePointerHoldsNoLongerThanTheRelaysLease(t *testing.T) {
+	m := leasedMachine(t)
+	s := idleSession(m)
+	expectEqual(t, "seconds", readPointer(m).TTLSeconds, 300)
+	terminate(m)
+	editJSON(m, m.Paths.Pointer(), map[string]any{"updated": time.Now().Add(-6 * time.Minute)})
+
+	startFrom(m, "/", "--continue")
+	harness.Contains(t, m.Output(), "expired")
+	expectEqual(t, "state", m.Session(s.ID).State, protocol.Stopped)
+	harness.Contains(t, m.Try("run", "--session-id", s.Slug).Stderr, "Resumed")
+	m.AwaitState(s.ID, protocol.Idle)
+}
+
+func TestSoakThePointerIsRefreshedAndAHolderWaitsOutTheLease(t *testing.T) {
+	if harness.Rounds(0, 1) == 0 {
+		t.Skip("takes six minutes; run: make soak")
+	}
+	m := leasedMachine(t)
+	s, written := idleSession(m), time.Now()
+	harness.Eventually(t, "a refresh", func() bool { return readPointer(m).Updated.After(written) })
+	m.Kill()
+	<-time.After(5*time.Minute - 10*time.Second)
+	expectEqual(t, "whether the agent lives within the lease", harness.Alive(s.PID), true)
+	harness.Eventually(t, "the holder to give up", func() bool { return len(m.Processes()) == 0 })
 }
 
 func TestADoubtfulPointerContinuesNothingAndSaysWhy(t *testing.T) {

@@ -85,7 +85,8 @@ func TestAgentDeathShowsItsStderr(t *testing.T) {
 
 	s := m.AwaitState(id, protocol.Failed)
 	harness.Contains(t, s.Failure.Message, "3")
-	if lines := s.Failure.Stderr; len(lines) != 50 || lines[0] != "line 11" || len(lines[49]) != 2<<10 {
+	harness.Contains(t, strings.Join(s.Failure.Stderr, "\n"), "line 59")
+	if lines := harness.Call(m, protocol.Stderr, protocol.SessionArgs{Session: id}).Lines; len(lines) != 50 || lines[0] != "line 11" || len(lines[49]) != 2<<10 {
 		t.Errorf("stderr = %.40q, want the last 50 lines, cut at 2 KiB", lines)
 	}
 	items := m.Transcript(id)
