@@ -31,20 +31,20 @@ type pointerKeeper struct {
 // recover adopts the holders that live, and ends the runs of those that do not.
 func (d *Daemon) recover() {
 	d.pointer.found, d.pointer.foundErr = pointer.Read(d.paths.Pointer())
-	var recoveries sync.WaitGroup
-	known := map[string]bool{}
-	for _, s := range d.allSessions() {
-		known[s.id] = s.record.Load().Run != nil
-		recoveries.Go(s.recover)
-	}
 	dirs, err := sessionhandle.Folders(d.paths.Runs())
 	if err != nil {
 		d.Log.Error("list holders", zap.Error(err))
 	}
+	var recoveries sync.WaitGroup
+	running := d.runningSessions()
 	for _, dir := range dirs {
-		if _, loaded := known[filepath.Base(dir)]; !loaded && d.Single == nil {
+		if d.Single == nil && !slices.ContainsFunc(running, func(s *session) bool { return s.id == filepath.Base(dir) }) {
 			recoveries.Go(func() { d.endStranger(dir) })
 		}
+	}
+	recoveries.Wait() // a session's next run would take such a folder for its own
+	for _, s := range d.allSessions() {
+		recoveries.Go(s.recover)
 	}
 	recoveries.Wait()
 	d.pointer.mu.Lock()
@@ -77,6 +77,11 @@ func (s *session) recover() {
 			handle.Stop(nil)
 		}
 		s.holdLocked(handle)
+		// After a restore from a backup, the holder would ignore new input as a repeat.
+		if handle.Status().Delivered > r.Run.LastInput {
+			d.Counters.Inc(countHoldersUnknown)
+			s.orderStopLocked(stopAhead, nil)
+		}
 	}
 	ended := s.ended
 	s.mu.Unlock()
@@ -88,9 +93,11 @@ func (s *session) recover() {
 	}
 }
 
-// endStranger stops an agent that the journal does not know, since nobody could see or answer it.
+// endStranger ends a run that the journal does not know, since nobody could see or answer its agent.
 func (d *Daemon) endStranger(dir string) {
-	d.Counters.Inc(countHoldersUnknown)
+	if sessionhandle.Held(dir) {
+		d.Counters.Inc(countHoldersUnknown)
+	}
 	handle := sessionhandle.Adopt(dir)
 	handle.Stop(nil)
 	handle.AwaitStop(d.Config.StopGrace.Duration)

@@ -18,6 +18,7 @@ const (
 	stopIdle     stopReason = "idle"
 	stopKeys     stopReason = "keys"
 	stopUnready  stopReason = "unready"
+	stopAhead    stopReason = "ahead"
 	stopUnfit    stopReason = "unfit"
 )
 
@@ -142,6 +143,8 @@ func (c *change) explain(exit *holder.Exit) (message string, failed bool) {
 		return "Restarting the agent, to give it the changed keys.", false
 	case stopUnfit:
 		return c.Run.Unfit, true
+	case stopAhead:
+		return "Stopped because the journal is older than the agent's conversation, and lacks some of it." + resumes, false
 	case stopUnready:
 		c.count(countAgentsUnready)
 		return fmt.Sprintf("The agent did not get ready within %s.", spell(readyLimit)), true
