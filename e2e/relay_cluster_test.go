@@ -1,0 +1,102 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"rcd/e2e/harness"
+	"rcd/internal/protocol"
+	"rcd/internal/transport"
+	"rcd/internal/wire"
+)
+
+// balancer prefers the first node for a machine's connection and the second for
+// a device's, and sends each one's POSTs to the node that lacks its session.
+const balancer = `
+	upstream first { server %[1]s max_fails=0; server %[2]s backup; }
+	upstream second { server %[2]s max_fails=0; server %[1]s backup; }
+	map "$request_method $http_authorization" $node { default second; "~^GET Bearer" first; "POST " first; }
+	server { listen %[3]s; location / {
+		proxy_pass http://$node; proxy_http_version 1.1;
+		proxy_set_header Host $host; proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection upgrade;
+	} }`
+
+func startNATS(host *harness.Machine, program, address string, flags ...string) (stop func()) {
+	host.T.Helper()
+	ip, port, _ := strings.Cut(address, ":")
+	readyBefore := strings.Count(host.Output(), "Server is ready")
+	stop = startServer(host, host.Program(program, append(flags, "--addr", ip, "--port", port)...))
+	harness.Eventually(host.T, "NATS", func() bool { return strings.Count(host.Output(), "Server is ready") > readyBefore })
+	return stop
+}
+
+// offlineSince asks a relay about a machine that is away.
+func offlineSince(t *testing.T, url, machine string) time.Time {
+	t.Helper()
+	device, err := transport.DialDevice(t.Context(), relayOptions(url, ""), machine)
+	harness.Check(t, err)
+	defer device.Close()
+	absence, err := wire.Parse[wire.Absence](relayNext(t, device, wire.TypeOffline))
+	harness.Check(t, err)
+	return absence.Since
+}
+
+func TestRelayNodesActAsOneAndOutliveEachOther(t *testing.T) {
+	t.Parallel()
+	nats, servers, natsAddress, address := relayServer(t, "nats-server"), harness.New(t), linkAddress(), linkAddress()
+	first, second := newLinkRelay(t), newLinkRelay(t)
+	flags := []string{"--nats", "nats://" + natsAddress, "--public-url", "http://" + address}
+
+	stopNATS := startNATS(servers, nats, natsAddress)
+	harness.Contains(t, first.host.Refused("relay", "--listen", "0", "--nats", natsAddress), "JetStream off", "--jetstream")
+	stopNATS()
+	stopNATS = startNATS(servers, nats, natsAddress, "--jetstream", "--store_dir", servers.Dir+"/store")
+	first.startMetered(flags...)
+	second.startMetered(flags...)
+	harness.Contains(t, first.host.Refused("relay", "--listen", "0", "--nats", natsAddress, "--lease", "5h"), "TTL of 4h")
+	startNginx(servers, address, fmt.Sprintf(balancer, first.address, second.address, address))
+
+	m := linkMachine(t, "http://"+address, "--transport", "sse")
+	laptop := linkLaptop(m)
+	id := driveFrom(laptop, m)
+	if first.metric("machines") != 1 || second.metric("payload_bytes_total") < 90_000 || second.metric("batches_forwarded_total") == 0 {
+		t.Error("the machine, its POSTs and its device were not on the nodes meant for them")
+	}
+
+	// A terminal that is attached across both nodes rides out the loss of one.
+	attach := laptop.Command("--machine", "desk", "attach", id, "--read-only")
+	stopAttach := startServer(laptop, attach)
+	awaitShown := func(text string) {
+		harness.Eventually(t, "the terminal to show "+text, func() bool { return strings.Contains(laptop.Output(), text) })
+	}
+	awaitShown("and back")
+	first.kill()
+	m.Send(id, harness.Script(harness.Repeat(2, "kill")))
+	awaitShown("killkill")
+	expectEqual(t, "machines on the second node", second.metric("machines"), 1)
+	expectEqual(t, "answers from before the kill", strings.Count(laptop.Output(), "far away and back\n"), 1)
+	stopAttach()
+
+	// A node that never saw the machine knows its lease.
+	machine, before := m.Status().ID, time.Now()
+	m.Shutdown()
+	second.awaitMetric("machines", 0)
+	first.startMetered(flags...)
+	if since := offlineSince(t, first.URL, machine); since.Before(before.Truncate(time.Millisecond)) || since.After(time.Now()) {
+		t.Errorf("a machine that left at %v is offline since %v", before, since)
+	}
+
+	// NATS comes back with nothing stored.
+	stopNATS()
+	harness.Eventually(t, "the health check to fail", func() bool { return !healthy(http.DefaultClient, first.URL) })
+	startNATS(servers, nats, natsAddress, "--jetstream", "--store_dir", servers.Dir+"/empty")
+	m.Start("--relay", "http://"+address)
+	linkAwait(m, protocol.BridgeConnected)
+	harness.Eventually(t, "the nodes to meet again", func() bool {
+		return strings.Contains(laptop.Try("--machine", "desk", "ls", "--json").Stdout, id)
+	})
+	expectEqual(t, "an unknown machine's lease", offlineSince(t, second.URL, strings.Repeat("0", 32)), time.Time{})
+}

@@ -1,0 +1,64 @@
+package e2e
+
+import (
+	"crypto/ed25519"
+	"fmt"
+	"strings"
+	"testing"
+
+	"rcd/e2e/browser"
+	"rcd/e2e/harness"
+	"rcd/internal/protocol"
+	"rcd/internal/transport"
+	"rcd/internal/wire"
+)
+
+// startNginx runs nginx on host with site as the body of its http block.
+func startNginx(host *harness.Machine, address, site string) {
+	host.T.Helper()
+	host.WriteFile(host.Dir+"/nginx.conf", `daemon off; master_process off; user root; pid nginx.pid; events {}
+		http { access_log off; client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
+		`+site+"}")
+	startServer(host, host.Program(harness.NeedProgram(host.T, "nginx"), "-p", host.Dir, "-c", "nginx.conf", "-e", "stderr"))
+	harness.Eventually(host.T, "nginx to listen", func() bool { return linkListens(address) })
+}
+
+func TestRelayBehindNginxAsDocumented(t *testing.T) {
+	t.Parallel()
+	front, address := harness.New(t), linkAddress()
+	r := newLinkRelay(t).startMetered("--public-url", "https://"+address)
+	certificate := writeCertificate(front, address)
+	startNginx(front, address, strings.NewReplacer("127.0.0.1:7434", r.address, "listen 443", "listen "+address, "/etc/rcd/tls", front.Dir).
+		Replace(front.ReadFile(harness.Root(), "packaging/relay/nginx.conf")))
+	for _, transport := range []string{"ws", "sse"} {
+		driveOverTLS(t, "https://"+address, certificate, transport)
+	}
+	r.awaitMetric("machines", 2)
+}
+
+// With nothing but proxy_pass, nginx drops the upgrade, speaks HTTP/1.0 and would buffer the stream.
+func TestRelayBehindBareNginxFallsBack(t *testing.T) {
+	t.Parallel()
+	front, address := harness.New(t), linkAddress()
+	r := newLinkRelay(t).startMetered("--public-url", "http://"+address, "--max-client-connections", "4")
+	startNginx(front, address, fmt.Sprintf(`server { listen %s; location / { proxy_pass %s; proxy_set_header X-Forwarded-For $remote_addr; } }`, address, r.URL))
+	m := linkMachine(t, "http://"+address)
+	expectEqual(t, "the transport", linkAwait(m, protocol.BridgeConnected).Transport, "sse")
+	expectCounted(m, "transport_fallbacks", 1)
+
+	// Limits follow the address that nginx reports, and not its own.
+	greedy := relayOptions("http://"+address, "127.0.0.2")
+	relayPair(t, greedy)
+	relayPair(t, greedy).echo(make([]byte, 1000))
+	_, key, _ := ed25519.GenerateKey(nil)
+	_, err := transport.DialMachine(t.Context(), greedy, key, linkToken)
+	expectReason(t, err, wire.ReasonConnections)
+
+	id := m.Run("new", "--agent", harness.Fake, "--title", "The task", harness.Script(harness.Bash("touch reached"), harness.Say("Done from afar.")))
+	phone := browser.Pair(m)
+	phone.TapText("The task")
+	phone.Tap("Allow")
+	phone.See("Done from afar.")
+	m.AwaitTurns(id, 1)
+	r.awaitMetric("sse_sessions", 6)
+}
