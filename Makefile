@@ -61,6 +61,7 @@ help: ## List these targets
 test-setup: build $(AGENTS)
 	tools/install-programs
 	go mod download
+	cd e2e/servers && $(PURE) go tool -n nats-server >/dev/null && $(PURE) go tool -n pebble >/dev/null
 	$(NFPM) --version >/dev/null
 
 $(APP): $(WEB_MODULES) web/build.js $(shell find web/src web/public)
