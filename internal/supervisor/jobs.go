@@ -182,7 +182,7 @@ func (s *session) recoverFiles() (repair func()) {
 			c.Edits++
 			c.endScript(protocol.ToolUnknown)
 			if c.Setup == protocol.SetupRunning {
-				c.failSetup(errors.New("rcd ended in the middle of it"))
+				c.failSetup(errSetupCut)
 			}
 			if then(c); err != nil {
 				c.notice(protocol.LevelError, fmt.Sprintf("rcd could not put right the %s that it ended in: %s", c.Job, withRemedy(err)))
@@ -207,7 +207,7 @@ func (s *session) repairFiles(ctx context.Context) (then func(*change), err erro
 		return func(c *change) {
 			c.notice(protocol.LevelWarning, fmt.Sprintf("rcd ended in the middle of the %s. The session is in place, with all its files.", r.Job))
 			if c.restored(back) {
-				c.failSetup(errors.New("rcd ended before it began"))
+				c.failSetup(errSetupCut)
 			}
 		}, nil
 	case jobMerge, jobUpdate:

@@ -10,6 +10,8 @@ import (
 	"rcd/internal/protocol"
 )
 
+var errSetupCut = errors.New("rcd ended before it had finished")
+
 // filesUnreadyLocked reports whether an agent must not start yet.
 func (s *session) filesUnreadyLocked() bool {
 	r := s.record.Load()
@@ -92,9 +94,11 @@ func (s *session) endSetup(ctx context.Context, outcome error) {
 		switch c.endScript(protocol.ToolUnknown); {
 		case outcome == nil:
 			c.Setup = ""
-		case ctx.Err() != nil:
+		case ctx.Err() != nil && !c.wantsRun():
 			c.Setup, c.Restart = protocol.SetupFailed, false
 			c.notice(protocol.LevelInfo, "Stopped in the middle of the setup. A prompt runs it again.")
+		case s.d.work.Err() != nil:
+			c.failSetup(errSetupCut)
 		default:
 			c.failSetup(outcome)
 		}
@@ -118,9 +122,6 @@ func (c *change) failSetup(cause error) {
 }
 
 func (d *Daemon) retrySetup(r *request, s *session, args protocol.SetupArgs) (none protocol.None, _ error) {
-	if args.Skip && s.record.Load().Setup == protocol.SetupRunning {
-		s.haltJob()
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	answer := func(c *change) error {
@@ -135,7 +136,8 @@ func (d *Daemon) retrySetup(r *request, s *session, args protocol.SetupArgs) (no
 	case !args.Skip:
 		return none, s.resumeWhenReadyLocked(answer)
 	case now.Setup != protocol.SetupFailed:
-		return none, protocol.Errorf(protocol.CodeConflict, "the session is not waiting for a setup").Fix("a prompt resumes it")
+		return none, protocol.Errorf(protocol.CodeConflict, "only a setup that failed or was stopped can be skipped").
+			Fix("stop one that is running with: rcd stop %s", now.Slug)
 	}
 	defer s.relaunchLocked()
 	return none, s.updateLocked(func(c *change) error {

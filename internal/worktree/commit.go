@@ -1,9 +1,11 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -36,9 +38,7 @@ func (t Tree) Commit(ctx context.Context, message, confirm string) (protocol.Cha
 	if err != nil {
 		return protocol.Change{}, err
 	}
-	g := t.work().as(job(t.ID))
-	args := []string{"commit", "--quiet", "--cleanup=whitespace", "--message=" + message, "--all"}
-	commit := g
+	g, args := t.work().as(job(t.ID)), []string{"commit", "--quiet", "--cleanup=whitespace", "--message=" + message}
 	if t.InPlace {
 		lines := make([]string, len(paths))
 		for i, path := range paths {
@@ -47,26 +47,9 @@ func (t Tree) Commit(ctx context.Context, message, confirm string) (protocol.Cha
 		if ask := Ask("These are your own files. Commit them whole, with any edits of yours?", lines, confirm); ask != nil {
 			return protocol.Change{Ask: ask}, nil
 		}
-		commit, args = g.input(joinNUL(literal(paths...))), append(args[:len(args)-1], "--only", pathsFromStdin, nulSeparated)
+		g, args = g.input(joinNUL(literal(paths...))), append(args, "--only", pathsFromStdin, nulSeparated)
 	}
-	var untracked []string
-	for _, d := range dirty {
-		if _, taken := slices.BinarySearch(paths, d.path); taken && d.untracked {
-			untracked = append(untracked, d.path)
-		}
-	}
-	if len(untracked) > 0 {
-		if err := g.input(joinNUL(literal(untracked...))).run(ctx, "add", "--intent-to-add", "--sparse", pathsFromStdin, nulSeparated); err != nil {
-			return protocol.Change{}, err
-		}
-	}
-	if err := commit.run(ctx, args...); err != nil {
-		if len(untracked) > 0 {
-			err = errors.Join(err, g.input(joinNUL(untracked)).run(context.WithoutCancel(ctx), "update-index", "-z", "--force-remove", "--stdin"))
-		}
-		return protocol.Change{}, err
-	}
-	head, err := t.work().commit(ctx, "HEAD")
+	head, err := t.stageAndCommit(ctx, dirty, paths, func() error { return g.run(ctx, args...) })
 	if err != nil {
 		return protocol.Change{}, err
 	}
@@ -75,6 +58,62 @@ func (t Tree) Commit(ctx context.Context, message, confirm string) (protocol.Cha
 		result.Warning = "Changes inside these repositories are not part of it: " + someOf(inner) + "."
 	}
 	return result, nil
+}
+
+// stageAndCommit returns the new commit, or puts the index back. It stages through
+// plumbing, since git commit --all silently skips paths outside a sparse checkout.
+func (t Tree) stageAndCommit(ctx context.Context, dirty []dirtyPath, paths []string, commit func() error) (string, error) {
+	g := t.work()
+	if lock := t.indexPath() + ".lock"; exists(lock) {
+		return "", lockHeld(lock)
+	}
+	before, err := g.commit(ctx, "HEAD")
+	if err != nil {
+		return "", err
+	}
+	saved, err := g.scratch(t.indexPath())
+	if err != nil {
+		return "", err
+	}
+	defer saved.close()
+	var gone, edited []string
+	for _, d := range dirty {
+		if _, taken := slices.BinarySearch(paths, d.path); taken && d.missing {
+			gone = append(gone, d.path)
+		} else if taken && d.edited {
+			edited = append(edited, d.path)
+		}
+	}
+	err = g.input(joinNUL(gone)).run(ctx, "update-index", "-z", "--force-remove", "--stdin")
+	if err == nil {
+		err = g.input(joinNUL(edited)).run(ctx, "update-index", "-z", "--add", "--remove", "--replace", "--stdin")
+	}
+	if err == nil {
+		err = commit()
+	}
+	head, headErr := g.commit(context.WithoutCancel(ctx), "HEAD")
+	if err == nil || headErr == nil && head != before { // only a hook that runs afterwards was cut short
+		return head, headErr
+	}
+	return "", errors.Join(err, saved.putBack(t.indexPath()))
+}
+
+// putBack makes the copy the index again, under git's own lock.
+func (x scratchIndex) putBack(index string) error {
+	lock := index + ".lock"
+	file, err := os.OpenFile(lock, os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return fmt.Errorf("the files stay staged: %w", err)
+	}
+	if err = file.Close(); exists(x.path) {
+		err = cmp.Or(err, copyIndex(x.path, lock))
+		if err == nil {
+			return os.Rename(lock, index)
+		}
+	} else if exists(index) { // there was none before
+		err = os.Remove(index)
+	}
+	return errors.Join(err, os.Remove(lock))
 }
 
 const (

@@ -35,7 +35,7 @@ func (t Tree) Restore(ctx context.Context) (Restored, error) {
 	defer unlock()
 	if t.InTrash() {
 		if _ = syscall.Rmdir(t.Path); exists(t.Path) {
-			return r, protocol.Errorf(protocol.CodeConflict, "something else is now at %s", t.Path).Fix("move it away, then restore again")
+			return r, t.occupied()
 		}
 		if err := os.Rename(t.trashPath(), t.Path); err != nil {
 			return r, err
@@ -55,6 +55,9 @@ func (t Tree) Restore(ctx context.Context) (Restored, error) {
 			return r, err
 		}
 	}
+	if err := t.relink(admin); err != nil {
+		return r, err
+	}
 	if r.Fresh = !exists(t.Path); r.Fresh {
 		if err := r.Tree.checkOutAgain(ctx, admin, pins); err != nil {
 			return r, err
@@ -63,6 +66,25 @@ func (t Tree) Restore(ctx context.Context) (Restored, error) {
 			"uncommitted files are in its checkpoints as far as those go.")
 	}
 	return r, t.repo().updateRefs(ctx, deletions(pins)...)
+}
+
+func (t Tree) occupied() error {
+	return protocol.Errorf(protocol.CodeConflict, "something else is now at %s", t.Path).Fix("move it away, then try again")
+}
+
+// relink deals with a folder that has lost its .git file: it goes if it is empty, and else gets the file back.
+func (t Tree) relink(admin string) error {
+	switch _ = syscall.Rmdir(t.Path); {
+	case !exists(t.Path) || t.Check() == nil:
+		return nil
+	case admin == "":
+		return t.occupied()
+	}
+	return writeLink(t.Path, admin)
+}
+
+func writeLink(worktree, admin string) error {
+	return os.WriteFile(filepath.Join(worktree, ".git"), []byte("gitdir: "+admin+"\n"), 0o666)
 }
 
 // relist gives the worktree its branch back and shows it to git again.
@@ -78,7 +100,7 @@ func (r *Restored) relist(ctx context.Context, admin string, pins map[string]str
 				return err
 			}
 		}
-		if _, err := own.ensureBranch(ctx, t.Branch, pins[t.ref("trash/branch")]); err != nil {
+		if _, err := t.repo().ensureBranch(ctx, t.Branch, pins[t.ref("trash/branch")]); err != nil {
 			return err
 		}
 		if err := os.Rename(filepath.Join(admin, unlistedLink), filepath.Join(admin, listedLink)); err != nil {
@@ -98,7 +120,7 @@ const restoredSuffix = "-restored"
 
 // reclaim puts the worktree on a branch at head: its own, unless that would take it from someone.
 func (r *Restored) reclaim(ctx context.Context, own git, branch, head string) (string, error) {
-	tip, err := own.ensureBranch(ctx, branch, head)
+	tip, err := r.Tree.repo().ensureBranch(ctx, branch, head)
 	if err != nil {
 		return "", err
 	}
@@ -146,7 +168,7 @@ func (t Tree) checkOutAgain(ctx context.Context, admin string, pins map[string]s
 	if err := cmp.Or(removeAll(scratch), os.MkdirAll(scratch, 0o777)); err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(scratch, ".git"), []byte("gitdir: "+admin+"\n"), 0o666); err != nil {
+	if err := writeLink(scratch, admin); err != nil {
 		return err
 	}
 	if err := in(scratch).as(job(t.ID)).run(ctx, "checkout-index", "--all", "--index"); err != nil {

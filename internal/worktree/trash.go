@@ -151,6 +151,9 @@ func (t Tree) holds(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(holds) == 0 && t.editedInTrash(ctx, tips[t.ref("trash/head")]) {
+		holds = append(holds, "files changed since the removal")
+	}
 	most := 0
 	for _, tip := range slices.Compact(slices.Sorted(maps.Values(tips))) {
 		unmerged, err := t.unmergedCommits(ctx, g, m, tip)
@@ -165,6 +168,20 @@ func (t Tree) holds(ctx context.Context) ([]string, error) {
 	return holds, nil
 }
 
+// editedInTrash reports whether the files differ from head, the commit that they were
+// removed at. A shell that was in the worktree follows it into the trash.
+func (t Tree) editedInTrash(ctx context.Context, head string) bool {
+	if !t.InTrash() {
+		return exists(t.Path)
+	}
+	moved := Tree{ID: t.ID, Path: t.trashPath()}.work()
+	// The move broke the submodules' relative links.
+	edited, err := moved.output(ctx, "-c", "diff.autoRefreshIndex=true", "diff", "--no-ext-diff", "--no-renames", "--name-only",
+		"--ignore-submodules=all", "--diff-filter=d", head, "--")
+	added, addedErr := moved.output(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	return err != nil || addedErr != nil || edited != "" || added != ""
+}
+
 // Purge deletes for good what rcd made for a trashed or in-place session. It is safe to repeat.
 func (t Tree) Purge(ctx context.Context) error {
 	if t.Private {
@@ -177,6 +194,9 @@ func (t Tree) Purge(ctx context.Context) error {
 	}
 	if !exists(t.GitDir) {
 		return nil
+	}
+	if !t.InPlace && exists(filepath.Join(t.Path, ".git")) { // moved back by hand, and useless without git's folder
+		return t.occupied()
 	}
 	unlock, err := t.lockRepo(ctx)
 	if err != nil {

@@ -58,8 +58,8 @@ func (t Tree) Check() error {
 	switch {
 	case t.InPlace && !exists(t.Dir):
 		return protocol.Errorf(protocol.CodeNotFound, "the session's directory %s is gone", t.Dir).Fix("put it back, or remove the session")
-	case !t.InPlace && !exists(t.Path):
-		return protocol.Errorf(protocol.CodeNotFound, "the worktree %s was deleted outside rcd", t.Path).
+	case !t.InPlace && !exists(filepath.Join(t.Path, ".git")):
+		return protocol.Errorf(protocol.CodeNotFound, "the worktree %s, or its .git file, was deleted outside rcd", t.Path).
 			Fix("its commits and checkpoints are safe; check it out again with: rcd restore %s", t.Slug)
 	}
 	return nil
