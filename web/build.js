@@ -48,12 +48,12 @@ const page = (await readFile("src/index.html", "utf8"))
 const digest = createHash("sha256").update(page);
 for (const contents of files.values()) digest.update(contents);
 const version = digest.digest("hex").slice(0, 16);
-const worker = await build({
+const workers = await build({
   ...common,
-  entryPoints: ["src/worker/sw.ts"],
+  entryPoints: ["src/worker/sw.ts", "src/worker/push.ts"],
   define: { BUILD: JSON.stringify({ version, files: ["./", ...files.keys()] }) },
 });
-files.set("sw.js", worker.outputFiles[0].contents);
+for (const file of workers.outputFiles) files.set(basename(file.path), file.contents);
 files.set("index.html", page.replace("BUILD", version));
 
 for (const name of await readdir("dist")) if (name.endsWith(".gz")) await rm(join("dist", name));

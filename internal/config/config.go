@@ -29,6 +29,8 @@ type Config struct {
 	StopGrace       Duration         `toml:"stop_grace"`
 	IdleTimeout     Duration         `toml:"idle_timeout"`
 	KeepAwake       bool             `toml:"keep_awake"`
+	NotifyCommand   []string         `toml:"notify_command"`
+	PushAllow       []string         `toml:"push_allow"`
 	Agents          map[string]Agent `toml:"agents"`
 }
 
@@ -123,5 +125,11 @@ func (c *Config) check() error {
 		agents[name] = agent
 	}
 	c.Agents = agents
+	for i, typed := range c.PushAllow {
+		var err error
+		if c.PushAllow[i], err = Origin("push_allow", typed); err != nil {
+			return err
+		}
+	}
 	return c.Normalize()
 }

@@ -49,6 +49,7 @@ func (d *Daemon) doctor(r *request, _ protocol.None) (protocol.Report, error) {
 	}{
 		{d.checkGates, true},
 		{d.link.Check, false},
+		{func(context.Context) []protocol.Problem { return d.notifier.Check() }, false},
 		{d.checkAgents, true},
 		{d.checkSystem, true},
 		{func(ctx context.Context) []protocol.Problem { return service.Check(ctx, d.paths, d.Service) }, true},

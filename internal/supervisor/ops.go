@@ -28,6 +28,7 @@ type handler struct {
 func (d *Daemon) registerOps() {
 	d.ops = map[string]handler{}
 	d.registerFileOps()
+	d.registerNotifyOps()
 	handle(d, protocol.Ping, inOrder, func(_ *request, none protocol.None) (protocol.None, error) { return none, nil })
 	handle(d, protocol.GetStatus, inOrder, d.status)
 	handle(d, protocol.Watch, inOrder, d.watch)
@@ -40,9 +41,7 @@ func (d *Daemon) registerOps() {
 	handle(d, protocol.Restart, inOrder, d.restart)
 
 	handle(d, protocol.Pair, inOrder, func(*request, protocol.None) (protocol.Pairing, error) { return d.link.Pair() })
-	handle(d, protocol.RevokeDevice, aside, func(_ *request, args protocol.DeviceArgs) (protocol.Device, error) {
-		return d.link.Revoke(args.Device)
-	})
+	handle(d, protocol.RevokeDevice, aside, d.revokeDevice)
 
 	handle(d, protocol.ListSessions, inOrder, d.listSessions)
 	handle(d, protocol.NewSession, aside, d.create)

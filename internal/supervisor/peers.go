@@ -96,6 +96,7 @@ func (d *Daemon) connect(c *connection) bool {
 }
 
 func (d *Daemon) disconnect(c *connection) {
+	d.notifier.Look(c, "")
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.connections[c.kind]--

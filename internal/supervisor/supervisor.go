@@ -24,6 +24,7 @@ import (
 	"rcd/internal/journal"
 	"rcd/internal/proctree"
 	"rcd/internal/protocol"
+	"rcd/internal/push"
 	"rcd/internal/remote"
 	"rcd/internal/unixsock"
 	"rcd/internal/version"
@@ -71,6 +72,7 @@ type Daemon struct {
 	started  time.Time
 	journal  *journal.Journal
 	link     *remote.Link
+	notifier *push.Notifier
 	listener *net.UnixListener
 	ops      map[string]handler
 	pointer  pointerKeeper
@@ -139,6 +141,7 @@ func Start(o Options) (_ *Daemon, err error) {
 	d.registerOps()
 	d.readKeys()
 	d.recover()
+	d.startNotifier()
 	return d, nil
 }
 
@@ -218,6 +221,9 @@ func (d *Daemon) release() {
 		_ = d.listener.Close()
 	}
 	d.tasks.Wait()
+	if d.notifier != nil {
+		d.notifier.Close()
+	}
 	if d.link != nil {
 		d.link.Close()
 	}

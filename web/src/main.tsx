@@ -8,6 +8,8 @@ import { runShortcut } from "./app/shortcuts";
 import { keepUpdated } from "./app/update";
 import { watchViewport } from "./app/viewport";
 import { isPairingLink } from "./link";
+import { reportLooking } from "./notify/looking";
+import { keepNotified } from "./notify/upkeep";
 import { richText } from "./transcript/Markdown";
 
 function openAddress(): void {
@@ -24,6 +26,8 @@ watchViewport();
 connectAll();
 openAddress();
 keepUpdated();
+keepNotified();
+reportLooking();
 // Fetched a moment after the inbox works, so that neither it nor the first transcript waits for this.
 effect(() => {
   if (daemons.value.some(({ live }) => live.value)) setTimeout(richText, 500);

@@ -24,6 +24,10 @@ export interface Ops {
   "history": { args: HistoryArgs; result: HistoryPage };
   "pair": { args: Record<string, never>; result: Pairing };
   "ping": { args: Record<string, never>; result: Record<string, never> };
+  "push.get": { args: Record<string, never>; result: PushState };
+  "push.set": { args: PushSubscription; result: Record<string, never> };
+  "push.stop": { args: Record<string, never>; result: Record<string, never> };
+  "push.test": { args: Record<string, never>; result: Record<string, never> };
   "queue.cancel": { args: PromptArgs; result: Record<string, never> };
   "queue.release": { args: PromptArgs; result: Record<string, never> };
   "restart": { args: Record<string, never>; result: Record<string, never> };
@@ -36,6 +40,7 @@ export interface Ops {
   "session.get": { args: SessionArgs; result: Session };
   "session.interrupt": { args: SessionArgs; result: Record<string, never> };
   "session.list": { args: Record<string, never>; result: SessionList };
+  "session.looking": { args: SessionArgs; result: Record<string, never> };
   "session.new": { args: NewSessionArgs; result: Created };
   "session.remove": { args: RemoveArgs; result: Change };
   "session.rename": { args: RenameArgs; result: Record<string, never> };
@@ -371,6 +376,23 @@ export interface NewSessionArgs {
   model?: string;
 }
 
+export interface Notification {
+  event: NotifyEvent;
+  kind?: NotifyKind;
+  tag: string;
+  at: string;
+  machine: string;
+  session?: string;
+  approval?: string;
+  title: string;
+  body: string;
+  url?: string;
+}
+
+export type NotifyEvent = "opened" | "settled" | "test";
+
+export type NotifyKind = "approval" | "question" | "finished" | "failure";
+
 export interface Omission {
   path: string;
   reason: string;
@@ -433,6 +455,23 @@ export interface PullRequestArgs {
 export interface PurgeArgs {
   session: string;
   confirm?: string;
+}
+
+export interface PushChoices {
+  kinds: NotifyKind[];
+  text: boolean;
+}
+
+export interface PushState {
+  public_key: string;
+  choices?: PushChoices;
+}
+
+export interface PushSubscription {
+  endpoint: string;
+  p256dh: string;
+  auth: string;
+  choices: PushChoices;
 }
 
 export interface Question {

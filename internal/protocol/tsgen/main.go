@@ -33,6 +33,7 @@ func main() {
 	g := generator{unions, map[string]string{}}
 	g.typeOf(reflect.TypeFor[protocol.Command]())
 	g.typeOf(reflect.TypeFor[protocol.Message]())
+	g.typeOf(reflect.TypeFor[protocol.Notification]())
 
 	var out strings.Builder
 	out.WriteString("// Code generated from internal/protocol by `make generate`. DO NOT EDIT.\n\n")

@@ -3,6 +3,7 @@ import { troubleOf } from "../client/trouble";
 import { HomeScreen } from "../inbox/HomeScreen";
 import { DevicesScreen } from "../machines/DevicesScreen";
 import { MachinesScreen } from "../machines/MachinesScreen";
+import { NotificationsScreen } from "../notify/NotificationsScreen";
 import { Changes } from "../review/Changes";
 import { CheckpointsScreen } from "../review/CheckpointsScreen";
 import { TrashScreen } from "../review/TrashScreen";
@@ -49,6 +50,7 @@ export function App() {
 function screenAt([screen, session, ...rest]: string[]) {
   if (screen === "new") return <NewSessionScreen />;
   if (screen === "devices") return <DevicesScreen />;
+  if (screen === "notifications") return <NotificationsScreen />;
   if (screen === "trash") return <TrashScreen />;
   if (screen === "session" && session) return <SessionScreen id={session} key={session} />;
   if (screen === "checkpoints" && session) return <CheckpointsScreen session={session} />;

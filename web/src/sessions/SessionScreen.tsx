@@ -1,10 +1,10 @@
 import { useState } from "preact/hooks";
 import { useDaemon } from "../app/daemons";
-import { homePath, pathTo } from "../app/route";
+import { homePath, pathTo, route } from "../app/route";
 import { Screen } from "../app/Screen";
 import { ApprovalCard } from "../approval/ApprovalCard";
 import { type Entry, sessionOf } from "../client/outbox";
-import type { Failure, Session } from "../protocol.gen";
+import type { Approval, Failure, Session } from "../protocol.gen";
 import { TranscriptView } from "../transcript/TranscriptView";
 import { Callout } from "../ui/Callout";
 import { Empty } from "../ui/Empty";
@@ -101,6 +101,8 @@ function Conversation({ id, session }: { id: string; session?: Session }) {
 function Present({ session }: { session: Session }) {
   const live = useDaemon().live.value;
   const busy = session.state === "working" || session.state === "starting";
+  // A notification names its approval in the route. The end of the transcript is what is on screen.
+  const named = (approval: Approval) => Number(approval.id === route.value[3]);
   return (
     <>
       {busy && live && (
@@ -110,9 +112,11 @@ function Present({ session }: { session: Session }) {
       )}
       {session.setup === "failed" && <SetupFailed session={session} />}
       {session.failure && <Failed failure={session.failure} />}
-      {session.approvals.map((approval) => (
-        <ApprovalCard approval={approval} key={approval.id} />
-      ))}
+      {[...session.approvals]
+        .sort((a, b) => named(a) - named(b))
+        .map((approval) => (
+          <ApprovalCard approval={approval} key={approval.id} />
+        ))}
     </>
   );
 }

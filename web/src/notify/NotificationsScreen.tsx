@@ -1,0 +1,147 @@
+import { useState } from "preact/hooks";
+import { useDaemon } from "../app/daemons";
+import { machinesPath } from "../app/route";
+import { Screen } from "../app/Screen";
+import type { Daemon } from "../client/daemon";
+import { Refusal, type Trouble } from "../client/trouble";
+import type { NotifyKind, PushChoices } from "../protocol.gen";
+import { Callout } from "../ui/Callout";
+import { Empty, Pending } from "../ui/Empty";
+import { Checkbox } from "../ui/fields";
+import { useAction, useQuery } from "../ui/hooks";
+import { Text } from "../ui/Text";
+import { pushExists, subscribe, unsubscribe } from "./subscription";
+
+const kinds: Record<NotifyKind, string> = {
+  approval: "Approvals and plans",
+  question: "Questions",
+  finished: "Finished turns",
+  failure: "Failures",
+};
+const everyKind = Object.keys(kinds) as NotifyKind[];
+
+const blocked: Trouble = {
+  message: "This browser blocks notifications from the app.",
+  remedy: "Allow them in its settings for this site, then try again.",
+};
+
+export function NotificationsScreen() {
+  const daemon = useDaemon();
+  const obstacle = obstacleTo(daemon);
+  return (
+    <Screen title="Notifications" subtitle={<Text>{daemon.name.value}</Text>} back={machinesPath}>
+      {obstacle ? (
+        <main>
+          <Empty title={obstacle.message}>{obstacle.remedy}</Empty>
+        </main>
+      ) : (
+        <Settings />
+      )}
+    </Screen>
+  );
+}
+
+function obstacleTo({ client }: Daemon): Trouble | null {
+  if (!isSecureContext) {
+    return {
+      message: "Notifications need HTTPS",
+      remedy: "Reach the machine through a tunnel or a relay, or set notify_command in its config.toml.",
+    };
+  }
+  if (!pushExists()) {
+    return {
+      message: "This browser has no notifications",
+      remedy: "On an iPhone, add the app to the Home Screen, open it from there and pair again.",
+    };
+  }
+  if (client.hello.value && !client.can("push.set")) {
+    return { message: "That machine cannot send them", remedy: "Update rcd there." };
+  }
+  return null;
+}
+
+function Settings() {
+  const daemon = useDaemon();
+  const action = useAction();
+  const [tested, setTested] = useState(false);
+  const query = useQuery(() => daemon.client.call("push.get", {}), []);
+  const choices = query.value?.choices;
+  const act = (task: () => Promise<unknown>) => {
+    setTested(false);
+    void action.run(task).then(query.reload);
+  };
+  const choose = (next: PushChoices) =>
+    act(async () => {
+      // Safari asks only in the tap itself, so nothing may be awaited before this.
+      if ((await Notification.requestPermission()) !== "granted") throw new Refusal(blocked);
+      await subscribe(daemon, next);
+    });
+  const test = () => act(() => daemon.client.call("push.test", {}).then(() => setTested(true)));
+
+  return (
+    <>
+      <main class="scroll">
+        <div class="column">
+          {!query.value && <Pending query={query} />}
+          {query.value && !choices && (
+            <Empty title="Notifications are off">Hear when an agent needs you, has finished or has failed.</Empty>
+          )}
+          {choices && Notification.permission === "denied" && <Callout level="warning" trouble={blocked} />}
+          {choices && <Choices choices={choices} onChange={choose} onOff={() => act(() => unsubscribe(daemon))} />}
+        </div>
+      </main>
+      <footer class="dock stack">
+        <Callout level="error" trouble={action.trouble} />
+        {tested && <Callout level="info" trouble={{ message: "Sent. It should show in a few seconds." }} />}
+        <button
+          type="button"
+          class="button primary"
+          disabled={action.busy || !query.value}
+          onClick={choices ? test : () => choose({ kinds: everyKind, text: false })}
+        >
+          {choices ? "Send a test" : "Turn on notifications"}
+        </button>
+      </footer>
+    </>
+  );
+}
+
+interface ChoicesProps {
+  choices: PushChoices;
+  onChange: (next: PushChoices) => void;
+  onOff: () => void;
+}
+
+function Choices({ choices, onChange, onOff }: ChoicesProps) {
+  const toggle = (kind: NotifyKind, on: boolean) =>
+    onChange({ ...choices, kinds: everyKind.filter((each) => (each === kind ? on : choices.kinds.includes(each))) });
+  return (
+    <>
+      <section class="group">
+        <h2>Tell me of</h2>
+        <div class="list">
+          {everyKind.map((kind) => (
+            <Checkbox
+              label={kinds[kind]}
+              checked={choices.kinds.includes(kind)}
+              onChange={(on) => toggle(kind, on)}
+              key={kind}
+            />
+          ))}
+        </div>
+      </section>
+      <section class="group">
+        <h2>Lock screen</h2>
+        <div class="list">
+          <Checkbox label="Show text" checked={choices.text} onChange={(text) => onChange({ ...choices, text })} />
+        </div>
+        <p class="meta hint">Titles, commands and answers can then be read without unlocking.</p>
+      </section>
+      <section class="group list">
+        <button type="button" class="row danger" onClick={onOff}>
+          Turn off notifications
+        </button>
+      </section>
+    </>
+  );
+}

@@ -1,0 +1,49 @@
+// Keeps subscriptions alive, and the notifications on screen true, while the app is open.
+import { effect, untracked } from "@preact/signals";
+import { daemons } from "../app/daemons";
+import { route } from "../app/route";
+import { visible } from "../app/viewport";
+import type { Daemon } from "../client/daemon";
+import { Disconnected, troubleOf } from "../client/trouble";
+import { chosen, pushExists, registrationOf, subscribe, unsubscribeAllBut } from "./subscription";
+
+const renewed = new WeakSet<Daemon>();
+
+export function keepNotified(): void {
+  if (!pushExists()) return;
+  navigator.serviceWorker.addEventListener("message", ({ data }) => {
+    if (data?.open?.startsWith("#/")) location.hash = data.open;
+  });
+  effect(() => void unsubscribeAllBut(daemons.value).catch(() => {})); // it fails where storage is refused
+  effect(() => {
+    const [machine, screen, session] = visible.value ? route.value : [];
+    for (const daemon of daemons.value.filter(({ live }) => live.value)) {
+      const open = new Set(
+        [...daemon.sessions.value.values()].flatMap(({ approvals }) => approvals.map(({ id }) => id)),
+      );
+      const onScreen = machine === daemon.paired.id && screen === "session" ? session : undefined;
+      if (!chosen(daemon)) continue;
+      untracked(() => renew(daemon));
+      if (visible.value) void closeStale(daemon, open, onScreen);
+    }
+  });
+}
+
+/** Browsers change a subscription's address when they please, so each load of the app sends it again. */
+function renew(daemon: Daemon): void {
+  const choices = chosen(daemon);
+  if (!choices || renewed.has(daemon) || Notification.permission !== "granted") return;
+  renewed.add(daemon);
+  subscribe(daemon, choices).catch((error) => {
+    if (error instanceof Disconnected || !daemon.live.peek()) renewed.delete(daemon);
+    else daemon.warn({ ...troubleOf(error), message: `Notifications are off. ${troubleOf(error).message}` });
+  });
+}
+
+/** Closes the notifications of approvals that are over, and of the session that is on screen. */
+async function closeStale(daemon: Daemon, open: ReadonlySet<string>, onScreen: string | undefined): Promise<void> {
+  for (const shown of (await (await registrationOf(daemon))?.getNotifications()) ?? []) {
+    const [, , , session, approval] = String(shown.data).split("/");
+    if (approval ? !open.has(approval) : session && session === onScreen) shown.close();
+  }
+}

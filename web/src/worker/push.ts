@@ -1,0 +1,43 @@
+// Shows one machine's notifications. A browser keeps one subscription for each worker, and a subscription
+// answers to one machine's key, so each machine registers this script under a scope of its own: push/MACHINE/.
+import type { Notification as Note } from "../protocol.gen";
+
+declare const self: ServiceWorkerGlobalScope;
+
+const app = new URL("../../", self.registration.scope).href;
+const machine = self.registration.scope.split("/").at(-2);
+
+self.addEventListener("install", () => void self.skipWaiting());
+self.addEventListener("push", (event) => event.waitUntil(show(event.data?.json())));
+self.addEventListener("notificationclick", (event) => {
+  event.notification.close();
+  event.waitUntil(open(event.notification.data));
+});
+
+/** Browsers end a subscription whose pushes show nothing, so even a settled matter is shown, in silence. */
+async function show({ event, tag, title, body, session, approval }: Note): Promise<void> {
+  const { registration } = self;
+  const [earlier] = await registration.getNotifications({ tag });
+  const settled = event === "settled";
+  const place = session ? [machine, "session", session, approval ?? ""] : [];
+  // Safari does not replace by tag, and elsewhere a replacement would make no sound.
+  earlier?.close();
+  await registration.showNotification(title, {
+    body,
+    tag,
+    silent: settled,
+    requireInteraction: Boolean(approval) && !settled,
+    icon: `${app}icon192.png`,
+    data: `#/${place.join("/")}`,
+  });
+  // How an approval ended is worth a glance, but only to someone who may have seen it asked.
+  if (settled && !(approval && earlier))
+    for (const shown of await registration.getNotifications({ tag })) shown.close();
+}
+
+async function open(path: string): Promise<void> {
+  const windows = await self.clients.matchAll({ type: "window", includeUncontrolled: true });
+  const page = windows.find(({ url }) => url.startsWith(app));
+  page?.postMessage({ open: path });
+  await (page ? page.focus() : self.clients.openWindow(app + path));
+}
