@@ -87,7 +87,7 @@ func TestJoinedPanelDetachesAndOutlastsACrash(t *testing.T) {
 	m.WriteFile(m.Paths.ConfigFile(), "") // no agent but the built-in one
 	m.Start()
 	m.Env["NO_COLOR"] = "1"
-	w := tmux.Open(m, 80, 24, "rcd")
+	w := tmux.Open(m, 80, 30, "rcd") // with room for the warning of a binary that lacks the app
 	w.Await("No agent is on PATH", "--agent demo", "npm install")
 	url := panelScan(w, qrscan.Dark, "")
 	w.Press("i")

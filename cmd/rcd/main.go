@@ -88,10 +88,11 @@ func newRoot() *cobra.Command {
 	for _, constructor := range commands {
 		root.AddCommand(a.refine(constructor(a)))
 	}
+	guide(root)
 	return root
 }
 
-// refine gives a command and those below it a usage hint after wrong arguments, and completion of sessions.
+// refine gives a command and those below it a usage hint after wrong arguments, and completion.
 func (a *app) refine(cmd *cobra.Command) *cobra.Command {
 	if check := cmd.Args; check != nil {
 		cmd.Args = func(cmd *cobra.Command, args []string) error {
@@ -102,9 +103,7 @@ func (a *app) refine(cmd *cobra.Command) *cobra.Command {
 			return protocol.Errorf(protocol.CodeInvalid, "%v", err).Fix("usage: %s", cmd.UseLine())
 		}
 	}
-	if strings.HasPrefix(cmd.Use, cmd.Name()+" ID") && cmd.ValidArgsFunction == nil {
-		cmd.ValidArgsFunction = a.completeSession
-	}
+	a.completeArguments(cmd)
 	for _, below := range cmd.Commands() {
 		a.refine(below)
 	}

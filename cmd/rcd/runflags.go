@@ -74,8 +74,8 @@ func (f *runFlags) checkConflicts(wanted config.Config, running map[string]strin
 	settings := supervisor.Settings(wanted)
 	f.set.Visit(func(flag *pflag.Flag) {
 		if value, global := settings[flag.Name]; global && value != running[flag.Name] && err == nil {
-			err = protocol.Errorf(protocol.CodeConflict, "--%s %s conflicts with the running daemon, which has %s",
-				flag.Name, value, cmp.Or(running[flag.Name], "none")).
+			err = protocol.Errorf(protocol.CodeConflict, "--%s=%s conflicts with the running daemon, where it is %s",
+				flag.Name, value, cmp.Or(running[flag.Name], "not set")).
 				Fix("leave the flag out; or run rcd shutdown first; or, for a service, give the flag to rcd install")
 		}
 	})

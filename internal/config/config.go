@@ -3,6 +3,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -94,12 +95,29 @@ func Decode(path string, into any) error {
 	}
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := syntax.Position()
-		return fmt.Errorf("%s, line %d: %s", path, line, strings.TrimPrefix(syntax.Error(), "toml: "))
+		return fmt.Errorf("%s, line %d: %s", path, line, explain(syntax))
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
+}
+
+// forms says how to write a value of each Go type that the decoder may name.
+var forms = map[string]string{
+	"bool": "true or false, without quotes", "int": "a whole number, without quotes",
+	"string": "text in quotes", "[]string": `a list such as ["one", "two"]`,
+}
+
+// explain words a decoder's error for someone who has not read this package.
+func explain(err *toml.DecodeError) string {
+	message := strings.TrimPrefix(err.Error(), "toml: ")
+	if _, goType, _ := strings.Cut(message, " of type "); forms[goType] != "" {
+		return cmp.Or(strings.Join(err.Key(), "."), "the value") + " must be " + forms[goType]
+	} else if strings.HasSuffix(message, "at start of value") {
+		return message + "; text needs straight quotes around it"
+	}
+	return message
 }
 
 var agentName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,31}$`)

@@ -12,6 +12,9 @@ import (
 	"rcd/internal/wire"
 )
 
+// DefaultListen is where the embedded relay listens unless it is told otherwise.
+const DefaultListen = "127.0.0.1:7433"
+
 // Reach is how a phone gets to this machine. Its zero value is this machine only.
 type Reach struct {
 	// Listen is the embedded relay's address.

@@ -52,7 +52,7 @@ func problems(machine protocol.Machine) []protocol.Problem {
 		all = slices.Insert(all, 0, protocol.Problem{Level: level, Message: refusal.Error(), Remedy: refusal.Remedy})
 	}
 	if machine.Bridge.LocalOnly && machine.Bridge.State != protocol.BridgeRefused {
-		all = append(all, localOnly)
+		all = slices.Insert(all, 0, localOnly)
 	}
 	if machine.Version != version.Version {
 		all = append(all, protocol.Problem{
@@ -67,7 +67,7 @@ func problems(machine protocol.Machine) []protocol.Problem {
 var localOnly = protocol.Problem{
 	Level:   protocol.LevelWarning,
 	Message: "A phone cannot reach this address; only this machine can.",
-	Remedy:  "Start rcd with --lan, --public-url or --relay.",
+	Remedy:  "Give --lan, --public-url or --relay to rcd run or rcd install.",
 }
 
 func linkState(bridge protocol.Bridge) string {

@@ -60,6 +60,7 @@ func TestPairingIsRenewedOnlyWhenUsedOrExpired(t *testing.T) {
 			if p.pairing == nil || p.pairing.ID != want {
 				t.Fatalf("%s: showing %+v, want %s", what, p.pairing, want)
 			}
+			events <- feed.Event{} // orders the panel's next write after these reads
 		}
 
 		events <- feed.Event{Connected: c}

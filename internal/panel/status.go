@@ -12,11 +12,21 @@ import (
 
 	"rcd/internal/plain"
 	"rcd/internal/protocol"
+	"rcd/internal/transcript"
 )
 
-// status lists the problems, workspaces, sessions and devices.
+// status lists errors, workspaces, sessions and devices. Lesser problems come
+// last, so that they cannot push a request off a small screen.
 func (v *view) status(width int) []string {
-	rows := append(v.problemRows(width), "", v.styles.Strong.Render("Workspaces"))
+	var rows, lesser []string
+	for _, problem := range problems(v.machine) {
+		if problem.Level == protocol.LevelError {
+			rows = append(rows, problemRows(problem, width, v.styles)...)
+		} else {
+			lesser = append(lesser, problemRows(problem, width, v.styles)...)
+		}
+	}
+	rows = append(rows, "", v.styles.Strong.Render("Workspaces"))
 	for _, w := range v.machine.Workspaces {
 		start := fmt.Sprintf("  %s  %s  %s  ", cell(w.Name, 16), cell(cmp.Or(w.Branch, "-"), 16), cell(string(w.Mode), len(protocol.ModeSingleSession)))
 		rows = append(rows, start+v.styles.Faint.Render(tail(plain.Line(w.Dir), width-ansi.StringWidth(start))))
@@ -46,7 +56,7 @@ func (v *view) status(width int) []string {
 	if len(devices) > 0 {
 		rows = append(rows, "", v.styles.Strong.Render("Devices")+"  "+strings.Join(devices, ", "))
 	}
-	return rows
+	return append(rows, lesser...)
 }
 
 func (v *view) sessionRows(s protocol.Session, width int) []string {
@@ -54,11 +64,10 @@ func (v *view) sessionRows(s protocol.Session, width int) []string {
 	if s.Failure != nil {
 		activity = s.Failure.Message
 	}
-	rows := []string{fmt.Sprintf("  %s  %s  %s %6s  %s", v.styles.Faint.Render(cell(s.ID, 8)), cell(title(s), max(12, width/4)),
+	rows := []string{fmt.Sprintf("  %s  %s  %s %6s  %s", v.styles.Faint.Render(cell(plain.Head(s.ID, 8), 8)), cell(title(s), max(12, width/4)),
 		v.stateStyle(s.State).Render(cell(string(s.State), 8)), elapsed(v.now.Sub(s.Since)), plain.Line(activity))}
 	for _, approval := range s.Approvals {
-		rows = append(rows,
-			v.styles.Warning.Render("    ? "+plain.Line(approval.Tool+": "+approval.Summary)))
+		rows = append(rows, v.styles.Warning.Render("    ? "+transcript.Call(approval.Tool, approval.Summary)))
 	}
 	if len(s.Approvals) > 0 {
 		rows = append(rows, v.styles.Faint.Render("      answer on the phone, or: rcd approve "+plain.Line(s.Slug)))

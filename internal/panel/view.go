@@ -192,7 +192,9 @@ func (v *view) problemRows(width int) []string {
 func problemRows(problem protocol.Problem, width int, styles console.Styles) []string {
 	rows := append([]string{""}, wrap("! "+plain.Line(problem.Message), width, styles.Level(problem.Level).Render)...)
 	if problem.Remedy != "" {
-		rows = append(rows, wrap(plain.Line(problem.Remedy), width, unstyled)...)
+		for _, row := range wrap(plain.Line(problem.Remedy), max(1, width-2), unstyled) {
+			rows = append(rows, "  "+row)
+		}
 	}
 	return rows
 }

@@ -49,6 +49,7 @@ func (l *Link) Check(ctx context.Context) []protocol.Problem {
 			result = finding(gate.name, refusal)
 		} else if !gate.local && !connected {
 			result.Level, result.Message = protocol.LevelWarning, gate.name+" gate: not checked, since the relay is not connected"
+			result.Remedy = "mend what keeps it from connecting, then run rcd doctor again"
 		}
 		findings = append(findings, result)
 	}

@@ -20,8 +20,6 @@ import (
 	"rcd/web"
 )
 
-const defaultListen = "127.0.0.1:7433"
-
 // embedded is a relay in this process that admits only this machine.
 type embedded struct {
 	server *relay.Server
@@ -31,7 +29,7 @@ type embedded struct {
 
 // listenAddress widens a loopback address to every interface for the local network.
 func listenAddress(reach config.Reach) string {
-	address := cmp.Or(reach.Listen, defaultListen)
+	address := cmp.Or(reach.Listen, config.DefaultListen)
 	if host, port, _ := net.SplitHostPort(address); reach.LAN && isLoopback(host) {
 		return net.JoinHostPort("", port)
 	}
@@ -51,7 +49,7 @@ func (r *runner) embed() *protocol.Error {
 	}
 	if err != nil {
 		return protocol.GateErrorf(gateState, "%v", err).
-			Fix("give --listen an address of this machine with a port above 1023, such as %s", defaultListen)
+			Fix("give --listen an address of this machine with a port above 1023, such as %s", config.DefaultListen)
 	}
 	bound := listener.Addr().(*net.TCPAddr).AddrPort()
 	r.listen = netip.AddrPortFrom(bound.Addr().Unmap(), bound.Port()).String()

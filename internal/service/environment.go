@@ -2,7 +2,6 @@ package service
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -81,8 +80,8 @@ func Capture(paths home.Paths, d Definition, keys []string) error {
 	}
 	for _, set := range []map[string]string{vars, agentKeys} {
 		for name, value := range set {
-			if strings.ContainsAny(value, "\r\n") {
-				return protocol.Errorf(protocol.CodeInvalid, "the value of %s has a line break", name).Fix("correct or unset it, then install again")
+			if _, err := keyfile.Line(name, value); err != nil {
+				return protocol.Errorf(protocol.CodeInvalid, "%v", err).Fix("correct or unset it, then install again")
 			}
 		}
 	}
@@ -109,7 +108,11 @@ func setKeys(path string, keys map[string]string) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(keys)) {
-		fmt.Fprintf(&text, "%s='%s'\n", name, keys[name])
+		line, err := keyfile.Line(name, keys[name])
+		if err != nil {
+			return err
+		}
+		text.WriteString(line)
 	}
 	return statefile.Write(path, []byte(text.String()))
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"rcd/internal/config"
 	"rcd/internal/consent"
@@ -46,7 +47,9 @@ func stateRefusal(err error) error {
 
 // CheckState is the part of the state gate that any process can run. It makes the folder if there is none.
 func CheckState(paths home.Paths) error {
-	if held, err := holder.Holds(paths.Runs(), os.Getpid()); err != nil {
+	if held, err := holder.Holds(paths.Runs(), os.Getpid()); errors.Is(err, syscall.ENOTDIR) {
+		return protocol.GateErrorf(gateState, "%s is not a folder that rcd can use: %v", paths.State, err).Fix("set RCD_HOME to a folder of its own")
+	} else if err != nil {
 		return protocol.GateErrorf(gateState, "cannot tell whether an agent started this process: %v", err)
 	} else if held {
 		return errFromAgent
@@ -78,6 +81,14 @@ func LoadConfig(paths home.Paths) (config.Config, error) {
 		return c, protocol.GateErrorf(gateState, "%v", err).Fix("correct the file; the keys are: %s", strings.Join(config.Keys(), ", "))
 	}
 	return c, nil
+}
+
+// AgentNames lists the agents that a configuration offers, installed or not.
+func AgentNames(c config.Config) (names []string) {
+	for _, p := range catalogue(c, "") {
+		names = append(names, p.name)
+	}
+	return names
 }
 
 // Claim passes the rest of the state gate. The claim lasts until Release or the end of the process.

@@ -106,6 +106,9 @@ func (d *Daemon) status(*request, protocol.None) (protocol.Status, error) {
 
 // Settings returns the values of rcd run's flags that hold for a whole daemon.
 func Settings(c config.Config) map[string]string {
+	if c.Relay == "" && c.Listen == "" {
+		c.Listen = config.DefaultListen
+	}
 	return map[string]string{
 		"listen": c.Listen, "lan": strconv.FormatBool(c.LAN), "public-url": c.PublicURL, "relay": c.Relay,
 		"transport": c.Transport, "approval-timeout": spell(c.ApprovalTimeout.Duration),

@@ -198,7 +198,7 @@ func (p *Printer) approval(ctx context.Context, c *client.Client, approval proto
 	if approval.State == protocol.ApprovalOpen {
 		return Approval(ctx, c, approval)
 	}
-	lines := "? " + plain.Line(approval.Tool+": "+approval.Summary) + " [" + plain.Line(string(approval.State))
+	lines := "? " + Call(approval.Tool, approval.Summary) + " [" + plain.Line(string(approval.State))
 	if approval.By != nil {
 		lines += " by " + actor(approval.By)
 	}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"rcd/internal/protocol"
+)
+
+// helpGroups sorts rcd --help by task. A command that is not named here comes last.
+var helpGroups = []struct{ title, names string }{
+	{"Start and stop", "run install uninstall restart shutdown workspaces"},
+	{"Phones and other machines", "pair devices connect relay"},
+	{"Sessions", "new ls attach send approve deny answer interrupt stop queue wait log rename set import"},
+	{"Review and land a session's work", "diff show commit update merge push pr revert checkpoints rewind setup"},
+	{"Tidy up", "rm restore trash clean du"},
+	{"When something is wrong", "status doctor logs version"},
+}
+
+// guide groups root's commands, and makes a wrong word an error where cobra would print help and succeed.
+func guide(root *cobra.Command) {
+	for _, group := range helpGroups {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, cmd := range root.Commands() {
+			if slices.Contains(strings.Fields(group.names), cmd.Name()) {
+				cmd.GroupID = group.title
+			}
+		}
+	}
+	root.Args, root.SuggestionsMinimumDistance = unknownCommand, 2
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Args = nil
+		completion.RunE = func(*cobra.Command, []string) error {
+			return protocol.Errorf(protocol.CodeInvalid, "completion needs a shell that it knows").Fix("usage: rcd completion bash|zsh|fish|powershell")
+		}
+	}
+}
+
+func unknownCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	refusal := protocol.Errorf(protocol.CodeInvalid, "%q is not a command", args[0])
+	if info, err := os.Stat(args[0]); err == nil && info.IsDir() {
+		return refusal.Fix("to open that directory: rcd run %s", args[0])
+	} else if near := root.SuggestionsFor(args[0]); len(near) > 0 {
+		return refusal.Fix("did you mean %s?", strings.Join(near, " or "))
+	}
+	return refusal.Fix("rcd --help lists them")
+}
