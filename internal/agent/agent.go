@@ -63,6 +63,8 @@ type Launch struct {
 	Import string
 	// Attachments is the folder of the files that prompts name. The agent may read it.
 	Attachments string
+	// AllowedModes are the permission modes that config.toml lists, in any letter case.
+	AllowedModes []string
 }
 
 // A Step is what follows from one call.

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"rcd/internal/protocol"
 )
@@ -51,21 +52,27 @@ type Place struct {
 
 // A RuleKeeper is a Driver that can take back what AllowAlways saved.
 type RuleKeeper interface {
-	// Withdraw takes the Memo of the Request. A rule that is gone already is no error.
+	// Withdraw takes the Memo of the Request, and is called for each folder that
+	// may hold the rule. One that is not there is no error.
 	Withdraw(place Place, memo json.RawMessage) error
+}
+
+// A RuleReader is an Adapter whose running agent must be told that a rule was withdrawn.
+type RuleReader interface {
+	RereadRules() Step
 }
 
 // An Importer is a Driver that finds the conversations which a person began in
 // the agent's own terminal program. Launch.Import continues one.
 type Importer interface {
-	// Conversations may leave Agent empty, and come in any order.
+	// Conversations may leave Agent and Dir empty, and come in any order.
 	Conversations(context.Context, Place) ([]protocol.Conversation, error)
 }
 
 // A Historian is an Importer whose agent does not replay a conversation.
 type Historian interface {
-	// History gives the past as Prompted, Text, TextEnd, ToolCall and ToolResult events.
-	History(place Place, conversation string) ([]Event, error)
+	// History gives the past since a time as Prompted, Text, TextEnd, ToolCall and ToolResult events.
+	History(place Place, conversation string, since time.Time) ([]Event, error)
 }
 
 // A Terminal is a Driver whose agent has a terminal program.

@@ -61,9 +61,11 @@ type ContextUse struct {
 // A Conversation is one that a person began in an agent's own terminal program.
 type Conversation struct {
 	// ID is the agent's own.
-	ID      string    `json:"id"`
-	Agent   string    `json:"agent"`
-	Title   string    `json:"title"`
+	ID    string `json:"id"`
+	Agent string `json:"agent"`
+	Title string `json:"title"`
+	// Dir is the workspace, or the folder in it, where it began.
+	Dir     string    `json:"dir"`
 	Updated time.Time `json:"updated"`
 	// Live is set when a terminal seems to have it open still.
 	Live bool `json:"live,omitempty"`

@@ -2,10 +2,12 @@
 package claude
 
 import (
+	"cmp"
+	"encoding/json"
+
 	"github.com/google/uuid"
 
 	"rcd/internal/agent"
-	"rcd/internal/protocol"
 )
 
 // Driver drives Claude Code, or any program with its flags and protocol.
@@ -21,6 +23,8 @@ const (
 	initializeID  = "rcd-initialize"
 	interruptID   = "rcd-interrupt"
 	credentialsID = "rcd-credentials"
+	switchID      = "rcd-switch"
+	rereadID      = "rcd-reread"
 )
 
 // oauthToken is the one variable that Claude Code renews by a line of its own.
@@ -34,7 +38,11 @@ type adapter struct {
 	// Spent is the running cost at the last result. It is unknown after a
 	// resume, which may or may not restore Claude Code's own total.
 	Spent *float64 `json:"spent,omitempty"`
-	Turn  turn     `json:"turn,omitzero"`
+	// Aside is what side calls have cost since the last result, which will include it.
+	Aside tally      `json:"aside,omitzero"`
+	Title *titleCall `json:"title,omitempty"`
+	Tasks []task     `json:"tasks,omitempty"`
+	Turn  turn       `json:"turn,omitzero"`
 }
 
 type turn struct {
@@ -43,17 +51,24 @@ type turn struct {
 	Interrupted bool `json:"interrupted,omitempty"`
 	// Streamed is the message whose text came as deltas, and comes again whole.
 	Streamed string `json:"streamed,omitempty"`
+	// Reply is the tokens of the model's latest reply, and so of its context.
+	Reply tally  `json:"reply,omitzero"`
+	Model string `json:"model,omitempty"`
 	// APIError classifies the failure that the result will report.
 	APIError string `json:"api_error,omitempty"`
 }
 
 func (a *adapter) Start(launch agent.Launch) ([]string, agent.Step) {
-	*a = adapter{Session: a.Session, Dir: launch.Dir}
+	*a = adapter{Session: cmp.Or(a.Session, launch.Import), Dir: launch.Dir, Tasks: a.Tasks}
 	args := []string{
 		"-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose", "--include-partial-messages",
 		"--permission-prompt-tool", "stdio", "--permission-mode", "default",
-		// An approval cannot carry answers. Without the tool, the model asks in its reply.
-		"--disallowedTools=AskUserQuestion",
+	}
+	if launch.Attachments != "" {
+		args = append(args, "--add-dir="+launch.Attachments)
+	}
+	if mayBypass(launch) {
+		args = append(args, "--allow-dangerously-skip-permissions")
 	}
 	if launch.Model != "" {
 		args = append(args, "--model="+launch.Model)
@@ -83,23 +98,6 @@ func (a *adapter) Interrupt() agent.Step {
 	return send(request(interruptID, object{"subtype": "interrupt", "cancel_queued": true}))
 }
 
-func (a *adapter) Answer(answer agent.Answer) agent.Step {
-	switch answer.Verdict {
-	case protocol.Allow:
-		return send(response(answer.Request, object{"behavior": "allow", "updatedInput": answer.Input}))
-	case protocol.AllowEdited:
-		// Claude Code runs the edit but does not tell the model. The note goes
-		// first, so that it joins this turn however fast the tool is.
-		note := userMessage("I edited your " + answer.Tool + " call before I allowed it. It ran with this input instead of yours: " + agent.JSON(answer.Edited, ""))
-		return send(note, response(answer.Request, object{"behavior": "allow", "updatedInput": answer.Edited}))
-	}
-	message := "This call was denied and did not run."
-	if answer.Reason != "" {
-		message += " Reason: " + answer.Reason
-	}
-	return send(response(answer.Request, object{"behavior": "deny", "message": message}))
-}
-
 func (a *adapter) Credentials(changed map[string]string) [][]byte {
 	lines := []object{request(credentialsID, object{"subtype": "apply_flag_settings", "settings": object{"env": changed}})}
 	if token, ok := changed[oauthToken]; ok {
@@ -109,8 +107,8 @@ func (a *adapter) Credentials(changed map[string]string) [][]byte {
 }
 
 // userMessage has a uuid, by which an interrupt can cancel it while it is queued.
-func userMessage(text string) object {
-	return object{"type": "user", "uuid": uuid.NewString(), "message": object{"role": "user", "content": text}, "parent_tool_use_id": nil}
+func userMessage(content any) object {
+	return object{"type": "user", "uuid": uuid.NewString(), "message": object{"role": "user", "content": content}, "parent_tool_use_id": nil}
 }
 
 func request(id string, body object) object {
@@ -124,3 +122,5 @@ func response(id string, body object) object {
 func send(lines ...object) agent.Step { return agent.Send(lines...) }
 
 func report(events ...agent.Event) agent.Step { return agent.Report(events...) }
+
+func encode(value any) json.RawMessage { return json.RawMessage(agent.JSON(value, "")) }

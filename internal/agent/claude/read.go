@@ -33,7 +33,7 @@ func (a *adapter) Read(line []byte) (agent.Step, error) {
 	case "assistant":
 		return decode(line, e, a.assistant)
 	case "user":
-		return decode(line, e, toolResults)
+		return decode(line, e, a.toolResults)
 	case "system":
 		return decode(line, e, a.system)
 	case "result":
@@ -41,13 +41,15 @@ func (a *adapter) Read(line []byte) (agent.Step, error) {
 	case "control_request":
 		return a.controlRequest(e.RequestID, line), nil
 	case "control_response":
-		return decode(line, e, controlResponse)
+		return decode(line, e, a.controlResponse)
 	case "control_cancel_request":
 		return report(agent.Withdrawn{ID: e.RequestID}), nil
 	case "conversation_reset":
-		a.Spent = new(0.0)
+		a.Spent, a.Aside, a.Tasks = new(0.0), tally{}, nil
 		return report(agent.Notice{Level: protocol.LevelInfo, Text: "The conversation was cleared. The agent no longer remembers what came before."}), nil
-	case "auth_status", "command_lifecycle", "keep_alive", "prompt_suggestion", "rate_limit_event", "tool_progress", "tool_use_summary":
+	case "rate_limit_event":
+		return decode(line, e, rateLimit)
+	case "auth_status", "command_lifecycle", "keep_alive", "prompt_suggestion", "tool_progress", "tool_use_summary":
 		return agent.Step{}, nil
 	}
 	return agent.Step{}, errUnknownType
@@ -65,8 +67,12 @@ func decode[T any](line []byte, e envelope, handle func(envelope, T) agent.Step)
 type streamLine struct {
 	Event struct {
 		Type    string
-		Message struct{ ID string }
-		Delta   struct{ Text, Thinking string }
+		Message struct {
+			ID    string
+			Usage apiUsage
+		}
+		Usage apiUsage
+		Delta struct{ Text, Thinking string }
 	}
 }
 
@@ -74,8 +80,12 @@ func (a *adapter) streamEvent(e envelope, line streamLine) agent.Step {
 	switch event := line.Event; {
 	case e.Parent != "":
 	case event.Type == "message_start":
-		a.Turn.Streamed = event.Message.ID
+		a.Turn.Streamed, a.Turn.Reply = event.Message.ID, event.Message.Usage.tally()
 		return report(agent.TextEnd{}) // a retried request leaves its last block open
+	case event.Type == "message_delta":
+		if a.Turn.Reply.Output = event.Usage.Output; a.Title != nil {
+			a.Title.Own = a.Title.Own.plus(a.Turn.Reply)
+		}
 	case event.Type == "content_block_stop":
 		return report(agent.TextEnd{})
 	case event.Delta.Text != "":
@@ -88,6 +98,7 @@ func (a *adapter) streamEvent(e envelope, line streamLine) agent.Step {
 
 type messageLine struct {
 	Error   string
+	Result  json.RawMessage `json:"tool_use_result"`
 	Message struct {
 		ID      string
 		Content content
@@ -114,30 +125,45 @@ func (c *content) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &(*c)[0].Text)
 }
 
-func (a *adapter) assistant(e envelope, line messageLine) (step agent.Step) {
+func (a *adapter) assistant(e envelope, line messageLine) agent.Step {
 	if line.Error != "" {
-		a.Turn.APIError = line.Error // the result repeats the text
-		return step
-	}
-	unseen := e.Parent == "" && line.Message.ID != a.Turn.Streamed
-	for _, b := range line.Message.Content {
-		if b.Type == "tool_use" {
-			call := inspect(b.Name, b.Input)
-			step.Events = append(step.Events, agent.ToolCall{ID: b.ID, Name: b.Name, Activity: call.activity(a.Dir), Detail: call.detail()})
-		} else if text := b.Text + b.Thinking; unseen && text != "" {
-			step.Events = append(step.Events, agent.TextEnd{}, agent.Text{Thinking: b.Type == "thinking", Delta: text}, agent.TextEnd{})
+		if e.Parent == "" {
+			a.Turn.APIError = line.Error // the result repeats the text
 		}
+		return agent.Step{}
 	}
-	return step
+	return report(said(line.Message.Content, a.Dir, e.Parent, line.Message.ID != a.Turn.Streamed)...)
 }
 
-func toolResults(_ envelope, line messageLine) (step agent.Step) {
-	for _, b := range line.Message.Content {
-		if b.Type == "tool_result" {
-			step.Events = append(step.Events, agent.ToolResult{ID: b.ToolUseID, Failed: b.IsError, Output: output(b.Content)})
+// said turns the model's blocks into events. Text that was streamed is no longer unseen.
+func said(blocks content, dir, parent string, unseen bool) (events []agent.Event) {
+	for _, b := range blocks {
+		switch text := b.Text + b.Thinking; {
+		case b.Type == "tool_use":
+			call := inspect(b.Name, b.Input)
+			events = append(events, agent.ToolCall{
+				ID: b.ID, Name: b.Name, Activity: call.activity(dir), Detail: call.detail(), Parent: parent, Delegates: call.delegates(),
+			})
+		case parent != "" && b.Text != "":
+			events = append(events, agent.Delegated{Parent: parent, Text: b.Text})
+		case parent == "" && unseen && text != "":
+			events = append(events, agent.TextEnd{}, agent.Text{Thinking: b.Type == "thinking", Delta: text}, agent.TextEnd{})
 		}
 	}
-	return step
+	return events
+}
+
+func (a *adapter) toolResults(_ envelope, line messageLine) agent.Step {
+	return report(append(results(line.Message.Content), a.trackTasks(line.Result)...)...)
+}
+
+func results(blocks content) (events []agent.Event) {
+	for _, b := range blocks {
+		if b.Type == "tool_result" {
+			events = append(events, agent.ToolResult{ID: b.ToolUseID, Failed: b.IsError, Output: output(b.Content)})
+		}
+	}
+	return events
 }
 
 // output is a result's text, with a placeholder for each image or other block.
@@ -156,11 +182,12 @@ func output(raw json.RawMessage) string {
 }
 
 type systemLine struct {
-	Subtype     string
-	Model       string
-	Attempt     int
-	MaxRetries  int `json:"max_retries"`
-	ErrorStatus int `json:"error_status"`
+	Subtype        string
+	Model          string
+	PermissionMode string
+	Attempt        int
+	MaxRetries     int `json:"max_retries"`
+	ErrorStatus    int `json:"error_status"`
 }
 
 func (a *adapter) system(e envelope, line systemLine) (step agent.Step) {
@@ -169,7 +196,7 @@ func (a *adapter) system(e envelope, line systemLine) (step agent.Step) {
 		// Only now is there a conversation to resume. Its id changes after /clear.
 		a.Session = cmp.Or(e.Session, a.Session)
 		wanted := a.Turn.Pending && a.Turn.Interrupted
-		if a.Turn = (turn{}); wanted {
+		if a.Turn = (turn{Model: line.Model}); wanted {
 			step = a.Interrupt()
 		}
 		step.Events = []agent.Event{agent.TurnBegan{}}
@@ -181,49 +208,8 @@ func (a *adapter) system(e envelope, line systemLine) (step agent.Step) {
 	case "compact_boundary":
 		step = report(agent.Notice{Level: protocol.LevelInfo, Text: "The conversation so far was summarised to make room."})
 	}
+	if line.PermissionMode != "" && e.Parent == "" && (line.Subtype == "init" || line.Subtype == "status") {
+		step.Events = append(step.Events, modeEvent(line.PermissionMode))
+	}
 	return step
-}
-
-// controlRequest always leads to a reply, since the agent waits for one.
-func (a *adapter) controlRequest(id string, line []byte) agent.Step {
-	var body struct {
-		Request struct {
-			Subtype string
-			Tool    string `json:"tool_name"`
-			Call    string `json:"tool_use_id"`
-			Input   json.RawMessage
-		}
-	}
-	err := json.Unmarshal(line, &body)
-	asked := body.Request
-	if err != nil || asked.Subtype != "can_use_tool" || asked.Tool == "" || asked.Input == nil {
-		step := send(object{"type": "control_response", "response": object{"subtype": "error", "request_id": id, "error": "rcd does not support this request"}})
-		step.Events = []agent.Event{agent.Refused{What: asked.Subtype}}
-		return step
-	}
-	call := inspect(asked.Tool, asked.Input)
-	return report(agent.Request{
-		ID: id, Call: asked.Call, Tool: asked.Tool, Summary: call.summary(a.Dir), Input: asked.Input, Detail: call.detail(),
-		Verdicts: []protocol.Verdict{protocol.Allow, protocol.AllowEdited, protocol.Deny},
-	})
-}
-
-type responseLine struct {
-	Response struct {
-		Subtype   string
-		RequestID string `json:"request_id"`
-	}
-}
-
-func controlResponse(_ envelope, line responseLine) agent.Step {
-	switch reply := line.Response; {
-	case reply.RequestID == initializeID: // the handshake is optional, so even a refusal will do
-		return report(agent.Ready{})
-	case reply.Subtype != "error":
-	case reply.RequestID == credentialsID: // the error may quote a key, so it is not shown
-		return report(agent.Notice{Level: protocol.LevelWarning, Text: "The agent did not take the changed keys. Stop the session; the next prompt resumes it with them."})
-	case reply.RequestID == interruptID:
-		return report(agent.Notice{Level: protocol.LevelWarning, Text: "The agent refused the interrupt. Stop the session to end its turn."})
-	}
-	return agent.Step{}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"rcd/internal/agent"
 	"rcd/internal/protocol"
@@ -19,19 +20,16 @@ type resultLine struct {
 	Result         string
 	Errors         []string
 	TotalCost      *float64 `json:"total_cost_usd"`
-	Usage          *struct {
-		Input      int64 `json:"input_tokens"`
-		CacheRead  int64 `json:"cache_read_input_tokens"`
-		CacheWrite int64 `json:"cache_creation_input_tokens"`
-		Output     int64 `json:"output_tokens"`
-	}
-	ByModel map[string]struct {
-		InputTokens, CacheReadInputTokens, CacheCreationInputTokens, OutputTokens int64
-		CostUSD                                                                   float64
-	} `json:"model_usage_since_last_result"`
+	Usage          *apiUsage
+	Totals         ledger `json:"modelUsage"`
+	Recent         ledger `json:"model_usage_since_last_result"`
 }
 
 func (a *adapter) result(_ envelope, line resultLine) agent.Step {
+	events := append(a.settleTitle(line.Totals), agent.TextEnd{})
+	if used := a.Turn.Reply.tokens(); used > 0 {
+		events = append(events, agent.Context{ContextUse: protocol.ContextUse{Used: used, Window: line.Totals[a.Turn.Model].Window}})
+	}
 	end := agent.TurnEnd{Outcome: protocol.TurnDone, Usage: a.usage(line)}
 	said := cmp.Or(line.Result, strings.Join(line.Errors, "; "), line.Subtype)
 	switch {
@@ -46,32 +44,43 @@ func (a *adapter) result(_ envelope, line resultLine) agent.Step {
 		end.Outcome, end.Message = protocol.TurnFailed, failure(a.Turn.APIError, said)
 	}
 	a.Turn = turn{}
-	return report(agent.TextEnd{}, end)
+	return report(append(events, end)...)
 }
 
 // usage prefers the figures by model, which include sub-agents. Versions without
 // them give the main agent's tokens and a running cost.
 func (a *adapter) usage(line resultLine) *protocol.Usage {
-	before := a.Spent
-	a.Spent = line.TotalCost
-	var usage protocol.Usage
+	before, aside := a.Spent, a.Aside
+	a.Spent, a.Aside = line.TotalCost, tally{}
 	switch {
-	case line.ByModel != nil:
-		usage.CostUSD = new(0.0)
-		for _, model := range line.ByModel {
-			usage.InputTokens += model.InputTokens + model.CacheReadInputTokens + model.CacheCreationInputTokens
-			usage.OutputTokens += model.OutputTokens
-			*usage.CostUSD += model.CostUSD
-		}
-	case line.Usage != nil:
-		usage.InputTokens, usage.OutputTokens = line.Usage.Input+line.Usage.CacheRead+line.Usage.CacheWrite, line.Usage.Output
-		if before != nil && line.TotalCost != nil && *line.TotalCost >= *before {
-			usage.CostUSD = new(*line.TotalCost - *before)
-		}
-	default:
+	case line.Recent != nil:
+		return line.Recent.total().minus(aside).usage()
+	case line.Usage == nil:
 		return nil
 	}
-	return &usage
+	usage := line.Usage.tally().usage()
+	if usage.CostUSD = nil; before != nil && line.TotalCost != nil && *line.TotalCost >= *before {
+		usage.CostUSD = new(max(0, *line.TotalCost-*before-aside.Cost))
+	}
+	return usage
+}
+
+type limitLine struct {
+	Info struct {
+		Status         string
+		ResetsAt       int64
+		IsUsingOverage bool
+	} `json:"rate_limit_info"`
+}
+
+func rateLimit(_ envelope, line limitLine) agent.Step {
+	switch limit := line.Info; {
+	case limit.Status != "rejected" || limit.IsUsingOverage:
+		return agent.Step{}
+	case limit.ResetsAt > 0:
+		return report(agent.Limited{Resets: time.Unix(limit.ResetsAt, 0)})
+	}
+	return report(agent.Limited{})
 }
 
 func failure(kind, said string) string {

@@ -48,6 +48,8 @@ func kindOf(tool string) kind {
 		return kind{"Search the web for", "Searching the web for", "query", nil}
 	case "Agent", "Task":
 		return kind{"Delegate:", "Delegating:", "description", nil}
+	case "TaskCreate":
+		return kind{"Add the task", "Adding the task", "subject", nil}
 	}
 	return kind{}
 }
@@ -94,10 +96,18 @@ func (c call) text(field string) (text string) {
 	return text
 }
 
+func (c call) delegates() bool { return c.tool == "Agent" || c.tool == "Task" || c.tool == "Skill" }
+
 func (c call) summary(dir string) string  { return c.phrase(c.ask, "Use", dir) }
 func (c call) activity(dir string) string { return c.phrase(c.doing, "Using", dir) }
 
 func (c call) phrase(verb, otherwise, dir string) string {
+	switch c.tool {
+	case questionTool:
+		return "Asking a question"
+	case planTool:
+		return "Proposing a plan"
+	}
 	subject := c.text(c.subject)
 	if verb == "" || subject == "" {
 		verb, subject = otherwise, c.tool
@@ -108,6 +118,9 @@ func (c call) phrase(verb, otherwise, dir string) string {
 }
 
 func (c call) detail() protocol.Detail {
+	if c.tool == planTool {
+		return protocol.Detail{Kind: protocol.DetailMarkdown, Body: protocol.Body{Text: c.text("plan")}}
+	}
 	var notes []string
 	if c.shown != nil {
 		notes = c.notes()

@@ -17,6 +17,7 @@ import (
 	"rcd/internal/agent/claude"
 	"rcd/internal/agent/demo/mimic"
 	"rcd/internal/plain"
+	"rcd/internal/protocol"
 	"rcd/internal/version"
 )
 
@@ -34,6 +35,10 @@ var Driver agent.Driver = driver{}
 type driver struct{}
 
 func (driver) New() agent.Adapter { return claude.Driver.New() }
+
+func (driver) Capabilities() []protocol.Capability {
+	return []protocol.Capability{protocol.CanEditInput}
+}
 
 func (driver) Probe(context.Context, []string, []string) (agent.Health, error) {
 	return agent.Health{Version: version.Version}, nil

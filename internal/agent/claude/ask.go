@@ -1,0 +1,109 @@
+package claude
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"strings"
+
+	"rcd/internal/agent"
+	"rcd/internal/protocol"
+)
+
+// The tools by which Claude Code asks for something other than permission.
+const (
+	questionTool = "AskUserQuestion"
+	planTool     = "ExitPlanMode"
+)
+
+type asking struct {
+	Subtype     string
+	Tool        string `json:"tool_name"`
+	Call        string `json:"tool_use_id"`
+	Input       json.RawMessage
+	Suggestions json.RawMessage `json:"permission_suggestions"`
+}
+
+// controlRequest always leads to a reply, since the agent waits for one.
+func (a *adapter) controlRequest(id string, line []byte) agent.Step {
+	var body struct{ Request asking }
+	err := json.Unmarshal(line, &body)
+	asked := body.Request
+	if err != nil || asked.Subtype != "can_use_tool" || asked.Tool == "" || asked.Input == nil {
+		step := send(object{"type": "control_response", "response": object{"subtype": "error", "request_id": id, "error": "rcd does not support this request"}})
+		step.Events = []agent.Event{agent.Refused{What: asked.Subtype}}
+		return step
+	}
+	call := inspect(asked.Tool, asked.Input)
+	request := agent.Request{
+		ID: id, Call: asked.Call, Tool: asked.Tool, Summary: call.summary(a.Dir), Input: asked.Input, Detail: call.detail(),
+		Verdicts: []protocol.Verdict{protocol.Allow, protocol.AllowEdited, protocol.Deny},
+	}
+	if questions := call.questions(); len(questions) > 0 {
+		request.Kind, request.Questions, request.Summary = protocol.AskQuestion, questions, questions[0].Text
+		request.Verdicts = []protocol.Verdict{protocol.Reply, protocol.Deny}
+	} else if asked.Tool == planTool {
+		request.Kind, request.Summary = protocol.AskPlan, "Approve the plan"
+		request.Verdicts = []protocol.Verdict{protocol.Allow, protocol.AllowWithEdits, protocol.Deny}
+	} else if offered := suggestedRules(asked.Suggestions); offered != nil {
+		request.Rule, request.Memo = offered.describe(), encode(offered)
+		request.Verdicts = []protocol.Verdict{protocol.Allow, protocol.AllowEdited, protocol.AllowAlways, protocol.Deny}
+	}
+	return report(request)
+}
+
+func (c call) questions() (questions []protocol.Question) {
+	var asked []struct {
+		Question, Header string
+		Options          []protocol.Option
+		MultiSelect      bool
+	}
+	if c.tool != questionTool || json.Unmarshal(c.fields["questions"], &asked) != nil {
+		return nil
+	}
+	for _, q := range asked {
+		questions = append(questions, protocol.Question{Header: q.Header, Text: q.Question, Options: q.Options, Multiple: q.MultiSelect})
+	}
+	return questions
+}
+
+func (a *adapter) Answer(answer agent.Answer) agent.Step {
+	allow := object{"behavior": "allow", "updatedInput": answer.Input}
+	switch answer.Verdict {
+	case protocol.Allow:
+	case protocol.AllowAlways:
+		allow["updatedPermissions"] = []object{{"type": "addRules", "behavior": "allow", "destination": "localSettings", "rules": answer.Memo}}
+	case protocol.AllowWithEdits:
+		allow["updatedPermissions"] = []object{{"type": "setMode", "mode": acceptEdits, "destination": "session"}}
+	case protocol.Reply:
+		allow["updatedInput"] = inspect(answer.Tool, answer.Input).answered(answer.Answers)
+	case protocol.AllowEdited:
+		// Claude Code runs the edit but does not tell the model. The note goes
+		// first, so that it joins this turn however fast the tool is.
+		note := userMessage("I edited your " + answer.Tool + " call before I allowed it. It ran with this input instead of yours: " + agent.JSON(answer.Edited, ""))
+		allow["updatedInput"] = answer.Edited
+		return send(note, response(answer.Request, allow))
+	default:
+		message := cmp.Or(refusals[answer.Tool], "This call was denied and did not run.")
+		if answer.Reason != "" {
+			message += " Reason: " + answer.Reason
+		}
+		return send(response(answer.Request, object{"behavior": "deny", "message": message}))
+	}
+	return send(response(answer.Request, allow))
+}
+
+var refusals = map[string]string{
+	questionTool: "The user chose not to answer.",
+	planTool:     "The plan was not approved. Keep planning.",
+}
+
+func (c call) answered(answers [][]string) map[string]json.RawMessage {
+	byQuestion := map[string]string{}
+	for i, question := range c.questions() {
+		byQuestion[question.Text] = strings.Join(answers[i], ", ")
+	}
+	input := maps.Clone(c.fields)
+	input["answers"] = encode(byQuestion)
+	return input
+}

@@ -1,0 +1,122 @@
+package claude
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf16"
+
+	"rcd/internal/agent"
+	"rcd/internal/proctree"
+	"rcd/internal/protocol"
+)
+
+const (
+	// maxFolderName is where Claude Code cuts a project folder's name and adds a hash.
+	maxFolderName = 200
+	// glimpse is how much of each end of a conversation is read to list it.
+	glimpse = 1 << 20
+	// maxListed bounds the conversations that are opened for one list, newest first.
+	maxListed = 100
+)
+
+func (driver) Handoff(command []string, conversation string) []string {
+	return append(slices.Clip(command), "--resume="+conversation)
+}
+
+func configDir(env []string) string {
+	values := map[string]string{}
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		values[name] = value
+	}
+	return cmp.Or(values["CLAUDE_CONFIG_DIR"], filepath.Join(values["HOME"], ".claude"))
+}
+
+func folderName(dir string) string {
+	var name []byte
+	for _, unit := range utf16.Encode([]rune(dir)) {
+		if lower := unit | 0x20; (lower < 'a' || lower > 'z') && (unit < '0' || unit > '9') {
+			unit = '-'
+		}
+		name = append(name, byte(unit))
+	}
+	return string(name[:min(len(name), maxFolderName)])
+}
+
+// transcripts finds the files of the conversations that may have begun in or below a place, newest first.
+func transcripts(place agent.Place) (found []transcriptFile) {
+	projects := filepath.Join(configDir(place.Env), "projects")
+	names, _ := fs.Glob(os.DirFS(projects), folderName(place.Dir)+"*/*.jsonl") // the pattern is well formed
+	for _, name := range names {
+		path := filepath.Join(projects, name)
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			found = append(found, transcriptFile{strings.TrimSuffix(info.Name(), ".jsonl"), path, info})
+		}
+	}
+	slices.SortFunc(found, func(a, b transcriptFile) int { return b.ModTime().Compare(a.ModTime()) })
+	return found
+}
+
+type transcriptFile struct {
+	id, path string
+	fs.FileInfo
+}
+
+func (driver) Conversations(ctx context.Context, place agent.Place) (list []protocol.Conversation, _ error) {
+	files, open := transcripts(place), openConversations(place)
+	for _, file := range files[:min(len(files), maxListed)] {
+		conversation, err := file.describe()
+		if err = cmp.Or(ctx.Err(), err); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		// Folder names lose punctuation, so a neighbour's conversations can match.
+		if below, err := filepath.Rel(place.Dir, conversation.Dir); err == nil && filepath.IsLocal(below) && conversation.Title != "" {
+			conversation.Live = open[file.id]
+			list = append(list, conversation)
+		}
+	}
+	return list, nil
+}
+
+func (f transcriptFile) describe() (protocol.Conversation, error) {
+	file, err := os.Open(f.path)
+	if err != nil {
+		return protocol.Conversation{}, err
+	}
+	defer file.Close()
+	var dir, first, generated, typed string
+	note := func(e entry) {
+		dir, generated, typed = cmp.Or(dir, e.Cwd), cmp.Or(e.AITitle, generated), cmp.Or(e.CustomTitle, typed)
+		first = cmp.Or(first, e.prompt())
+	}
+	if err = readEntries(io.NewSectionReader(file, 0, glimpse), note); err == nil && f.Size() > glimpse {
+		err = readEntries(io.NewSectionReader(file, f.Size()-glimpse, glimpse), note)
+	}
+	return protocol.Conversation{ID: f.id, Dir: dir, Title: cmp.Or(typed, generated, first), Updated: f.ModTime().UTC()}, err
+}
+
+// openConversations reads the note that each running Claude Code keeps of itself.
+func openConversations(place agent.Place) map[string]bool {
+	open, notes := map[string]bool{}, os.DirFS(filepath.Join(configDir(place.Env), "sessions"))
+	names, _ := fs.Glob(notes, "*.json") // the pattern is well formed
+	for _, name := range names {
+		var note struct {
+			PID       int
+			SessionID string
+		}
+		if text, err := fs.ReadFile(notes, name); err == nil && json.Unmarshal(text, &note) == nil {
+			if process, err := proctree.Find(note.PID); err == nil && process.Alive() {
+				open[note.SessionID] = true
+			}
+		}
+	}
+	return open
+}

@@ -1,0 +1,106 @@
+package claude
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"rcd/internal/agent"
+	"rcd/internal/protocol"
+)
+
+const (
+	// maxEntry fits a message with several images.
+	maxEntry = 64 << 20
+	// maxPast and maxPastBytes bound the history that is shown. The model still has all of it.
+	maxPast      = 1000
+	maxPastBytes = 32 << 20
+)
+
+// An entry is a line of the file in which Claude Code keeps a conversation.
+type entry struct {
+	Type, Cwd                             string
+	AITitle, CustomTitle                  string
+	Timestamp                             time.Time
+	IsSidechain, IsMeta, IsCompactSummary bool
+	Message                               struct{ Content content }
+	size                                  int
+}
+
+// readEntries skips the lines that it cannot read, such as one still being written.
+func readEntries(file io.Reader, visit func(entry)) error {
+	lines := bufio.NewScanner(file)
+	lines.Buffer(nil, maxEntry)
+	for lines.Scan() {
+		if e := (entry{size: len(lines.Bytes())}); json.Unmarshal(lines.Bytes(), &e) == nil && !e.IsSidechain && !e.IsMeta && !e.IsCompactSummary {
+			visit(e)
+		}
+	}
+	return lines.Err()
+}
+
+var (
+	// injected begins the text that Claude Code puts in the user's name.
+	injected     = regexp.MustCompile(`^\s*(<(local-command-|command-|system-reminder|task-notification|ide_|bash-std)|\[Request interrupted)`)
+	typedCommand = regexp.MustCompile(`<command-(?:name|args)>([^<]*)<`)
+)
+
+// prompt is what the person typed, if anything.
+func (e entry) prompt() string {
+	var typed []string
+	for _, b := range e.Message.Content {
+		switch {
+		case e.Type != "user":
+		case b.Type == "image":
+			typed = append(typed, "[image]")
+		case !injected.MatchString(b.Text):
+			typed = append(typed, b.Text)
+		default:
+			for _, part := range typedCommand.FindAllStringSubmatch(b.Text, -1) {
+				typed = append(typed, part[1])
+			}
+		}
+	}
+	return strings.TrimSpace(strings.Join(typed, " "))
+}
+
+func (driver) History(place agent.Place, conversation string, since time.Time) (events []agent.Event, _ error) {
+	files := transcripts(place)
+	i := slices.IndexFunc(files, func(f transcriptFile) bool { return f.id == conversation })
+	if i < 0 {
+		return nil, fmt.Errorf("find conversation %s: %w", conversation, os.ErrNotExist)
+	}
+	file, err := os.Open(files[i].path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	var kept []entry
+	var size, dropped int
+	err = readEntries(file, func(e entry) {
+		if (e.Type == "user" || e.Type == "assistant") && e.Timestamp.After(since) {
+			kept, size = append(kept, e), size+e.size
+		}
+		for len(kept) > maxPast || size > maxPastBytes {
+			size, dropped = size-kept[0].size, dropped+1
+			kept[0], kept = entry{}, kept[1:]
+		}
+	})
+	if dropped > 0 {
+		events = append(events, agent.Notice{Level: protocol.LevelInfo, Text: fmt.Sprintf("%d earlier messages are not shown.", dropped)})
+	}
+	for _, e := range kept {
+		if e.Type == "assistant" {
+			events = append(events, said(e.Message.Content, place.Dir, "", true)...)
+		} else if events = append(events, results(e.Message.Content)...); e.prompt() != "" {
+			events = append(events, agent.Prompted{Text: e.prompt()})
+		}
+	}
+	return events, err
+}
