@@ -2,12 +2,14 @@ package protocol
 
 import "time"
 
-// The ops on "always allow" rules.
+// The ops on "always allow" rules and past decisions.
 var (
 	// ListRules lists the rules that were made through rcd, oldest first.
 	ListRules = define[None, RuleList]("rule.list", Read)
 	// WithdrawRule makes the agent ask again about what a rule allowed.
 	WithdrawRule = define[RuleArgs, None]("rule.withdraw", Write)
+	// Audit pages the audit log from its oldest entry forwards.
+	Audit = define[AuditArgs, AuditPage]("audit", Read)
 )
 
 // ApprovalKind says what an agent asks for.
@@ -41,6 +43,8 @@ type Rule struct {
 	Text string `json:"text"`
 	// Scope says where and for how long it holds, such as "this session".
 	Scope string `json:"scope"`
+	// Temporary marks one that ends with the agent's process. To withdraw it stops the agent.
+	Temporary bool `json:"temporary,omitempty"`
 }
 
 // A SavedRule is a Rule that a person agreed to.
@@ -64,4 +68,35 @@ type RuleList struct {
 // RuleArgs names a saved rule.
 type RuleArgs struct {
 	Rule string `json:"rule"`
+}
+
+// AuditArgs selects a page of the audit log.
+type AuditArgs struct {
+	// Session is empty for every session, those in the trash included.
+	Session string `json:"session,omitempty"`
+	// After is the Next of the page before.
+	After uint64 `json:"after,omitempty"`
+}
+
+// An AuditPage holds decisions, oldest first.
+type AuditPage struct {
+	Decisions []Decision `json:"decisions"`
+	// Next is absent after the last page.
+	Next uint64 `json:"next,omitempty"`
+}
+
+// A Decision is an entry of the audit log: how an approval ended, or a change to what an agent asks about.
+type Decision struct {
+	At       time.Time `json:"at"`
+	Session  string    `json:"session"`
+	Approval string    `json:"approval,omitempty"`
+	// Action is a Verdict, the ApprovalState of one that nobody decided, "set_mode" or "withdraw_rule".
+	Action string `json:"action"`
+	// By is absent when no person decided.
+	By   *Actor `json:"by,omitempty"`
+	Tool string `json:"tool,omitempty"`
+	// Subject is the command, or else a summary of the request; or the mode or rule.
+	Subject string `json:"subject"`
+	// Note is the reason, the answers, the edit or the rule that came with it.
+	Note string `json:"note,omitempty"`
 }

@@ -94,7 +94,8 @@ type Agent struct {
 	Name  string `json:"name"`
 	Label string `json:"label"`
 	// Available is false when the program is not on the daemon's PATH.
-	Available bool `json:"available"`
+	Available    bool         `json:"available"`
+	Capabilities []Capability `json:"capabilities,omitempty"`
 }
 
 // A Problem is something wrong now, shown alike by the panel, the app and doctor.

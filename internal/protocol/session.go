@@ -65,7 +65,16 @@ type Session struct {
 	Created   time.Time  `json:"created"`
 	// Since is when State last changed.
 	Since time.Time `json:"since"`
-	Usage *Usage    `json:"usage,omitempty"`
+	// Usage is the total of the turns, and absent while the agent has reported none.
+	Usage   *Usage      `json:"usage,omitempty"`
+	Side    *SideUsage  `json:"side,omitempty"`
+	Context *ContextUse `json:"context,omitempty"`
+	Limit   *Limit      `json:"limit,omitempty"`
+	// Capabilities lists what clients may offer for this session.
+	Capabilities   []Capability `json:"capabilities,omitempty"`
+	PermissionMode string       `json:"permission_mode,omitempty"`
+	// Unguarded is set while that mode skips approvals.
+	Unguarded bool `json:"unguarded,omitempty"`
 	// Failure says why State is Failed.
 	Failure *Failure   `json:"failure,omitempty"`
 	Setup   SetupState `json:"setup,omitempty"`
@@ -96,7 +105,8 @@ type Prompt struct {
 	Body Body  `json:"body"`
 	By   Actor `json:"by"`
 	// Paused prompts wait for a person, because the work before them did not finish.
-	Paused bool `json:"paused"`
+	Paused      bool         `json:"paused"`
+	Attachments []Attachment `json:"attachments,omitempty"`
 }
 
 // A Failure is why an agent ended unasked.
@@ -132,6 +142,10 @@ type NewSessionArgs struct {
 	// Branch is an existing one to work on, in place of a new one from Base.
 	Branch string `json:"branch,omitempty"`
 	Model  string `json:"model,omitempty"`
+	// Attachments holds the ids of uploads that go with Prompt.
+	Attachments []string `json:"attachments,omitempty"`
+	// Import is the id of a Conversation to continue, in the folder where it began.
+	Import string `json:"import,omitempty"`
 }
 
 // Created names what a command made.
@@ -144,6 +158,8 @@ type Created struct {
 type SendArgs struct {
 	Session string `json:"session"`
 	Text    string `json:"text"`
+	// Attachments holds the ids of uploads, or of files that this session has had before.
+	Attachments []string `json:"attachments,omitempty"`
 }
 
 // RenameArgs gives a session a title. Its slug and branch stay.
@@ -166,4 +182,6 @@ type DecideArgs struct {
 	Input json.RawMessage `json:"input,omitempty"`
 	// Reason reaches the model, with Deny.
 	Reason string `json:"reason,omitempty"`
+	// Answers holds, for each question, the labels chosen or a person's own words, with Reply.
+	Answers [][]string `json:"answers,omitempty"`
 }

@@ -6,11 +6,15 @@ export const maxMessage = 16777216;
 
 export interface Ops {
   "approval.decide": { args: DecideArgs; result: Record<string, never> };
+  "attachment.download": { args: DownloadArgs; result: Piece };
+  "attachment.upload": { args: UploadArgs; result: Attachment };
   "attend": { args: Record<string, never>; result: Record<string, never> };
+  "audit": { args: AuditArgs; result: AuditPage };
   "body": { args: BodyArgs; result: BodyPage };
   "checkpoint.list": { args: SessionArgs; result: CheckpointList };
   "checkpoint.rewind": { args: RewindArgs; result: Change };
   "continue": { args: ContinueArgs; result: Lines };
+  "conversation.list": { args: ConversationArgs; result: ConversationList };
   "device.revoke": { args: DeviceArgs; result: Device };
   "disk.clean": { args: Record<string, never>; result: Change };
   "disk.use": { args: Record<string, never>; result: DiskUse };
@@ -28,7 +32,10 @@ export interface Ops {
   "push.set": { args: PushSubscription; result: Record<string, never> };
   "push.stop": { args: Record<string, never>; result: Record<string, never> };
   "push.test": { args: Record<string, never>; result: Record<string, never> };
+  "queue.await_reset": { args: AwaitResetArgs; result: Record<string, never> };
   "queue.cancel": { args: PromptArgs; result: Record<string, never> };
+  "queue.edit": { args: EditPromptArgs; result: Record<string, never> };
+  "queue.now": { args: PromptArgs; result: Record<string, never> };
   "queue.release": { args: PromptArgs; result: Record<string, never> };
   "restart": { args: Record<string, never>; result: Record<string, never> };
   "review.files": { args: ReviewArgs; result: Review };
@@ -37,16 +44,20 @@ export interface Ops {
   "review.revert": { args: RevertArgs; result: Change };
   "rule.list": { args: Record<string, never>; result: RuleList };
   "rule.withdraw": { args: RuleArgs; result: Record<string, never> };
+  "session.files": { args: FindArgs; result: Lines };
   "session.get": { args: SessionArgs; result: Session };
+  "session.handoff": { args: HandOffArgs; result: Handoff };
   "session.interrupt": { args: SessionArgs; result: Record<string, never> };
   "session.list": { args: Record<string, never>; result: SessionList };
   "session.looking": { args: SessionArgs; result: Record<string, never> };
   "session.new": { args: NewSessionArgs; result: Created };
+  "session.offer": { args: SessionArgs; result: Offer };
   "session.remove": { args: RemoveArgs; result: Change };
   "session.rename": { args: RenameArgs; result: Record<string, never> };
   "session.restore": { args: SessionArgs; result: Change };
   "session.resume": { args: SessionArgs; result: Record<string, never> };
   "session.send": { args: SendArgs; result: Created };
+  "session.set": { args: SetArgs; result: Record<string, never> };
   "session.stderr": { args: SessionArgs; result: Lines };
   "session.stop": { args: SessionArgs; result: Record<string, never> };
   "setup.retry": { args: SetupArgs; result: Record<string, never> };
@@ -74,6 +85,7 @@ export interface Agent {
   name: string;
   label: string;
   available: boolean;
+  capabilities?: Capability[];
 }
 
 export interface Approval {
@@ -111,6 +123,21 @@ export interface Attachment {
   image?: string;
 }
 
+export interface AuditArgs {
+  session?: string;
+  after?: number;
+}
+
+export interface AuditPage {
+  decisions: Decision[];
+  next?: number;
+}
+
+export interface AwaitResetArgs {
+  session: string;
+  cancel?: boolean;
+}
+
 export interface Body {
   text: string;
   ref?: Ref;
@@ -136,6 +163,8 @@ export interface Bridge {
 }
 
 export type BridgeState = "connected" | "connecting" | "failed" | "refused";
+
+export type Capability = "edit_input" | "always" | "withdraw_rule" | "questions" | "plans" | "tasks" | "subagents" | "set_model" | "set_mode" | "commands" | "images" | "titles" | "cost" | "import" | "handoff";
 
 export interface Change {
   summary: string;
@@ -180,6 +209,14 @@ export interface CheckpointList {
   checkpoints: Checkpoint[];
 }
 
+export interface Choice {
+  id: string;
+  label?: string;
+  description?: string;
+  guarded?: boolean;
+  forbidden?: boolean;
+}
+
 export type Code = "malformed" | "unknown_op" | "invalid" | "too_large" | "not_found" | "ambiguous" | "forbidden" | "stale" | "closed" | "limit" | "conflict" | "gate" | "storage" | "unavailable" | "failed";
 
 export interface Command {
@@ -216,6 +253,25 @@ export interface ContinueArgs {
   session?: string;
 }
 
+export interface Conversation {
+  id: string;
+  agent: string;
+  title: string;
+  dir: string;
+  updated: string;
+  live?: boolean;
+}
+
+export interface ConversationArgs {
+  dir?: string;
+  agent?: string;
+}
+
+export interface ConversationList {
+  conversations: Conversation[];
+  warnings?: string[];
+}
+
 export interface Created {
   id: string;
   warning?: string;
@@ -226,6 +282,18 @@ export interface DecideArgs {
   verdict: Verdict;
   input?: unknown;
   reason?: string;
+  answers?: string[][];
+}
+
+export interface Decision {
+  at: string;
+  session: string;
+  approval?: string;
+  action: string;
+  by?: Actor;
+  tool?: string;
+  subject: string;
+  note?: string;
 }
 
 export interface Detail {
@@ -252,6 +320,18 @@ export interface DiskUse {
   sessions: SessionDisk[];
 }
 
+export interface DownloadArgs {
+  session: string;
+  id: string;
+  offset?: number;
+}
+
+export interface EditPromptArgs {
+  session: string;
+  prompt: string;
+  text: string;
+}
+
 export interface Failure {
   message: string;
   stderr?: string[];
@@ -270,9 +350,25 @@ export interface FileText {
   too_large?: boolean;
 }
 
+export interface FindArgs {
+  session: string;
+  query: string;
+}
+
 export interface FollowArgs {
   session?: string;
   after?: number;
+}
+
+export interface HandOffArgs {
+  session: string;
+  pid: number;
+}
+
+export interface Handoff {
+  command: string[];
+  dir: string;
+  env?: string[];
 }
 
 export interface Hello {
@@ -328,6 +424,11 @@ export interface LastTurn {
 
 export type Level = "info" | "warning" | "error";
 
+export interface Limit {
+  resets?: string;
+  awaited?: boolean;
+}
+
 export interface Lines {
   lines: string[];
 }
@@ -374,6 +475,8 @@ export interface NewSessionArgs {
   base?: string;
   branch?: string;
   model?: string;
+  attachments?: string[];
+  import?: string;
 }
 
 export interface Notification {
@@ -392,6 +495,12 @@ export interface Notification {
 export type NotifyEvent = "opened" | "settled" | "test";
 
 export type NotifyKind = "approval" | "question" | "finished" | "failure";
+
+export interface Offer {
+  models?: Choice[];
+  modes?: Choice[];
+  commands?: Choice[];
+}
 
 export interface Omission {
   path: string;
@@ -419,6 +528,11 @@ export interface PatchArgs {
   old_path?: string;
 }
 
+export interface Piece {
+  data: string;
+  next?: number;
+}
+
 export interface Problem {
   code: string;
   level: Level;
@@ -431,6 +545,7 @@ export interface Prompt {
   body: Body;
   by: Actor;
   paused: boolean;
+  attachments?: Attachment[];
 }
 
 export interface PromptArgs {
@@ -540,6 +655,7 @@ export interface RewindArgs {
 export interface Rule {
   text: string;
   scope: string;
+  temporary?: boolean;
 }
 
 export interface RuleArgs {
@@ -553,6 +669,7 @@ export interface RuleList {
 export interface SavedRule {
   text: string;
   scope: string;
+  temporary?: boolean;
   id: string;
   agent: string;
   session: string;
@@ -565,6 +682,7 @@ export interface SavedRule {
 export interface SendArgs {
   session: string;
   text: string;
+  attachments?: string[];
 }
 
 export interface Session {
@@ -586,6 +704,12 @@ export interface Session {
   created: string;
   since: string;
   usage?: Usage;
+  side?: SideUsage;
+  context?: ContextUse;
+  limit?: Limit;
+  capabilities?: Capability[];
+  permission_mode?: string;
+  unguarded?: boolean;
   failure?: Failure;
   setup?: SetupState;
   last_turn?: LastTurn;
@@ -608,12 +732,23 @@ export interface SessionList {
   sessions: Session[];
 }
 
+export interface SetArgs {
+  session: string;
+  model?: string;
+  permission_mode?: string;
+}
+
 export interface SetupArgs {
   session: string;
   skip?: boolean;
 }
 
 export type SetupState = "running" | "failed";
+
+export interface SideUsage {
+  calls: number;
+  usage?: Usage;
+}
 
 export type State = "starting" | "idle" | "working" | "waiting" | "stopped" | "failed";
 
@@ -671,6 +806,14 @@ export interface Turn {
   outcome: Outcome;
   usage?: Usage;
   context?: ContextUse;
+}
+
+export interface UploadArgs {
+  id?: string;
+  name: string;
+  size: number;
+  offset?: number;
+  data: string;
 }
 
 export interface Usage {

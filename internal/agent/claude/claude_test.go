@@ -59,7 +59,10 @@ func TestTextIsReportedOnceWhetherStreamedOrNot(t *testing.T) {
 		`{"type":"user","message":{"content":"[Request interrupted by user]"}}`,
 		`{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"t","content":[{"type":"text","text":"see"},{"type":"image"}]}]}}`,
 	).Events
-	want := []agent.Event{agent.Text{Delta: "streamed"}, agent.Text{Delta: "whole"}, agent.ToolResult{ID: "t", Output: "see\n[image]"}}
+	want := []agent.Event{
+		agent.Text{Delta: "streamed"}, agent.Delegated{Parent: "t", Text: "a sub-agent's"},
+		agent.Text{Delta: "whole"}, agent.ToolResult{ID: "t", Output: "see\n[image]"},
+	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("events = %+v, want %+v", got, want)
 	}
