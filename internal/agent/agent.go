@@ -56,6 +56,8 @@ type Adapter interface {
 // Launch describes a run.
 type Launch struct {
 	Dir string
+	// Tools is nil if the run gets none of rcd's.
+	Tools *Tools
 	// Model is empty for the agent's default.
 	Model string
 	// Import is the Conversation that a session's first run continues, if any.

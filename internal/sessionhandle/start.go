@@ -27,8 +27,10 @@ const Command = "holder"
 const unresponsive = 20 * time.Second
 
 // Start runs an agent under a new holder, and waits until it has been executed.
-func Start(spec holder.Spec, env []string) (*Handle, error) {
-	child, err := spawn(spec, append(slices.Clip(env), spec.Marker))
+// The holder keeps port, which is from OpenPort or nil.
+func Start(spec holder.Spec, env []string, port *os.File) (*Handle, error) {
+	spec.KeepsPort = port != nil
+	child, err := spawn(spec, append(slices.Clip(env), spec.Marker), port)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +47,7 @@ func Start(spec holder.Spec, env []string) (*Handle, error) {
 	return h, nil
 }
 
-func spawn(spec holder.Spec, env []string) (child proctree.Process, _ error) {
+func spawn(spec holder.Spec, env []string, port *os.File) (child proctree.Process, _ error) {
 	if Held(spec.Dir) {
 		return child, errors.New("the session already has an agent")
 	}
@@ -76,7 +78,7 @@ func spawn(spec holder.Spec, env []string) (child proctree.Process, _ error) {
 	defer func() { _ = ours.Close() }()
 	cmd := &exec.Cmd{
 		Path: self, Args: []string{"rcd", Command, filepath.Base(spec.Dir)}, Env: env, Dir: "/",
-		Stdin: theirs, ExtraFiles: []*os.File{lock, socket},
+		Stdin: theirs, ExtraFiles: []*os.File{lock, socket, port},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	err = cmd.Start()

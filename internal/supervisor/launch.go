@@ -90,12 +90,17 @@ func (s *session) launchLocked() error {
 			return s.failLocked(err)
 		}
 	}
+	server, port := s.openToolsLocked()
+	defer func() { _ = port.Close() }()
 	var args []string
 	err = s.updateLocked(func(c *change) error {
 		c.Run = &run{Boot: d.boot, Keys: fingerprints(keys), Since: awake.Now()}
 		c.Failure, c.Stderr, c.Restart, c.batch.Sync = nil, nil, false, true
+		if server != nil {
+			c.Run.ToolsToken = server.Token
+		}
 		var first agent.Step
-		args, first = c.adapter.Start(agent.Launch{Dir: c.Dir, Model: c.Model})
+		args, first = c.adapter.Start(agent.Launch{Tools: server, Dir: c.Dir, Model: c.Model})
 		c.step(first, "")
 		return nil
 	})
@@ -106,7 +111,7 @@ func (s *session) launchLocked() error {
 	handle, err := sessionhandle.Start(holder.Spec{
 		Dir: d.runDir(s.id), WorkDir: r.Dir, Command: slices.Concat(p.command, args), Marker: runMarker + "=" + newID(12),
 		Boot: d.boot, Grace: d.Config.StopGrace.Duration, TTL: d.ttl(),
-	}, slices.Concat(env, r.Ports.Env(), []string{"PWD=" + r.Dir}))
+	}, slices.Concat(withTools(env, server), r.Ports.Env(), []string{"PWD=" + r.Dir}), port)
 	if err != nil {
 		err = protocol.Errorf(protocol.CodeFailed, "cannot start %s: %v", p.label, err).Fix("run: rcd doctor")
 		if _ = s.failLocked(err); s.record.Load().Run != nil {
@@ -187,6 +192,9 @@ func (s *session) holdLocked(handle *sessionhandle.Handle) {
 	handle.SetTTL(s.d.ttl())
 	ended := s.ended
 	s.d.tasks.Go(func() { s.pump(handle, ended) })
+	if run := s.record.Load().Run; run != nil && run.ToolsToken != "" {
+		s.d.tasks.Go(func() { s.serveTools(handle, run.ToolsToken) })
+	}
 	s.settleLocked()
 }
 

@@ -61,6 +61,8 @@ type run struct {
 	Settled uint64 `json:"settled"`
 	// Keys holds a fingerprint of each value of the key file that the agent has.
 	Keys map[string]string `json:"keys,omitempty"`
+	// ToolsToken opens the run's MCP server, if it has one.
+	ToolsToken string `json:"tools_token,omitempty"`
 
 	Ready    bool       `json:"ready,omitempty"`
 	InTurn   bool       `json:"in_turn,omitempty"`

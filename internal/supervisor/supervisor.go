@@ -79,6 +79,8 @@ type Daemon struct {
 	keys     atomic.Pointer[map[string]string]
 	endings  chan Ending
 	nudge    chan struct{} // wakes the chores after a change to the link
+	// toolboxes make up each session's MCP server.
+	toolboxes []toolbox
 
 	// work ends first, for commands and chores; life ends last, for the pumps.
 	work, life       context.Context
@@ -139,6 +141,7 @@ func Start(o Options) (_ *Daemon, err error) {
 		return nil, stateRefusal(err)
 	}
 	d.registerOps()
+	d.registerTools()
 	d.readKeys()
 	d.recover()
 	d.startNotifier()

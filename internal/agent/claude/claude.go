@@ -73,6 +73,7 @@ func (a *adapter) Start(launch agent.Launch) ([]string, agent.Step) {
 	if launch.Model != "" {
 		args = append(args, "--model="+launch.Model)
 	}
+	args = append(args, toolFlags(launch.Tools)...)
 	if a.Session != "" {
 		args = append(args, "--resume="+a.Session)
 	} else {

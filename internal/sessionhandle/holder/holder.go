@@ -74,6 +74,9 @@ func Run() error {
 	if err := json.NewDecoder(os.Stdin).Decode(&h.spec); err != nil {
 		return fmt.Errorf("read the holder's instructions: %w", err)
 	}
+	if h.spec.KeepsPort {
+		syscall.CloseOnExec(portFD)
+	}
 	h.status.Version, h.ttl = Version, h.spec.TTL
 	h.alone = time.AfterFunc(h.ttl, func() { h.order(Abandoned, nil) })
 	signals := make(chan os.Signal, 1)

@@ -51,6 +51,8 @@ type Spec struct {
 	Grace  time.Duration `json:"grace"`
 	// TTL is how much awake time the holder waits for a daemon.
 	TTL time.Duration `json:"ttl"`
+	// KeepsPort says that descriptor 5 is a listening socket, which the holder only keeps open and lends.
+	KeepsPort bool `json:"keeps_port,omitempty"`
 }
 
 // A Card identifies a run's processes, for whoever finds its holder dead.
@@ -73,6 +75,7 @@ const (
 	OpStop    Op = "stop" // write Data, close stdin, SIGTERM, grace, SIGKILL
 	OpKill    Op = "kill"
 	OpStderr  Op = "stderr" // send a Status with the stderr ring
+	OpPort    Op = "port"   // send an empty line that carries the kept descriptor
 )
 
 // A Request is one line to a holder.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"time"
 
 	"rcd/internal/unixsock"
@@ -15,6 +16,7 @@ import (
 
 const (
 	maxClients = 16
+	portFD     = 5
 	// lastWordWait bounds the final Status to a daemon that has stopped reading.
 	lastWordWait = 2 * time.Second
 )
@@ -93,6 +95,9 @@ func (h *holder) obey(conn io.Reader, wantsStderr *bool) {
 		var request Request
 		if decoder.Decode(&request) != nil {
 			return
+		}
+		if socket, ok := conn.(*net.UnixConn); ok && request.Op == OpPort && h.spec.KeepsPort {
+			_, _, _ = socket.WriteMsgUnix([]byte("\n"), syscall.UnixRights(portFD), nil)
 		}
 		h.change(func() {
 			switch request.Op {

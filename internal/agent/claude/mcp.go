@@ -1,0 +1,16 @@
+package claude
+
+import "rcd/internal/agent"
+
+// toolFlags adds rcd's server to the user's own. Claude Code expands the variable itself.
+func toolFlags(tools *agent.Tools) []string {
+	if tools == nil {
+		return nil
+	}
+	server := object{"type": "http", "url": tools.URL, "headers": object{"Authorization": "Bearer ${" + tools.TokenVariable + "}"}}
+	flags := []string{"--mcp-config=" + agent.JSON(object{"mcpServers": object{tools.Name: server}}, "")}
+	for _, name := range tools.ReadOnly {
+		flags = append(flags, "--allowedTools=mcp__"+tools.Name+"__"+name)
+	}
+	return flags
+}

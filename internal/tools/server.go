@@ -1,0 +1,120 @@
+package tools
+
+import (
+	"context"
+	"crypto/subtle"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/net/netutil"
+
+	"rcd/internal/counter"
+	"rcd/internal/version"
+)
+
+const (
+	// Name is what agents call the server.
+	Name = "rcd"
+	// Path is where it answers.
+	Path = "/mcp"
+
+	maxConnections = 16
+	maxRequest     = 1 << 20
+	readLimit      = 10 * time.Second
+	// closeLimit lets the calls that Close cancels send their errors.
+	closeLimit = time.Second
+)
+
+const (
+	countCalls   = "tool_calls"
+	countFailed  = "tool_calls_failed"
+	countCut     = "tool_results_cut"
+	countRefused = "tool_requests_refused"
+)
+
+// CounterNames lists what a Server counts.
+var CounterNames = []string{countCalls, countFailed, countCut, countRefused}
+
+var errClosed = errors.New("rcd stopped or restarted during the call, which may or may not have had its effect")
+
+// A Server serves one run of one session.
+type Server struct {
+	Session, Token string
+	// Tools is called for each request.
+	Tools    func() []Tool
+	Counters *counter.Set
+}
+
+// Serve answers on listener until stop is called, which waits for the requests in progress.
+func (s *Server) Serve(listener net.Listener) (stop func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	routes := http.NewServeMux()
+	forRequest := func(r *http.Request) *mcp.Server { return s.protocolServer(ctx, r) }
+	routes.Handle(Path, mcp.NewStreamableHTTPHandler(forRequest, &mcp.StreamableHTTPOptions{
+		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxRequest,
+	}))
+	server := &http.Server{
+		Handler: s.guard(routes), ReadHeaderTimeout: readLimit, MaxHeaderBytes: 16 << 10,
+		ErrorLog: log.New(io.Discard, "", 0),
+	}
+	// A kept connection would break with its daemon. A new one waits for the next.
+	server.SetKeepAlivesEnabled(false)
+	served := make(chan struct{})
+	go func() {
+		defer close(served)
+		_ = server.Serve(netutil.LimitListener(listener, maxConnections))
+	}()
+	return func() {
+		cancel(errClosed)
+		limited, done := context.WithTimeout(context.Background(), closeLimit)
+		defer done()
+		if server.Shutdown(limited) != nil {
+			_ = server.Close()
+		}
+		<-served
+	}
+}
+
+// guard keeps out other sessions, other users and web pages, who can all reach a loopback port.
+func (s *Server) guard(next http.Handler) http.Handler {
+	want := []byte("Bearer " + s.Token)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), want) == 1 && r.Header.Get("Origin") == "" {
+			next.ServeHTTP(w, r)
+			return
+		}
+		s.Counters.Inc(countRefused)
+		// 401 would send an agent looking for an OAuth server.
+		http.Error(w, "only this session's agent may use its tools", http.StatusForbidden)
+	})
+}
+
+// protocolServer is made for one request, so an idle session holds none.
+func (s *Server) protocolServer(serving context.Context, r *http.Request) *mcp.Server {
+	server := mcp.NewServer(&mcp.Implementation{Name: Name, Version: version.Version}, &mcp.ServerOptions{
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+	})
+	for _, tool := range s.Tools() {
+		schema, err := tool.schema()
+		if err != nil {
+			s.Counters.Inc(countFailed)
+			continue
+		}
+		listed := &mcp.Tool{
+			Name: tool.Name, Description: tool.Description, InputSchema: schema.Schema(),
+			Annotations: &mcp.ToolAnnotations{ReadOnlyHint: tool.ReadOnly},
+		}
+		server.AddTool(listed, func(_ context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			ctx, cancel := context.WithCancel(serving)
+			defer cancel()
+			defer context.AfterFunc(r.Context(), cancel)() // the agent has hung up
+			return s.call(ctx, tool, request.Params.Arguments), nil
+		})
+	}
+	return server
+}
