@@ -1,8 +1,12 @@
 // Code generated from internal/protocol by `make generate`. DO NOT EDIT.
 
-export const protocolVersion = 1;
-export const maxPrompt = 1048576;
+export const maxAttached = 10485760;
+export const maxAttachment = 5242880;
+export const maxAttachments = 10;
 export const maxMessage = 16777216;
+export const maxPiece = 131072;
+export const maxPrompt = 1048576;
+export const protocolVersion = 1;
 
 export interface Ops {
   "approval.decide": { args: DecideArgs; result: Record<string, never> };

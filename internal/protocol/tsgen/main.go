@@ -37,8 +37,15 @@ func main() {
 
 	var out strings.Builder
 	out.WriteString("// Code generated from internal/protocol by `make generate`. DO NOT EDIT.\n\n")
-	fmt.Fprintf(&out, "export const protocolVersion = %d;\nexport const maxPrompt = %d;\nexport const maxMessage = %d;\n\n",
-		protocol.Version, protocol.MaxPrompt, protocol.MaxMessage)
+	constants := map[string]int{
+		"protocolVersion": protocol.Version, "maxPrompt": protocol.MaxPrompt, "maxMessage": protocol.MaxMessage,
+		"maxAttachment": protocol.MaxAttachment, "maxAttached": protocol.MaxAttached,
+		"maxAttachments": protocol.MaxAttachments, "maxPiece": protocol.MaxPiece,
+	}
+	for _, name := range slices.Sorted(maps.Keys(constants)) {
+		fmt.Fprintf(&out, "export const %s = %d;\n", name, constants[name])
+	}
+	out.WriteString("\n")
 	var ops []string
 	for _, op := range protocol.Signatures {
 		ops = append(ops, fmt.Sprintf("  %q: { args: %s; result: %s };\n", op.Name, g.typeOf(op.Args), g.typeOf(op.Result)))
