@@ -52,8 +52,8 @@ func TestGateBuild(t *testing.T) {
 	t.Parallel()
 	m := harness.New(t)
 	goTool := func(args ...string) string {
-		cmd := exec.Command("go", append(args, "-tags=noremote", "-buildvcs=false", "./cmd/rcd")...)
-		cmd.Dir = harness.Root()
+		cmd := exec.Command("go", append(args, "-tags=noremote", "./cmd/rcd")...)
+		cmd.Dir, cmd.Env = harness.Root(), releaseEnv()
 		out, err := cmd.CombinedOutput()
 		if err != nil {
 			t.Fatalf("%v\n%s", err, out)

@@ -53,7 +53,7 @@ func soakFaults(path *linkPath) map[string]soakFault {
 
 // soak takes turns, each a prompt and a verdict, until that many faults have struck.
 // The seed decides the order of the faults and the bytes at which they strike.
-func soak(path *linkPath, session string, rounds int, turn func(n int, prompt string)) (turns int) {
+func soak(path *linkPath, session string, rounds int, turn func(n int, prompt string)) {
 	m, t := path.m, path.m.T
 	random, faults := harness.Random(t), soakFaults(path)
 	names := slices.Sorted(maps.Keys(faults))
@@ -84,7 +84,6 @@ func soak(path *linkPath, session string, rounds int, turn func(n int, prompt st
 		t.Errorf("the agent ran %v, want 0 to %d", got, len(ran)-1)
 	}
 	t.Logf("%d faults, %d turns, %d items", rounds, len(prompts), len(transcript))
-	return len(prompts)
 }
 
 func soakAnswer(n int) string { return fmt.Sprintf("Turn %d is over.", n) }
@@ -105,7 +104,9 @@ func TestSoakFaultsLoseAndRepeatNothing(t *testing.T) {
 	soakBoth(t, func(t *testing.T, path *linkPath, kinds int) {
 		phone := &soakPhone{t: t, session: path.m.NewSession(harness.Fake, ""), items: map[string]protocol.Item{}}
 		phone.device = newLinkDevice(path.m, "phone", transport.Options{URL: path.device.URL, Kind: path.kind})
+		phone.command(protocol.Ping.Name, protocol.None{})
 		soak(path, phone.session, harness.Rounds(kinds, 1000), func(_ int, prompt string) { phone.turn(prompt) })
+		phone.command(protocol.Ping.Name, protocol.None{}) // the last fault may have struck after the last item
 		for _, item := range path.m.Transcript(phone.session) {
 			if !reflect.DeepEqual(phone.items[item.ID], item) {
 				t.Errorf("the phone has %+v, and the journal %+v", phone.items[item.ID], item)
@@ -122,17 +123,18 @@ func TestSoakTheAppLosesAndRepeatsNothing(t *testing.T) {
 		id := path.m.Run("new", "--agent", harness.Fake, "--title", "Soaked")
 		phone := path.pairPhone()
 		phone.TapText("Soaked")
-		turns := soak(path, id, harness.Rounds(kinds/2, 3*kinds), func(n int, prompt string) {
+		soak(path, id, harness.Rounds(kinds/2, 10*kinds), func(n int, prompt string) {
 			phone.Type("Message", prompt)
 			phone.Tap("Send")
 			phone.Tap("Allow")
 			phone.Await(fmt.Sprintf("document.body.innerText.includes(%q)", "\n"+soakAnswer(n)))
-		})
-		shown := phone.Text()
-		for n := range turns {
-			if count := strings.Count(shown, "\n"+soakAnswer(n)); count != 1 {
-				t.Errorf("the answer of turn %d shows %d times", n, count)
+			const recent = 10 // the page keeps only the newest rows
+			shown := phone.Text()
+			for earlier := max(0, n-recent); earlier <= n; earlier++ {
+				if count := strings.Count(shown, "\n"+soakAnswer(earlier)); count != 1 {
+					t.Fatalf("after turn %d, the answer of turn %d shows %d times", n, earlier, count)
+				}
 			}
-		}
+		})
 	})
 }

@@ -1,12 +1,14 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
 	"time"
 
+	"rcd/e2e/browser"
 	"rcd/e2e/harness"
 	"rcd/internal/protocol"
 	"rcd/internal/transport"
@@ -63,7 +65,17 @@ func linkAppProbe(t *testing.T) {
 	path.device.blackHole.Store(false)
 	path.device.cut()
 	notices("Connected")
+
+	// A hidden page has stopped probing after 3 quiet seconds, so only its return can find this out.
+	setHidden := func(hidden bool) {
+		browser.Eval[bool](phone, fmt.Sprintf(`Object.defineProperty(document, "hidden", {value: %t, configurable: true})
+			.dispatchEvent(new Event("visibilitychange"))`, hidden))
+	}
+	setHidden(true)
+	<-time.After(5 * time.Second)
+	path.machine.blackHole.Store(true)
 	path.machine.swallow()
+	setHidden(false)
 	notices("The machine is offline since")
 }
 

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -103,4 +104,32 @@ func BenchmarkRelayIdle(b *testing.B) {
 			b.ReportMetric((cpuTime(host, pid)-connected).Seconds()*1e6/idle.Seconds()*each, "cpu-µs/s/conn")
 		})
 	}
+}
+
+// BenchmarkRelayFlood reports what a relay's process peaks at while strangers at 200 addresses send
+// all the headers that they may and never finish, 18,000 at a time.
+func BenchmarkRelayFlood(b *testing.B) {
+	const sockets, rounds = 18_000, 3
+	host, url, pid := benchRelay(b)
+	bystanders, empty := relayPair(b, relayOptions(url, "")), memoryMiB(host, "Rss", pid)
+	request := []byte("GET " + wire.PathEvents + " HTTP/1.1\r\nHost: " + strings.Repeat("a", 16_000))
+	var strangers sync.WaitGroup
+	for i := range sockets {
+		strangers.Go(func() {
+			for range rounds {
+				conn, err := relayOptions(url, fmt.Sprintf("127.75.0.%d", i%200+1)).Dial(b.Context(), "tcp", strings.TrimPrefix(url, "http://"))
+				if err == nil {
+					_, _ = conn.Write(request)
+					_ = conn.SetDeadline(time.Now().Add(harness.Patience))
+					_, _ = io.Copy(io.Discard, conn)
+					conn.Close()
+				}
+			}
+		})
+	}
+	strangers.Wait()
+	bystanders.echo([]byte("still here"))
+	peak := procNumber(host, fmt.Sprintf("/proc/%d/status", pid), "VmHWM:") / 1024
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(peak-empty, "peak-MiB")
 }

@@ -1,11 +1,14 @@
 package e2e
 
 import (
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/nats-io/nkeys"
 
 	"rcd/e2e/harness"
 	"rcd/internal/protocol"
@@ -33,6 +36,39 @@ func startNATS(host *harness.Machine, program, address string, flags ...string) 
 	return stop
 }
 
+// writeNATSAccount writes a server's configuration that admits one user, and that user's credentials.
+func writeNATSAccount(host *harness.Machine) (configuration, credentials string) {
+	t, encode := host.T, base64.RawURLEncoding.EncodeToString
+	issue := func(issuer, subject nkeys.KeyPair, claims string) (id, jwt string) {
+		issuerID, _ := issuer.PublicKey()
+		id, _ = subject.PublicKey()
+		jwt = encode([]byte(`{"typ": "JWT", "alg": "ed25519-nkey"}`)) + "." +
+			encode(fmt.Appendf(nil, `{"iss": %q, "sub": %q, "nats": {"version": 2, %s}}`, issuerID, id, claims))
+		signature, err := issuer.Sign([]byte(jwt))
+		harness.Check(t, err)
+		return id, jwt + "." + encode(signature)
+	}
+	operator, _ := nkeys.CreateOperator()
+	system, _ := nkeys.CreateAccount()
+	account, _ := nkeys.CreateAccount()
+	user, _ := nkeys.CreateUser()
+	const unlimited = `"subs": -1, "data": -1, "payload": -1`
+	_, operatorJWT := issue(operator, operator, `"type": "operator"`)
+	systemID, systemJWT := issue(operator, system, `"type": "account"`)
+	accountID, accountJWT := issue(operator, account, `"type": "account", "limits": {"conn": -1, "disk_storage": -1, `+unlimited+"}")
+	// These are the subjects that the docs tell an operator to allow.
+	const subjects = `{"allow": ["rcd.relay.>", "_INBOX.>", "$JS.API.>", "$KV.rcd_leases.>"]}`
+	_, userJWT := issue(account, user, `"type": "user", "pub": `+subjects+`, "sub": `+subjects+", "+unlimited)
+	seed, _ := user.Seed()
+
+	configuration, credentials = host.Dir+"/nats.conf", host.Dir+"/relay.creds"
+	host.WriteFile(configuration, fmt.Sprintf("operator: %q, resolver: MEMORY, system_account: %q, resolver_preload: {%[2]q: %q, %q: %q}\n",
+		operatorJWT, systemID, systemJWT, accountID, accountJWT))
+	const block = "-----BEGIN %s-----\n%s\n------END %[1]s------\n"
+	host.WriteFile(credentials, fmt.Sprintf(block, "NATS USER JWT", userJWT)+fmt.Sprintf(block, "USER NKEY SEED", seed))
+	return configuration, credentials
+}
+
 // offlineSince asks a relay about a machine that is away.
 func offlineSince(t *testing.T, url, machine string) time.Time {
 	t.Helper()
@@ -48,15 +84,17 @@ func TestRelayNodesActAsOneAndOutliveEachOther(t *testing.T) {
 	t.Parallel()
 	nats, servers, natsAddress, address := relayServer(t, "nats-server"), harness.New(t), linkAddress(), linkAddress()
 	first, second := newLinkRelay(t), newLinkRelay(t)
-	flags := []string{"--nats", "nats://" + natsAddress, "--public-url", "http://" + address}
+	configuration, credentials := writeNATSAccount(servers)
+	flags := []string{"--nats", "nats://" + natsAddress, "--nats-creds", credentials, "--public-url", "http://" + address}
 
 	stopNATS := startNATS(servers, nats, natsAddress)
 	harness.Contains(t, first.host.Refused("relay", "--listen", "0", "--nats", natsAddress), "JetStream off", "--jetstream")
 	stopNATS()
-	stopNATS = startNATS(servers, nats, natsAddress, "--jetstream", "--store_dir", servers.Dir+"/store")
+	stopNATS = startNATS(servers, nats, natsAddress, "--config", configuration, "--jetstream", "--store_dir", servers.Dir+"/store")
+	harness.Contains(t, first.host.Refused("relay", "--listen", "0", "--nats", natsAddress), "Authorization", "credentials")
 	first.startMetered(flags...)
 	second.startMetered(flags...)
-	harness.Contains(t, first.host.Refused("relay", "--listen", "0", "--nats", natsAddress, "--lease", "5h"), "TTL of 4h")
+	harness.Contains(t, first.host.Refused(append([]string{"relay", "--listen", "0", "--lease", "5h"}, flags...)...), "TTL of 4h")
 	startNginx(servers, address, fmt.Sprintf(balancer, first.address, second.address, address))
 
 	m := linkMachine(t, "http://"+address, "--transport", "sse")
@@ -92,7 +130,7 @@ func TestRelayNodesActAsOneAndOutliveEachOther(t *testing.T) {
 	// NATS comes back with nothing stored.
 	stopNATS()
 	harness.Eventually(t, "the health check to fail", func() bool { return !healthy(http.DefaultClient, first.URL) })
-	startNATS(servers, nats, natsAddress, "--jetstream", "--store_dir", servers.Dir+"/empty")
+	startNATS(servers, nats, natsAddress, "--config", configuration, "--jetstream", "--store_dir", servers.Dir+"/empty")
 	m.Start("--relay", "http://"+address)
 	linkAwait(m, protocol.BridgeConnected)
 	harness.Eventually(t, "the nodes to meet again", func() bool {

@@ -75,10 +75,20 @@ func TestRelayReachesAMachineBehindAOneWayFirewall(t *testing.T) {
 	desk.Shutdown()
 
 	desk.Env["RCD_RELAY_TOKEN"], laptop.Env["RCD_RELAY_TOKEN"] = linkToken, linkToken
-	startServer(laptop, laptop.Command("relay", "--listen", "203.0.113.2:7434"))
+	startServer(laptop, laptop.Command("relay", "--listen", "203.0.113.2:7434", "--trusted-proxy", "203.0.113.1", "--max-client-connections", "8"))
 	harness.Eventually(t, "the relay", func() bool { return strings.Contains(laptop.Output(), "listening") })
 	desk.Start("--relay", "http://203.0.113.2:7434")
 	linkAwait(desk, protocol.BridgeConnected)
 	expectEqual(t, "pairing's exit code", linkConnect(laptop, "desk", desk.Run("pair", "--url")).Code, 0)
 	driveFrom(laptop, desk)
+
+	// Only here is a peer not on loopback. The router may name its clients, and the laptop may not.
+	const crowd = `for i in {1..100}; do
+		exec {stream}<>/dev/tcp/203.0.113.2/7434
+		printf 'GET /relay/sse HTTP/1.1\r\nHost: localhost\r\nX-Forwarded-For: 10.0.0.%d\r\n\r\n' $i >&$stream
+		read -r _ status _ <&$stream
+		[ $status = 200 ] || break
+	done; printf $status`
+	expectEqual(t, "a crowd behind the router", router.Finish(onRouter(crowd)).Stdout, "200")
+	expectEqual(t, "a crowd that the laptop claims", laptop.Finish(onLaptop(crowd)).Stdout, "429")
 }

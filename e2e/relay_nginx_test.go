@@ -37,12 +37,19 @@ func TestRelayBehindNginxAsDocumented(t *testing.T) {
 }
 
 // With nothing but proxy_pass, nginx drops the upgrade, speaks HTTP/1.0 and would buffer the stream.
+// The app comes from another origin, so its stream and POSTs must also pass CORS.
 func TestRelayBehindBareNginxFallsBack(t *testing.T) {
 	t.Parallel()
 	front, address := harness.New(t), linkAddress()
-	r := newLinkRelay(t).startMetered("--public-url", "http://"+address, "--max-client-connections", "4")
-	startNginx(front, address, fmt.Sprintf(`server { listen %s; location / { proxy_pass %s; proxy_set_header X-Forwarded-For $remote_addr; } }`, address, r.URL))
-	m := linkMachine(t, "http://"+address)
+	static := withPort(address, 8080)
+	page := "http://" + static + "/site/"
+	r := newLinkRelay(t).startMetered("--public-url", "http://"+address, "--app-url", page, "--max-client-connections", "4")
+	startNginx(front, address, fmt.Sprintf(`server { listen %s; root .; types { text/html html; text/javascript js; text/css css; } }
+		server { listen %s; location / { proxy_pass %s; proxy_set_header X-Forwarded-For $remote_addr; } }`, static, address, r.URL))
+	m := harness.New(t)
+	m.Env["RCD_RELAY_TOKEN"] = linkToken
+	m.Configure(fmt.Sprintf("app_url = %q", page))
+	m.Start("--relay", "http://"+address)
 	expectEqual(t, "the transport", linkAwait(m, protocol.BridgeConnected).Transport, "sse")
 	expectCounted(m, "transport_fallbacks", 1)
 
@@ -55,10 +62,13 @@ func TestRelayBehindBareNginxFallsBack(t *testing.T) {
 	expectReason(t, err, wire.ReasonConnections)
 
 	id := m.Run("new", "--agent", harness.Fake, "--title", "The task", harness.Script(harness.Bash("touch reached"), harness.Say("Done from afar.")))
-	phone := browser.Pair(m)
+	phone := browser.New(t)
+	m.Run("export-app", front.Dir+"/site")
+	phone.Open(m.Run("pair", "--url"))
 	phone.TapText("The task")
 	phone.Tap("Allow")
 	phone.See("Done from afar.")
 	m.AwaitTurns(id, 1)
+	expectEqual(t, "the app's host", browser.Eval[string](phone, "location.host"), static)
 	r.awaitMetric("sse_sessions", 6)
 }

@@ -56,12 +56,17 @@ func httpGet(client *http.Client, url string) (status int, body string) {
 	return resp.StatusCode, string(text)
 }
 
+// releaseEnv compiles as the Makefile does, to share its build cache.
+func releaseEnv() []string {
+	return append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS=-trimpath -buildvcs=false", "GOPROXY=off")
+}
+
 // relayServer returns the path of a program of e2e/servers, building it if need be.
 func relayServer(t *testing.T, name string) string {
 	t.Helper()
 	cmd := exec.Command("go", "tool", "-n", name)
 	cmd.Dir = filepath.Join(harness.Root(), "e2e", "servers")
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS=-trimpath -buildvcs=false", "GOPROXY=off")
+	cmd.Env = releaseEnv()
 	path, err := cmd.Output()
 	harness.Need(t, err == nil, name)
 	return strings.TrimSpace(string(path))

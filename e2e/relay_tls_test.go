@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -108,12 +109,14 @@ func TestRelayGetsAndKeepsItsOwnCertificate(t *testing.T) {
 
 	host := trustingMachine(t, caCertificate)
 	start := func() (stop func()) {
-		stop = startServer(host, host.Command("relay", "--listen", "5001", "--domain", "LocalHost", "--acme-ca", "https://"+caAddress+"/dir"))
+		stop = startServer(host, host.Command("relay", "--listen", "5001", "--domain", "LocalHost", "--acme-ca", "https://"+caAddress+"/dir", "--acme-email", "me@example.com"))
 		harness.Eventually(t, "a certificate from the CA", func() bool { return healthy(trusting(root), url) })
 		return stop
 	}
 	stop := start()
 	driveOverTLS(t, url, root, "sse")
+	accounts, _ := filepath.Glob(host.Paths.State + "/certificates/acme/*/users/me@example.com")
+	expectEqual(t, "accounts made for the contact", len(accounts), 1)
 	stopCA()
 	stop()
 	start()
