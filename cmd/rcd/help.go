@@ -15,7 +15,7 @@ var helpGroups = []struct{ title, names string }{
 	{"Start and stop", "run install uninstall restart shutdown workspaces"},
 	{"Phones and other machines", "pair devices connect relay"},
 	{"Sessions", "new ls attach send approve deny answer interrupt stop queue wait log rename set import"},
-	{"Review and land a session's work", "diff show commit update merge push pr revert checkpoints rewind setup"},
+	{"Review and land a session's work", "diff show lsp commit update merge push pr revert checkpoints rewind setup"},
 	{"Tidy up", "rm restore trash clean du"},
 	{"When something is wrong", "status doctor logs version"},
 }

@@ -58,6 +58,8 @@ type Launch struct {
 	Dir string
 	// Tools is nil if the run gets none of rcd's.
 	Tools *Tools
+	// ReportEdits asks a Briefer for Edited events.
+	ReportEdits bool
 	// Model is empty for the agent's default.
 	Model string
 	// Import is the Conversation that a session's first run continues, if any.

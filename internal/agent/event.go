@@ -36,6 +36,8 @@ type ToolCall struct {
 	// Activity is one line such as "Editing src/a.go".
 	Activity string
 	Detail   protocol.Detail
+	// Files lists the paths that it means to write, if it is an edit.
+	Files []string
 	// Parent is the ID of the ToolCall whose sub-agent makes this one.
 	Parent string
 	// Revised says that this describes the open call with that ID better.

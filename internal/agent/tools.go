@@ -9,3 +9,18 @@ type Tools struct {
 	// ReadOnly names the tools that the agent need not ask about.
 	ReadOnly []string
 }
+
+// Edited says that a tool call has changed files, and that the agent waits to be briefed before it goes on.
+type Edited struct {
+	// ID is among those of the agent's requests, so Withdrawn ends the wait. So does the ToolResult of Call.
+	ID, Call string
+	Files    []string
+}
+
+func (Edited) event() {}
+
+// A Briefer is an Adapter that reports Edited in a run whose Launch asks for that.
+type Briefer interface {
+	// Brief answers an Edited. The text, which may be empty, joins the model's next request.
+	Brief(id, text string) Step
+}

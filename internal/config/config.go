@@ -33,6 +33,7 @@ type Config struct {
 	NotifyCommand   []string         `toml:"notify_command"`
 	PushAllow       []string         `toml:"push_allow"`
 	Agents          map[string]Agent `toml:"agents"`
+	LSP             LSP              `toml:"lsp"`
 }
 
 // An Agent is a program that the user added, or a built-in one's other command.
@@ -60,6 +61,7 @@ func Load(path string) (Config, error) {
 		ApprovalTimeout: Duration{10 * time.Minute},
 		StopGrace:       Duration{10 * time.Second},
 		IdleTimeout:     Duration{time.Hour},
+		LSP:             defaultLSP(),
 		KeepAwake:       true,
 	}
 	if err := Decode(path, &c); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -143,6 +145,9 @@ func (c *Config) check() error {
 		agents[name] = agent
 	}
 	c.Agents = agents
+	if err := c.LSP.check(); err != nil {
+		return err
+	}
 	for i, typed := range c.PushAllow {
 		var err error
 		if c.PushAllow[i], err = Origin("push_allow", typed); err != nil {

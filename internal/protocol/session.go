@@ -82,6 +82,8 @@ type Session struct {
 	LastTurn *LastTurn `json:"last_turn,omitempty"`
 	// Changes is as of the last turn or op on the files, and absent when nothing is left to commit or merge.
 	Changes *ChangeCount `json:"changes,omitempty"`
+	// Diagnostics is absent until a language server has been asked about its files.
+	Diagnostics *DiagnosticCount `json:"diagnostics,omitempty"`
 }
 
 // LastTurn is how a session's latest finished turn ended.

@@ -29,6 +29,8 @@ type change struct {
 	secret  map[uint64][]byte
 	counts  map[string]uint64
 	request *request
+	// editing lists the files that the agent has set out to write.
+	editing []string
 	// err is the first failure to read the journal, and voids the change.
 	err error
 }
@@ -77,6 +79,7 @@ func (s *session) updateLocked(apply func(*change) error) error {
 	if old.pointerEntry() != c.pointerEntry() {
 		s.d.writePointer()
 	}
+	s.touchLocked(c.editing)
 	s.settleLocked()
 	return nil
 }

@@ -51,8 +51,12 @@ func (c *change) apply(event agent.Event) {
 	case agent.TextEnd:
 		c.endText()
 	case agent.ToolCall:
+		c.editing = append(c.editing, e.Files...)
 		c.beginTool(e)
+	case agent.Edited:
+		c.awaitBriefing(e)
 	case agent.ToolResult:
+		c.dropBriefings(func(open agent.Edited) bool { return open.Call == e.ID })
 		status := protocol.ToolDone
 		if e.Failed {
 			status = protocol.ToolFailed
@@ -63,6 +67,7 @@ func (c *change) apply(event agent.Event) {
 	case agent.Request:
 		c.openApproval(e)
 	case agent.Withdrawn:
+		c.dropBriefings(func(open agent.Edited) bool { return open.ID == e.ID })
 		if i := slices.IndexFunc(c.Run.Approvals, func(open openApproval) bool { return open.Request == e.ID }); i >= 0 {
 			c.closeApproval(i, protocol.ApprovalClosed, "The agent withdrew the request.")
 		}
@@ -159,7 +164,7 @@ func (c *change) endWork() {
 	for _, call := range slices.Sorted(maps.Keys(c.Run.Tools)) {
 		c.endTool(call, protocol.ToolUnknown)
 	}
-	c.Run.Activity = ""
+	c.Run.Activity, c.Run.Briefings = "", nil
 }
 
 func (c *change) endTurn(e agent.TurnEnd) {

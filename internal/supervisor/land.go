@@ -43,9 +43,14 @@ func (d *Daemon) merge(r *request, s *session, args protocol.MergeArgs) (none pr
 	if err != nil {
 		return none, err
 	}
+	warning := s.errorsWarning(r)
 	return s.changeFiles(r, jobMerge, func(ctx context.Context, tree *worktree.Tree) (protocol.Change, error) {
 		tree.BaseBranch = cmp.Or(strings.TrimSpace(args.Into), tree.BaseBranch)
-		return tree.Merge(ctx, args.Squash, message)
+		result, err := tree.Merge(ctx, args.Squash, message)
+		if result.Conflict == nil {
+			result.Warning = strings.TrimSpace(result.Warning + " " + warning)
+		}
+		return result, err
 	})
 }
 

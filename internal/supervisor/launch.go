@@ -100,7 +100,7 @@ func (s *session) launchLocked() error {
 			c.Run.ToolsToken = server.Token
 		}
 		var first agent.Step
-		args, first = c.adapter.Start(agent.Launch{Tools: server, Dir: c.Dir, Model: c.Model})
+		args, first = c.adapter.Start(agent.Launch{Tools: server, ReportEdits: s.hasLanguages(), Dir: c.Dir, Model: c.Model})
 		c.step(first, "")
 		return nil
 	})

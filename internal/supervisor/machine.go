@@ -68,7 +68,7 @@ func (d *Daemon) machine() protocol.Machine {
 	m.Problems = append(m.Problems, d.findings...)
 	d.mu.Unlock()
 	slices.SortStableFunc(m.Problems, func(a, b protocol.Problem) int { return strings.Compare(a.Code, b.Code) })
-	m.Problems = append(m.Problems, link.Problems...)
+	m.Problems = append(append(m.Problems, link.Problems...), d.languages.Problems()...)
 	if !hasRealAgent(m.Agents) {
 		m.Problems = append(m.Problems, protocol.Problem{
 			Code: "no-agent", Level: protocol.LevelWarning, Message: "No agent is on PATH. Try the built-in one: rcd new --agent demo hello",

@@ -87,7 +87,9 @@ func (s *session) dispatch() {
 	defer s.mu.Unlock()
 	err := s.renewKeysLocked()
 	if err == nil && s.turnIsDueLocked() && s.checkpointLocked() && s.turnIsDueLocked() {
-		err = s.updateLocked((*change).beginTurn)
+		if found := s.checkBeforeTurnLocked(); s.turnIsDueLocked() {
+			err = s.updateLocked(func(c *change) error { return c.beginTurn(found) })
+		}
 	}
 	if err == nil {
 		s.recorded = ""
@@ -101,13 +103,13 @@ func (s *session) dispatch() {
 }
 
 // beginTurn moves a prompt from the queue to the transcript, where it keeps its id.
-func (c *change) beginTurn() error {
+func (c *change) beginTurn(found inspection) error {
 	prompt := c.dequeue(c.nextPrompt())
 	text := c.whole(prompt.Body)
 	item := c.add(protocol.KindUser, text)
 	item.ID, item.By = prompt.ID, &prompt.By
 	c.Run.InTurn = true
-	c.step(c.adapter.Prompt(c.withNotes(text)), item.ID)
+	c.step(c.adapter.Prompt(c.withDiagnostics(found, c.withNotes(text))), item.ID)
 	return nil
 }
 

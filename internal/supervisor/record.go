@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"rcd/internal/agent"
 	"rcd/internal/awake"
 	"rcd/internal/protocol"
 	"rcd/internal/sessionhandle"
@@ -29,6 +30,7 @@ type record struct {
 	Tree        *worktree.Tree `json:"tree,omitempty"`
 	Created     time.Time      `json:"created"`
 	filesRecord
+	diagnosticsRecord
 
 	Agent    string `json:"agent"`
 	Protocol string `json:"protocol"`
@@ -79,6 +81,8 @@ type run struct {
 	// Tools maps the agent's ids of unfinished calls to their items.
 	Tools     map[string]string `json:"tools,omitempty"`
 	Approvals []openApproval    `json:"approvals,omitempty"`
+	// Briefings holds the edits after which the agent waits for diagnostics.
+	Briefings []agent.Edited `json:"briefings,omitempty"`
 	// Unreadable counts the lines in a row that the adapter could not read.
 	Unreadable int `json:"unreadable,omitempty"`
 }
@@ -133,6 +137,7 @@ func (r *record) snapshot() *protocol.Session {
 		Usage: r.Usage, Failure: r.Failure, LastTurn: r.LastTurn, Setup: r.Setup, Changes: r.Changes, Approvals: []protocol.Approval{},
 		Activities: append([]protocol.Activity{}, r.Activities...), Queue: append([]protocol.Prompt{}, r.Queue...),
 	}
+	view.Diagnostics = r.diagnostics()
 	if view.Model == "" {
 		view.Model = r.Model
 	}

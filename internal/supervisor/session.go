@@ -33,6 +33,7 @@ type session struct {
 	alarm       *time.Timer
 	notBefore   time.Duration // holds back an alarm whose work could not be done
 	fileJobs
+	languageWork
 }
 
 func (d *Daemon) loadSessions() error {
@@ -72,6 +73,7 @@ func (s *session) settleLocked() {
 	s.publishLocked()
 	s.setAlarmLocked()
 	s.tallyLocked()
+	s.diagnoseLocked()
 	if s.turnIsDueLocked() && !s.dispatching && s.d.enter(&s.d.tasks) {
 		s.dispatching = true
 		go func() {

@@ -22,6 +22,7 @@ import (
 	"rcd/internal/counter"
 	"rcd/internal/home"
 	"rcd/internal/journal"
+	"rcd/internal/lsp"
 	"rcd/internal/proctree"
 	"rcd/internal/protocol"
 	"rcd/internal/push"
@@ -81,6 +82,7 @@ type Daemon struct {
 	nudge    chan struct{} // wakes the chores after a change to the link
 	// toolboxes make up each session's MCP server.
 	toolboxes []toolbox
+	languages *lsp.Manager
 
 	// work ends first, for commands and chores; life ends last, for the pumps.
 	work, life       context.Context
@@ -224,6 +226,9 @@ func (d *Daemon) release() {
 		_ = d.listener.Close()
 	}
 	d.tasks.Wait()
+	if d.languages != nil {
+		d.languages.Close()
+	}
 	if d.notifier != nil {
 		d.notifier.Close()
 	}

@@ -31,7 +31,7 @@ func (d *Daemon) registerTools() {
 	for _, name := range append(tools.CounterNames, countToolsUnserved) {
 		d.Counters.Add(name, 0)
 	}
-	d.toolboxes = []toolbox{}
+	d.startLanguages()
 }
 
 func (s *session) offeredTools() (offered []tools.Tool) {

@@ -30,6 +30,9 @@ export interface Ops {
   "git.push": { args: SessionArgs; result: Change };
   "git.update": { args: SessionArgs; result: Change };
   "history": { args: HistoryArgs; result: HistoryPage };
+  "lsp.check": { args: SessionArgs; result: DiagnosticReport };
+  "lsp.reload": { args: Record<string, never>; result: LanguageServers };
+  "lsp.status": { args: Record<string, never>; result: LanguageServers };
   "pair": { args: Record<string, never>; result: Pairing };
   "ping": { args: Record<string, never>; result: Record<string, never> };
   "push.get": { args: Record<string, never>; result: PushState };
@@ -320,6 +323,32 @@ export interface DeviceArgs {
   device: string;
 }
 
+export interface Diagnostic {
+  path: string;
+  line: number;
+  column: number;
+  level: Level;
+  source?: string;
+  code?: string;
+  message: string;
+  old?: boolean;
+}
+
+export interface DiagnosticCount {
+  errors: number;
+  warnings: number;
+  unknown?: boolean;
+}
+
+export interface DiagnosticReport {
+  diagnostics: Diagnostic[];
+  more?: number;
+  checked: string[];
+  unknown?: string[];
+  folder?: string;
+  prompt?: string;
+}
+
 export interface DiskUse {
   sessions: SessionDisk[];
 }
@@ -419,6 +448,31 @@ export interface Item {
 }
 
 export type ItemKind = "user" | "text" | "thinking" | "tool" | "approval" | "notice" | "turn_end" | "tasks";
+
+export interface Language {
+  name: string;
+  extensions: string[];
+  command?: string[];
+  missing?: string;
+  remedy?: string;
+  custom?: boolean;
+}
+
+export interface LanguageServer {
+  language: string;
+  dir: string;
+  sessions?: string[];
+  state: ServerState;
+  pid?: number;
+  restarts: number;
+  cause?: string;
+}
+
+export interface LanguageServers {
+  enabled: boolean;
+  languages: Language[];
+  servers: LanguageServer[];
+}
 
 export interface LastTurn {
   at: string;
@@ -689,6 +743,8 @@ export interface SendArgs {
   attachments?: string[];
 }
 
+export type ServerState = "stopped" | "starting" | "running" | "stopping" | "failed";
+
 export interface Session {
   id: string;
   slug: string;
@@ -718,6 +774,7 @@ export interface Session {
   setup?: SetupState;
   last_turn?: LastTurn;
   changes?: ChangeCount;
+  diagnostics?: DiagnosticCount;
 }
 
 export interface SessionArgs {

@@ -20,6 +20,7 @@ type asking struct {
 	Subtype     string
 	Tool        string `json:"tool_name"`
 	Call        string `json:"tool_use_id"`
+	Hook        string `json:"callback_id"`
 	Input       json.RawMessage
 	Suggestions json.RawMessage `json:"permission_suggestions"`
 }
@@ -29,6 +30,9 @@ func (a *adapter) controlRequest(id string, line []byte) agent.Step {
 	var body struct{ Request asking }
 	err := json.Unmarshal(line, &body)
 	asked := body.Request
+	if err == nil && asked.Subtype == "hook_callback" && asked.Hook == editHook {
+		return edited(id, inspect("", asked.Input))
+	}
 	if err != nil || asked.Subtype != "can_use_tool" || asked.Tool == "" || asked.Input == nil {
 		step := send(object{"type": "control_response", "response": object{"subtype": "error", "request_id": id, "error": "rcd does not support this request"}})
 		step.Events = []agent.Event{agent.Refused{What: asked.Subtype}}

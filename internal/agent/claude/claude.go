@@ -79,7 +79,7 @@ func (a *adapter) Start(launch agent.Launch) ([]string, agent.Step) {
 	} else {
 		a.Spent = new(0.0)
 	}
-	return args, send(request(initializeID, object{"subtype": "initialize"}))
+	return args, send(handshake(launch))
 }
 
 func (a *adapter) Conversation() string { return a.Session }

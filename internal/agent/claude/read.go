@@ -142,7 +142,7 @@ func said(blocks content, dir, parent string, unseen bool) (events []agent.Event
 		case b.Type == "tool_use":
 			call := inspect(b.Name, b.Input)
 			events = append(events, agent.ToolCall{
-				ID: b.ID, Name: b.Name, Activity: call.activity(dir), Detail: call.detail(), Parent: parent, Delegates: call.delegates(),
+				ID: b.ID, Name: b.Name, Activity: call.activity(dir), Detail: call.detail(), Parent: parent, Delegates: call.delegates(), Files: call.files(),
 			})
 		case parent != "" && b.Text != "":
 			events = append(events, agent.Delegated{Parent: parent, Text: b.Text})

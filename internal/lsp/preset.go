@@ -1,0 +1,134 @@
+package lsp
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"rcd/internal/config"
+)
+
+// A dialect is the way to learn that a server has finished with a change.
+type dialect int
+
+const (
+	// detect pulls if the server offers that, and otherwise listens until it is quiet.
+	detect dialect = iota
+	// pull asks for one file's diagnostics at a time.
+	pull
+	// goplsCommand runs a command that returns after the whole workspace's have been pushed.
+	goplsCommand
+	// tsserverRequest asks tsserver itself, since typescript-language-server is silent about a clean file.
+	tsserverRequest
+)
+
+// A definition says how to run one language's server.
+type definition struct {
+	name       string
+	command    []string
+	extensions []string
+	// projectFiles names the files that can change the meaning of any other.
+	projectFiles []string
+	languageID   string
+	dialect      dialect
+	// options go with initialize, and settings answer workspace/configuration.
+	options, settings object
+	install           string
+	// adapt fits a copy of the definition to a workspace, before its command is looked up.
+	adapt func(*definition, finder) error
+}
+
+func presets() []definition {
+	// rust-analyzer would otherwise run build scripts and macros that an agent wrote.
+	rust := object{"checkOnSave": false, "procMacro": object{"enable": false}, "cargo": object{"buildScripts": object{"enable": false}}}
+	return []definition{{
+		name: "go", command: []string{"gopls"}, dialect: goplsCommand,
+		extensions: []string{".go"}, projectFiles: []string{"go.mod", "go.sum", "go.work"},
+		install: "go install golang.org/x/tools/gopls@latest",
+	}, {
+		name: "python", command: []string{"pyright-langserver", "--stdio"}, dialect: pull, adapt: adaptPython,
+		extensions: []string{".py", ".pyi"}, projectFiles: []string{"pyproject.toml", "pyrightconfig.json"},
+		install: "npm install -g pyright",
+	}, {
+		name: "typescript", adapt: adaptTypeScript,
+		extensions:   []string{".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"},
+		projectFiles: []string{"tsconfig.json", "jsconfig.json", "package.json"},
+		install:      "npm install -g typescript; for a project on TypeScript 6 or older, npm install -g typescript-language-server",
+	}, {
+		name: "rust", command: []string{"rust-analyzer"}, options: rust, settings: object{"rust-analyzer": rust},
+		extensions: []string{".rs"}, projectFiles: []string{"Cargo.toml"},
+		install: "rustup component add rust-analyzer",
+	}, {
+		// The background index would be written into the session's files.
+		name: "c", command: []string{"clangd", "--background-index=false"},
+		extensions:   []string{".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp"},
+		projectFiles: []string{"compile_commands.json", "compile_flags.txt"},
+		install:      "your system's clangd package",
+	}}
+}
+
+// definitions lays the settings over the presets. The user's own come first, and so win an extension.
+func definitions(settings config.LSP) []definition {
+	if !settings.Enabled {
+		return nil
+	}
+	all := presets()
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(settings.Servers))) {
+		entry, d := settings.Servers[name], definition{name: name}
+		if i := slices.IndexFunc(all, func(d definition) bool { return d.name == name }); i >= 0 {
+			d = all[i]
+			all = slices.Delete(all, i, i+1)
+		}
+		if entry.Enabled != nil && !*entry.Enabled {
+			continue
+		}
+		if entry.Command != nil {
+			// Another program need not share the preset's ways.
+			if len(d.command) == 0 || filepath.Base(entry.Command[0]) != d.command[0] {
+				d = definition{name: name, extensions: d.extensions, projectFiles: d.projectFiles}
+			}
+			d.command, d.install = entry.Command, ""
+		}
+		if entry.Extensions != nil {
+			d.extensions = entry.Extensions
+		}
+		d.languageID, d.options, d.settings = entry.LanguageID, merged(d.options, entry.Options), merged(d.settings, entry.Settings)
+		all = slices.Insert(all, 0, d)
+	}
+	return all
+}
+
+// merged returns a copy of base with over laid on it, table by table.
+func merged(base, over object) object {
+	result := object{}
+	maps.Copy(result, base)
+	for key, value := range over {
+		if table, ok := value.(object); ok {
+			below, _ := base[key].(object)
+			value = merged(below, table)
+		}
+		result[key] = value
+	}
+	return result
+}
+
+func extensionOf(path string) string { return strings.ToLower(filepath.Ext(path)) }
+
+func (d definition) handles(path string) bool {
+	return slices.Contains(d.extensions, extensionOf(path))
+}
+
+func (d definition) watches(path string) bool {
+	return d.handles(path) || slices.Contains(d.projectFiles, filepath.Base(path))
+}
+
+func (d definition) languageOf(path string) string {
+	known := map[string]string{
+		".ts": "typescript", ".mts": "typescript", ".cts": "typescript", ".tsx": "typescriptreact",
+		".js": "javascript", ".mjs": "javascript", ".cjs": "javascript", ".jsx": "javascriptreact",
+		".cc": "cpp", ".cpp": "cpp", ".cxx": "cpp", ".hh": "cpp", ".hpp": "cpp",
+	}
+	return cmp.Or(d.languageID, known[extensionOf(path)], d.name)
+}

@@ -1,0 +1,145 @@
+package lsp
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+	"time"
+)
+
+// batchSize is how many files are opened at once, and about how many clean ones stay open.
+const batchSize = 50
+
+// A document is a file whose text the server takes from rcd.
+type document struct {
+	text string
+	// pretend marks a text that is not the one on disk.
+	pretend bool
+}
+
+// A backlog is the work that changes to the files have left.
+type backlog struct {
+	// stale holds the files to read again, and unchecked those whose effect is not known yet.
+	stale, unchecked set
+	// unread says why a changed file cannot be given to the server.
+	unread map[string]string
+	// sent is when the server last heard of a change.
+	sent time.Time
+}
+
+// sync tells the server of every change on disk. It reads the named files whatever their times say.
+func (c *client) sync(named []string) error {
+	changes, err := c.folder.scan(c.watches)
+	if err != nil {
+		return err
+	}
+	var events []object
+	for _, path := range slices.Sorted(maps.Keys(changes)) {
+		c.stale[path], c.unchecked[path] = true, true
+		events = append(events, object{"uri": toURI(c.folder.absolute(path)), "type": changes[path]})
+	}
+	for _, path := range named {
+		c.stale[path] = true
+	}
+	for path := range c.open {
+		if c.folder.files[path] == nil { // in a folder that the scan leaves out
+			c.stale[path] = true
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(c.stale)) {
+		delete(c.unread, path)
+		if c.open[path] != nil {
+			if _, err := c.load(path); err != nil {
+				return err
+			}
+		}
+		delete(c.stale, path)
+	}
+	if events == nil {
+		return nil
+	}
+	c.sent = time.Now()
+	return c.notify("workspace/didChangeWatchedFiles", object{"changes": events})
+}
+
+// load opens or updates a file from disk. One that is gone or unreadable is closed.
+func (c *client) load(path string) (opened bool, _ error) {
+	text, err := c.folder.read(path)
+	if err != nil {
+		if !errors.Is(err, fs.ErrNotExist) {
+			c.counters.Inc(countUnread)
+			c.unread[path] = err.Error()
+		}
+		err = c.close(path)
+		c.heard.push(path, 0, nil)
+		return false, err
+	}
+	before := c.open[path]
+	if err := c.put(path, document{text: text}); err != nil || before != nil && before.text == text {
+		return true, err
+	}
+	if before != nil {
+		c.unchecked[path] = true
+	}
+	return true, c.notify("textDocument/didSave", object{"textDocument": c.identify(path)})
+}
+
+func (c *client) identify(path string) object { return object{"uri": toURI(c.folder.absolute(path))} }
+
+func (c *client) put(path string, next document) error {
+	before := c.open[path]
+	if c.open[path] = &next; before != nil && before.text == next.text {
+		return nil
+	}
+	c.version++
+	c.sent = time.Now()
+	c.heard.expect(path, c.version)
+	subject := c.identify(path)
+	if subject["version"] = c.version; before != nil {
+		return c.notify("textDocument/didChange", object{"textDocument": subject, "contentChanges": []object{{"text": next.text}}})
+	}
+	subject["languageId"], subject["text"] = c.languageOf(path), next.text
+	return c.notify("textDocument/didOpen", object{"textDocument": subject})
+}
+
+func (c *client) close(path string) error {
+	if c.open[path] == nil {
+		return nil
+	}
+	delete(c.open, path)
+	c.heard.expect(path, 0)
+	return c.notify("textDocument/didClose", object{"textDocument": c.identify(path)})
+}
+
+// openAll opens the files that can be, and returns them. It closes others to make room.
+func (c *client) openAll(paths []string) (opened []string, err error) {
+	if len(c.open) > batchSize {
+		findings, _, _ := c.heard.snapshot()
+		for _, path := range slices.Sorted(maps.Keys(c.open)) {
+			// A server that pushes takes back the diagnostics of a file that is closed.
+			if !c.open[path].pretend && !slices.Contains(paths, path) && (c.asks() || findings[path] == nil) {
+				err = errors.Join(err, c.close(path))
+			}
+		}
+	}
+	for _, path := range paths {
+		isOpen := c.open[path] != nil
+		if !isOpen && err == nil {
+			isOpen, err = c.load(path)
+		}
+		if isOpen {
+			opened = append(opened, path)
+		}
+	}
+	return opened, err
+}
+
+// lines returns a file as the server sees it, or nothing.
+func (c *client) lines(path string) []string {
+	if open := c.open[path]; open != nil {
+		return splitLines(open.text)
+	}
+	text, _ := c.folder.read(path)
+	return splitLines(text)
+}
