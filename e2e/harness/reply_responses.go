@@ -71,7 +71,11 @@ func (r *responsesReply) call(id string, tool Step) {
 		patch := fmt.Sprintf("apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: %s\n+%s\n*** End Patch\nEOF\n", input["file_path"], lines)
 		name, input = "exec_command", object{"cmd": patch}
 	}
-	sendEvent(r.w, "response.output_item.done", object{"item": object{"type": "function_call", "call_id": id, "name": name, "arguments": asJSON(input)}})
+	item := object{"type": "function_call", "call_id": id, "name": name, "arguments": asJSON(input)}
+	if namespace, name, found := strings.Cut(name, "."); found {
+		item["namespace"], item["name"] = namespace, name
+	}
+	sendEvent(r.w, "response.output_item.done", object{"item": item})
 }
 
 func (r *responsesReply) finish(bool) {

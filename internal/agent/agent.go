@@ -92,4 +92,6 @@ type Answer struct {
 	Edited json.RawMessage
 	// Reason reaches the model, with Deny.
 	Reason string
+	// ByPerson is false for a denial of rcd's own, such as after a timeout.
+	ByPerson bool
 }

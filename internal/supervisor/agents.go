@@ -11,7 +11,9 @@ import (
 	"strings"
 
 	"rcd/internal/agent"
+	"rcd/internal/agent/acp"
 	"rcd/internal/agent/claude"
+	"rcd/internal/agent/codex"
 	"rcd/internal/agent/demo"
 	"rcd/internal/config"
 	"rcd/internal/policy"
@@ -21,7 +23,10 @@ import (
 const demoName = "demo"
 
 // drivers holds each protocol's driver. The journal stores these names.
-var drivers = map[string]agent.Driver{"claude": claude.Driver, demoName: demo.Driver}
+var drivers = map[string]agent.Driver{
+	"claude": claude.Driver, "codex": codex.Driver, "acp": acp.Driver, "gemini": acp.Gemini, "qwen": acp.Qwen, "opencode": acp.Opencode,
+	demoName: demo.Driver,
+}
 
 // A program is an agent that a session can run.
 type program struct {
@@ -33,7 +38,16 @@ type program struct {
 
 // catalogue lists the agents, in order of preference.
 func catalogue(c config.Config, self string) []program {
-	programs := []program{{"claude", "Claude Code", "claude", []string{"claude"}, "install it with: npm install -g @anthropic-ai/claude-code"}}
+	preset := func(name, label, npm string) program {
+		return program{name, label, name, []string{name}, "install it with: npm install -g " + npm}
+	}
+	programs := []program{
+		preset("claude", "Claude Code", "@anthropic-ai/claude-code"),
+		preset("codex", "Codex", "@openai/codex"),
+		preset("gemini", "Gemini CLI", "@google/gemini-cli"),
+		preset("qwen", "Qwen Code", "@qwen-code/qwen-code"),
+		preset("opencode", "opencode", "opencode-ai"),
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.Agents)) {
 		entry := c.Agents[name]
 		added := program{name, name, cmp.Or(entry.Protocol, name), entry.Command, "correct its command in config.toml"}
@@ -52,7 +66,7 @@ func checkAgents(c config.Config) error {
 		if spoken := cmp.Or(entry.Protocol, name); name == demoName {
 			return fmt.Errorf("agents.%s: that name is the built-in demonstration's", name)
 		} else if drivers[spoken] == nil || spoken == demoName {
-			return fmt.Errorf(`agents.%s: protocol is %q, and this version speaks "claude"`, name, entry.Protocol)
+			return fmt.Errorf(`agents.%s: protocol is %q, and this version speaks "acp", "claude" and "codex"`, name, entry.Protocol)
 		}
 	}
 	if c.Agent != "" && !slices.ContainsFunc(catalogue(c, ""), func(p program) bool { return p.name == c.Agent }) {

@@ -1,0 +1,128 @@
+// Package acp adapts version 1 of the Agent Client Protocol to the agent seam,
+// for Qwen Code, Gemini CLI, opencode and any other program that speaks it.
+package acp
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"rcd/internal/agent"
+	"rcd/internal/agent/rpc"
+	"rcd/internal/protocol"
+)
+
+// The ids of rcd's calls, of which no two of a kind are open at once.
+const (
+	initializeID = "initialize"
+	openID       = "open"
+	askingID     = "asking-mode"
+	firstModelID = "first-model"
+	promptID     = "prompt"
+	modelID      = "model"
+	modeID       = "mode"
+	titleID      = "title"
+)
+
+type object = rpc.Object
+
+type adapter struct {
+	args []string
+
+	// Kept is the conversation to resume. A session is not one before its first prompt.
+	Kept string `json:"kept,omitempty"`
+	// Missed is set when the last start could not resume it.
+	Missed bool `json:"missed,omitempty"`
+	// Spent is the conversation's running cost, if that is known.
+	Spent *float64 `json:"spent,omitempty"`
+	// Unsaid holds the reasons for denials that the model has yet to hear.
+	Unsaid string `json:"unsaid,omitempty"`
+	run
+}
+
+// run is the state that ends with the process.
+type run struct {
+	Dir     string `json:"dir,omitempty"`
+	Program string `json:"program,omitempty"`
+	Session string `json:"session,omitempty"`
+	// Importing is set while a replay is shown. Any other is discarded until Prompted.
+	Importing bool `json:"importing,omitempty"`
+	Prompted  bool `json:"prompted,omitempty"`
+	// Model and Mode are the ones last asked for.
+	Model string `json:"model,omitempty"`
+	Mode  string `json:"mode,omitempty"`
+	// ModelOption and ModeOption are the agent's configuration options for those, if it has any.
+	ModelOption string `json:"model_option,omitempty"`
+	ModeOption  string `json:"mode_option,omitempty"`
+	// Rules holds a digest of each command that a person has allowed for good.
+	Rules []string        `json:"rules,omitempty"`
+	Calls map[string]call `json:"calls,omitempty"`
+	// Speech is a message that is reported only once it is whole.
+	Speech speech `json:"speech,omitzero"`
+	Turn   turn   `json:"turn,omitzero"`
+}
+
+func (a *adapter) dialect() *dialect { return dialectOf(a.Program) }
+
+func (a *adapter) Conversation() string { return a.Kept }
+
+// Credentials returns nothing: the protocol has no way to change the environment.
+func (*adapter) Credentials(map[string]string) [][]byte { return nil }
+
+func (*adapter) Describe(string, json.RawMessage) (protocol.Detail, error) {
+	return protocol.Detail{}, errors.New("this agent would run its own input, not the edit")
+}
+
+func (a *adapter) Read(line []byte) (agent.Step, error) {
+	m, err := rpc.Parse(line)
+	switch {
+	case err != nil:
+		return agent.Step{}, err
+	case m.IsRequest() && m.Method == "session/request_permission":
+		return a.permission(m), nil
+	case m.IsRequest():
+		// Qwen Code polls for queued prompts, and opencode tells of a file that it writes anyway.
+		return rpc.Refuse(m, slices.Contains([]string{"craft/drainMidTurnQueue", "fs/write_text_file"}, m.Method)), nil
+	case m.Method == "":
+		return a.reply(m)
+	case m.Method == "session/update":
+		return a.update(m.Params)
+	case m.Method == "qwen/notify/session/mode-update":
+		return rpc.Handle(m.Params, a.modeUpdate)
+	case m.Method == "qwen/notify/session/model-update":
+		return rpc.Handle(m.Params, modelUpdate)
+	case m.Method == "$/cancel_request":
+		return rpc.Handle(m.Params, withdrawal)
+	case strings.HasPrefix(m.Method, "_"), strings.HasPrefix(m.Method, "qwen/"): // extensions
+		return agent.Step{}, nil
+	}
+	return agent.Step{}, rpc.ErrUnknown
+}
+
+func (a *adapter) reply(m rpc.Message) (agent.Step, error) {
+	switch m.Answers() {
+	case initializeID:
+		return a.open(m), nil
+	case openID:
+		return a.opened(m), nil
+	case askingID:
+		return a.enteredAskingMode(m), nil
+	case firstModelID:
+		return a.tookFirstModel(m), nil
+	case promptID:
+		return a.endTurn(m), nil
+	case modelID:
+		return switched(m, agent.Model{Name: a.Model}), nil
+	case modeID:
+		return switched(m, a.dialect().mode(a.Mode)), nil
+	case titleID:
+		return a.listedTitle(m), nil
+	}
+	return agent.Step{}, rpc.ErrUnknown
+}
+
+func (a *adapter) call(id, method string, params object) agent.Step {
+	params["sessionId"] = a.Session
+	return rpc.Call(id, method, params)
+}

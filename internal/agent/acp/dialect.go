@@ -1,0 +1,87 @@
+package acp
+
+import (
+	"slices"
+
+	"rcd/internal/agent"
+	"rcd/internal/protocol"
+)
+
+// A dialect is what rcd knows of one program beyond what the protocol says.
+type dialect struct {
+	// calls is the program's name for itself, by which it is known under any entry of config.toml.
+	calls string
+	// args start its ACP server, and resume comes before a conversation's id in its terminal program.
+	args   []string
+	resume string
+	login  string
+	// asking lists the modes that leave commands to a person, best first, and
+	// editing those that do so but let it edit files.
+	asking, editing []string
+	// keepsMode is set where a mode is a profile of the user's, to leave which would drop its deny rules.
+	keepsMode bool
+	can       []protocol.Capability
+}
+
+var common = []protocol.Capability{
+	protocol.CanAllowAlways, protocol.CanWithdrawRule, protocol.CanSetModel, protocol.CanSetMode, protocol.CanListCommands, protocol.CanSeeImages,
+}
+
+func commonAnd(more ...protocol.Capability) []protocol.Capability { return slices.Concat(common, more) }
+
+var (
+	generic = &dialect{
+		login:  "run the agent in a terminal and log in, or put its key in rcd's keys.env",
+		asking: []string{"default", "ask", "read-only", "plan"},
+		can:    commonAnd(protocol.CanListTasks, protocol.CanImport),
+	}
+	qwen = &dialect{
+		calls: "qwen-code", args: []string{"--acp"}, resume: "--resume",
+		login:  "run `qwen` on the machine and use /auth, or put its API key in rcd's keys.env",
+		asking: []string{"default", "plan"}, editing: []string{"auto-edit"},
+		can: commonAnd(protocol.CanQuestion, protocol.CanPlan, protocol.CanListTasks, protocol.CanDelegate, protocol.CanImport, protocol.CanHandOff),
+	}
+	gemini = &dialect{
+		// Consent to a workspace is trust, and a worktree is a folder that Gemini CLI has never seen.
+		calls: "gemini-cli", args: []string{"--acp", "--skip-trust"}, resume: "--resume",
+		login:  "run `gemini` on the machine and log in, or put GEMINI_API_KEY in rcd's keys.env",
+		asking: []string{"default", "plan"}, editing: []string{"autoEdit"},
+		can: commonAnd(protocol.CanHandOff),
+	}
+	opencode = &dialect{
+		calls: "OpenCode", args: []string{"acp"}, resume: "--session",
+		login:  "run `opencode auth login` on the machine, or put its provider's key in rcd's keys.env",
+		asking: []string{"build", "plan"}, keepsMode: true,
+		can: commonAnd(protocol.CanListTasks, protocol.CanTitle, protocol.CanReportCost, protocol.CanImport, protocol.CanHandOff),
+	}
+)
+
+// The drivers. Driver is for a whole command line; a preset adds its program's flags.
+var (
+	Driver   agent.Driver = generic
+	Qwen     agent.Driver = qwen
+	Gemini   agent.Driver = gemini
+	Opencode agent.Driver = opencode
+)
+
+// dialectOf goes by the name that a program gives in the handshake.
+func dialectOf(name string) *dialect {
+	for _, d := range []*dialect{qwen, gemini, opencode} {
+		if d.calls == name {
+			return d
+		}
+	}
+	return generic
+}
+
+func (d *dialect) New() agent.Adapter { return &adapter{args: d.args} }
+
+func (d *dialect) Capabilities() []protocol.Capability { return d.can }
+
+func (d *dialect) Handoff(command []string, conversation string) []string {
+	return append(slices.Clip(command), d.resume+"="+conversation)
+}
+
+func (d *dialect) mode(id string) agent.Mode {
+	return agent.Mode{ID: id, Guarded: slices.Contains(d.asking, id) || slices.Contains(d.editing, id)}
+}

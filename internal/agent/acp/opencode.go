@@ -1,0 +1,74 @@
+package acp
+
+import (
+	"bytes"
+	"cmp"
+	_ "embed"
+	"encoding/json"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"rcd/internal/agent"
+	"rcd/internal/protocol"
+	"rcd/internal/statefile"
+)
+
+//go:embed opencode-plugin.ts
+var plugin []byte
+
+const (
+	configVariable     = "OPENCODE_CONFIG_CONTENT"
+	permissionVariable = "OPENCODE_PERMISSION"
+)
+
+// Prepare makes opencode ask, which none of its modes does. An entry of
+// config.toml may turn out to be opencode, so that gets the same.
+func (d *dialect) Prepare(state string, env []string) ([]string, error) {
+	if d != opencode && d != generic {
+		return env, nil
+	}
+	path := filepath.Join(state, "opencode-plugin.ts")
+	if old, _ := os.ReadFile(path); !bytes.Equal(old, plugin) {
+		if err := statefile.Write(path, plugin); err != nil {
+			return nil, err
+		}
+	}
+	env, own := takeObject(env, configVariable)
+	var config map[string]json.RawMessage
+	var plugins []any
+	if json.Unmarshal([]byte(own), &config) != nil || config == nil || config["plugin"] != nil && json.Unmarshal(config["plugin"], &plugins) != nil {
+		return nil, notAnObject(configVariable)
+	}
+	config["plugin"] = json.RawMessage(agent.JSON(append(plugins, (&url.URL{Scheme: "file", Path: path}).String()), ""))
+
+	// The order of rules matters, so the lock is added to their text.
+	env, own = takeObject(env, permissionVariable)
+	var rules map[string]json.RawMessage
+	if json.Unmarshal([]byte(own), &rules) != nil || rules == nil {
+		return nil, notAnObject(permissionVariable)
+	}
+	if own = strings.TrimSuffix(own, "}"); len(rules) > 0 {
+		own += ","
+	}
+	return append(env, configVariable+"="+agent.JSON(config, ""), permissionVariable+"="+own+`"***":"deny"}`), nil
+}
+
+// takeObject removes a variable that holds a JSON object, and returns its value.
+func takeObject(env []string, name string) (rest []string, value string) {
+	rest = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		set, found := strings.CutPrefix(entry, name+"=")
+		if found {
+			value = set
+		}
+		return found
+	})
+	return rest, cmp.Or(strings.TrimSpace(value), "{}")
+}
+
+func notAnObject(variable string) error {
+	return protocol.Errorf(protocol.CodeInvalid, "%s is not a plain JSON object, so rcd cannot add what makes opencode ask", variable).
+		Fix("correct or unset it, in keys.env or in the environment that starts rcd")
+}

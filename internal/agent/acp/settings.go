@@ -1,0 +1,149 @@
+package acp
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"rcd/internal/agent"
+	"rcd/internal/agent/rpc"
+	"rcd/internal/protocol"
+)
+
+// settings holds a session's models and modes, in fields of their own or as configuration options.
+type settings struct {
+	Models struct {
+		CurrentModelID  string
+		AvailableModels []entry
+	}
+	Modes struct {
+		CurrentModeID  string
+		AvailableModes []entry
+	}
+	ConfigOptions []struct {
+		ID, Category string
+		CurrentValue any
+		Options      []entry
+	}
+}
+
+// An entry is a choice under one of three names for its id, or a group of them.
+type entry struct {
+	ID, ModelID, Value string
+	Name, Description  string
+	Options            []entry
+}
+
+type menu struct {
+	// option is the configuration option that makes the choice, if one does.
+	option  string
+	current string
+	choices []protocol.Choice
+}
+
+func (s settings) menu(category string) menu {
+	m := menu{current: s.Models.CurrentModelID, choices: choices(s.Models.AvailableModels)}
+	if category == "mode" {
+		m = menu{current: s.Modes.CurrentModeID, choices: choices(s.Modes.AvailableModes)}
+	}
+	for _, option := range s.ConfigOptions {
+		if current, ok := option.CurrentValue.(string); ok && option.Category == category && m.choices == nil {
+			m = menu{option.ID, current, choices(option.Options)}
+		}
+	}
+	return m
+}
+
+func choices(entries []entry) (list []protocol.Choice) {
+	for _, e := range entries {
+		if id := cmp.Or(e.Value, e.ModelID, e.ID); id != "" {
+			list = append(list, protocol.Choice{ID: id, Label: e.Name, Description: e.Description})
+		}
+		list = append(list, choices(e.Options)...)
+	}
+	return list
+}
+
+func (m menu) has(id string) bool {
+	return slices.ContainsFunc(m.choices, func(c protocol.Choice) bool { return c.ID == id })
+}
+
+// resolve turns a label into its id. Anything else is left for the agent to judge.
+func (m menu) resolve(typed string) string {
+	for _, c := range m.choices {
+		if typed != "" && !m.has(typed) && (strings.EqualFold(c.Label, typed) || strings.EqualFold(c.ID, typed)) {
+			return c.ID
+		}
+	}
+	return typed
+}
+
+func (a *adapter) offer(models, modes menu) agent.Step {
+	for i, mode := range modes.choices {
+		modes.choices[i].Guarded = a.dialect().mode(mode.ID).Guarded
+	}
+	step := agent.Report(agent.Offer{Models: models.choices, Modes: modes.choices})
+	return step.Then(modelUpdate(currentModel{models.current}))
+}
+
+func (a *adapter) optionsUpdate(s settings) agent.Step {
+	modes := s.menu("mode")
+	return a.offer(s.menu("model"), modes).Then(a.modeUpdate(currentMode{modes.current}))
+}
+
+type (
+	currentModel struct{ CurrentModelID string }
+	currentMode  struct{ CurrentModeID string }
+)
+
+func modelUpdate(u currentModel) agent.Step {
+	if u.CurrentModelID == "" {
+		return agent.Step{}
+	}
+	return agent.Report(agent.Model{Name: u.CurrentModelID})
+}
+
+func (a *adapter) modeUpdate(u currentMode) agent.Step {
+	if u.CurrentModeID == "" {
+		return agent.Step{}
+	}
+	return agent.Report(a.dialect().mode(u.CurrentModeID))
+}
+
+func (a *adapter) SetModel(id string) agent.Step { return a.setModel(modelID, id) }
+
+func (a *adapter) SetMode(id string) agent.Step { return a.setMode(modeID, id) }
+
+func (a *adapter) setModel(callID, id string) agent.Step {
+	if a.Model = id; a.ModelOption != "" {
+		return a.call(callID, "session/set_config_option", object{"configId": a.ModelOption, "value": id})
+	}
+	return a.call(callID, "session/set_model", object{"modelId": id})
+}
+
+func (a *adapter) setMode(callID, id string) agent.Step {
+	if a.Mode = id; a.ModeOption != "" {
+		return a.call(callID, "session/set_config_option", object{"configId": a.ModeOption, "value": id})
+	}
+	return a.call(callID, "session/set_mode", object{"modeId": id})
+}
+
+func switched(m rpc.Message, change agent.Event) agent.Step {
+	if m.Error != nil {
+		return agent.Report(agent.Switched{Refusal: m.Error.Error()})
+	}
+	return agent.Report(change, agent.Switched{})
+}
+
+func commandsUpdate(u struct{ AvailableCommands []command }) agent.Step {
+	offer := agent.Offer{Commands: []protocol.Choice{}}
+	for _, c := range u.AvailableCommands {
+		offer.Commands = append(offer.Commands, protocol.Choice{ID: c.Name, Label: c.Input.Hint, Description: c.Description})
+	}
+	return agent.Report(offer)
+}
+
+type command struct {
+	Name, Description string
+	Input             struct{ Hint string }
+}

@@ -1,0 +1,187 @@
+package acp
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+
+	"rcd/internal/agent"
+	"rcd/internal/agent/rpc"
+	"rcd/internal/protocol"
+	"rcd/internal/version"
+)
+
+const (
+	protocolVersion = 1
+	authRequired    = -32000
+)
+
+// hello offers neither files nor terminals, so that an agent uses its own, inside its own sandbox.
+func hello() object {
+	return object{
+		"protocolVersion":    protocolVersion,
+		"clientInfo":         object{"name": "rcd", "version": version.Version},
+		"clientCapabilities": object{"fs": object{"readTextFile": false, "writeTextFile": false}, "terminal": false},
+	}
+}
+
+type greeting struct {
+	ProtocolVersion   int
+	AgentInfo         struct{ Name, Version string }
+	AgentCapabilities struct {
+		LoadSession         bool
+		PromptCapabilities  struct{ Image bool }
+		SessionCapabilities struct{ List, Resume *struct{} }
+	}
+}
+
+func (g *greeting) check() error {
+	if g.ProtocolVersion != protocolVersion {
+		return fmt.Errorf("it speaks version %d of ACP, and rcd speaks version %d", g.ProtocolVersion, protocolVersion)
+	}
+	return nil
+}
+
+func (a *adapter) Start(launch agent.Launch) ([]string, agent.Step) {
+	a.run = run{Dir: launch.Dir, Model: launch.Model}
+	if a.Kept == "" && launch.Import != "" {
+		a.Session, a.Importing = launch.Import, true
+	} else {
+		a.Session = a.Kept
+	}
+	return a.args, rpc.Call(initializeID, "initialize", hello())
+}
+
+// open follows the handshake with a new session or an old one.
+func (a *adapter) open(m rpc.Message) (step agent.Step) {
+	var g greeting
+	if err := cmp.Or(m.Into(&g), g.check()); err != nil {
+		return a.fail("The agent refused the handshake", err, "Check its command with: rcd doctor")
+	}
+	if dialectOf(g.AgentInfo.Name) != generic {
+		a.Program = g.AgentInfo.Name
+	}
+	can := g.AgentCapabilities
+	if !can.PromptCapabilities.Image {
+		step = agent.Report(agent.Lacks{Capability: protocol.CanSeeImages})
+	}
+	switch {
+	case a.Session == "":
+	case can.SessionCapabilities.Resume != nil && !a.Importing:
+		return step.Then(a.call(openID, "session/resume", a.place()))
+	case can.LoadSession:
+		return step.Then(a.call(openID, "session/load", a.place()))
+	default:
+		return step.Then(a.beginAfresh("it has no way to"))
+	}
+	return step.Then(a.begin())
+}
+
+func (a *adapter) place() object { return object{"cwd": a.Dir, "mcpServers": []object{}} }
+
+func (a *adapter) begin() agent.Step {
+	a.Kept, a.Missed, a.Spent, a.Session, a.Importing = "", false, new(0.0), "", false
+	return rpc.Call(openID, "session/new", a.place())
+}
+
+func (a *adapter) beginAfresh(why string) agent.Step {
+	text := "The agent did not resume its conversation (" + why + "). This is a new one in the same folder, which knows nothing of what came before."
+	return agent.Report(agent.Notice{Level: protocol.LevelWarning, Text: text}).Then(a.begin())
+}
+
+func (a *adapter) opened(m rpc.Message) agent.Step {
+	var result struct {
+		SessionID string
+		settings
+	}
+	switch err := m.Into(&result); {
+	case err == nil:
+	case a.Session == "" || loggedOut(err):
+		return a.fail("The agent could not begin a session", err, "Run it in a terminal to see what it needs.")
+	case a.Missed:
+		return a.beginAfresh(err.Error())
+	default:
+		// Agents do not tell a lost conversation from a passing fault, so it is given up only the second time.
+		a.Missed = true
+		return a.fail("The agent could not resume its conversation", err, "The next prompt tries once more, and otherwise begins a new one.")
+	}
+	a.Kept, a.Missed = a.Session, false
+	if a.Session = cmp.Or(a.Session, result.SessionID); a.Session == "" {
+		return a.fail("The agent could not begin a session", errors.New("it gave no id"), "Check its command with: rcd doctor")
+	}
+	step := a.flushSpeech()
+	a.Importing = false
+	return step.Then(a.settle(result.settings))
+}
+
+// settle reports what the agent offers, and puts it in its asking mode.
+func (a *adapter) settle(s settings) agent.Step {
+	models, modes := s.menu("model"), s.menu("mode")
+	a.ModelOption, a.ModeOption = models.option, modes.option
+	step := a.offer(models, modes)
+	if len(models.choices) == 0 {
+		step.Events = append(step.Events, agent.Lacks{Capability: protocol.CanSetModel})
+	}
+	if len(modes.choices) == 0 {
+		step.Events = append(step.Events, agent.Lacks{Capability: protocol.CanSetMode})
+	}
+	if a.Model = models.resolve(a.Model); a.Model == models.current {
+		a.Model = ""
+	}
+
+	d := a.dialect()
+	asking := slices.IndexFunc(d.asking, modes.has)
+	if a.Mode = modes.current; asking < 0 || d.keepsMode || slices.Contains(d.asking, modes.current) {
+		return step.Then(a.chooseFirstModel())
+	}
+	return step.Then(a.setMode(askingID, d.asking[asking]))
+}
+
+func (a *adapter) enteredAskingMode(m rpc.Message) agent.Step {
+	if m.Error != nil {
+		return a.fail("The agent would not enter its asking mode, "+a.Mode, m.Error, "Check its settings.")
+	}
+	return a.chooseFirstModel()
+}
+
+func (a *adapter) chooseFirstModel() (step agent.Step) {
+	if a.Mode != "" {
+		step = agent.Report(a.dialect().mode(a.Mode))
+	}
+	if a.Model == "" {
+		return step.Then(agent.Report(agent.Ready{}))
+	}
+	return step.Then(a.setModel(firstModelID, a.Model))
+}
+
+func (a *adapter) tookFirstModel(m rpc.Message) agent.Step {
+	if m.Error != nil {
+		return a.fail("The agent refused the model "+a.Model, m.Error, "Choose another with: rcd set")
+	}
+	return agent.Report(agent.Model{Name: a.Model}, agent.Ready{})
+}
+
+func (a *adapter) fail(what string, cause error, remedy string) agent.Step {
+	return agent.Report(agent.Failed{Message: a.explain(what, cause, remedy)})
+}
+
+func (a *adapter) explain(what string, cause error, remedy string) string {
+	if loggedOut(cause) {
+		return fmt.Sprintf("The agent is logged out, or its key was refused (%v). To log in, %s.", cause, a.dialect().login)
+	}
+	return fmt.Sprintf("%s (%v). %s", what, cause, remedy)
+}
+
+// Most agents pass on their model's status only in words.
+var (
+	unauthorized = regexp.MustCompile(`(?i)\b401\b|unauthorized`)
+	rateLimited  = regexp.MustCompile(`(?i)\b429\b|rate.limit|too many requests`)
+)
+
+func loggedOut(err error) bool {
+	refusal, ok := errors.AsType[*rpc.Error](err)
+	return ok && (refusal.Code == authRequired || refusal.Code == http.StatusUnauthorized || unauthorized.MatchString(refusal.Error()))
+}

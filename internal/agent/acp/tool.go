@@ -1,0 +1,236 @@
+package acp
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"rcd/internal/agent"
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+)
+
+const (
+	maxID        = 200
+	maxOpenCalls = 256
+	// maxSubject keeps an activity or a summary to about a line.
+	maxSubject = 120
+	// maxNotes is the most that fits beside a body. Past it everything is shown
+	// as JSON, so that nothing is cut from what a person judges.
+	maxNotes = 2 << 10
+)
+
+// A toolCall is a call, or any of its fields that have changed.
+type toolCall struct {
+	ToolCallID, Title, Kind, Status string
+	RawInput                        json.RawMessage
+	Content                         []toolContent
+	Meta                            struct{ ToolName, ParentToolCallID, QwenInteractionKind string } `json:"_meta"`
+}
+
+type toolContent struct {
+	Type                   string
+	Content                block
+	Path, OldText, NewText string
+}
+
+// A call is what is remembered of an open toolCall.
+type call struct {
+	Name  string `json:"name,omitempty"`
+	Kind  string `json:"kind,omitempty"`
+	Title string `json:"title,omitempty"`
+	// Dir is where a command runs. opencode leaves that out of its request.
+	Dir string `json:"dir,omitempty"`
+	// Shown is a digest of its description, which is final once it has been Asked about.
+	Shown string `json:"shown,omitempty"`
+	Asked bool   `json:"asked,omitempty"`
+}
+
+func digest(value any) string {
+	sum := sha256.Sum256([]byte(agent.JSON(value, "")))
+	return hex.EncodeToString(sum[:16])
+}
+
+func (a *adapter) toolUpdate(t toolCall) agent.Step {
+	step := a.flushSpeech()
+	a.Turn.Worked = true
+	c, known := a.Calls[t.ToolCallID]
+	ended := t.Status == "completed" || t.Status == "failed"
+	if !known || !ended && !c.Asked && t.describes() {
+		step = step.Then(a.show(t, &c))
+	}
+	if !ended {
+		a.remember(t.ToolCallID, c)
+		return step
+	}
+	delete(a.Calls, t.ToolCallID)
+	return step.Then(agent.Report(agent.ToolResult{ID: t.ToolCallID, Failed: t.Status == "failed", Output: strings.Join(t.texts(), "\n")}))
+}
+
+func (a *adapter) remember(id string, c call) {
+	if _, known := a.Calls[id]; !known && (len(a.Calls) >= maxOpenCalls || len(id) > maxID) {
+		return // the supervisor counts it as untracked
+	}
+	if a.Calls == nil {
+		a.Calls = map[string]call{}
+	}
+	a.Calls[id] = c
+}
+
+// show merges t into c, and reports the call unless that changes nothing.
+func (a *adapter) show(t toolCall, c *call) (step agent.Step) {
+	c.Kind = plain.Head(cmp.Or(t.Kind, c.Kind), maxSubject)
+	c.Title = cmp.Or(plain.Short(t.Title, maxSubject), c.Title)
+	c.Name = cmp.Or(plain.Short(t.Meta.ToolName, maxSubject), c.Name, a.toolName(t))
+	c.Dir = plain.Head(cmp.Or(t.field("workdir"), t.field("cwd"), c.Dir), maxNotes)
+	detail := t.detail(*c)
+	shown := digest(detail)
+	if shown == c.Shown {
+		return step
+	}
+	revised := c.Shown != ""
+	c.Shown = shown
+	var input struct{ Todos []task }
+	if c.Name == "todowrite" && json.Unmarshal(t.RawInput, &input) == nil && input.Todos != nil {
+		step = tasks(input.Todos)
+	}
+	_, activity := a.phrases(t, *c)
+	return agent.Report(agent.ToolCall{
+		ID: t.ToolCallID, Name: c.Name, Activity: activity, Detail: detail, Parent: t.Meta.ParentToolCallID, Revised: revised,
+	}).Then(step)
+}
+
+// toolName makes do, since the protocol has no field for it.
+func (a *adapter) toolName(t toolCall) string {
+	name, _, found := strings.Cut(t.ToolCallID, "__")
+	switch {
+	case a.dialect() == gemini && found:
+	case a.dialect() == opencode && !a.Importing:
+		name = t.Title
+	default:
+		name = ""
+	}
+	return plain.Short(cmp.Or(name, t.Kind, "tool"), maxSubject)
+}
+
+// phrases returns the call as something to allow, and as something in progress.
+func (a *adapter) phrases(t toolCall, c call) (summary, activity string) {
+	with := func(ask, doing, subject string) (string, string) {
+		subject = plain.Short(subject, maxSubject)
+		return ask + " " + subject, doing + " " + subject
+	}
+	path := cmp.Or(t.field("file_path"), t.field("filePath"), t.field("filepath"))
+	for _, part := range t.Content {
+		path = cmp.Or(path, part.Path)
+	}
+	path = strings.TrimPrefix(path, a.Dir+"/")
+	switch command := t.command(c); {
+	case command != "":
+		return with("Run", "Running", command)
+	case c.Kind == "edit" && path != "":
+		return with("Edit", "Editing", path)
+	case c.Kind == "read" && path != "":
+		return with("Read", "Reading", path)
+	case c.Title == "" || c.Title == c.Name || strings.HasPrefix(c.Title, "{"): // Qwen Code's title for an MCP call is its input
+		return with("Use", "Using", c.Name)
+	}
+	return c.Title, c.Title
+}
+
+// fields is a map because a struct would also match keys in another letter case, which the tool does not.
+func (t toolCall) fields() (fields map[string]json.RawMessage) {
+	_ = json.Unmarshal(t.RawInput, &fields) // anything but an object has none
+	return fields
+}
+
+func (t toolCall) field(name string) string { return text(t.fields()[name]) }
+
+func text(raw json.RawMessage) (s string) {
+	_ = json.Unmarshal(raw, &s) // anything but a string gives ""
+	return s
+}
+
+func (t toolCall) hasInput() bool {
+	return !slices.Contains([]string{"", "null", "{}"}, string(t.RawInput))
+}
+
+func (t toolCall) describes() bool {
+	return t.hasInput() || slices.ContainsFunc(t.Content, func(part toolContent) bool { return part.Type == "diff" })
+}
+
+func (t toolCall) command(c call) string {
+	switch {
+	case c.Kind != "execute":
+		return ""
+	case t.RawInput == nil: // as Gemini CLI has it
+		return t.Title
+	}
+	return t.field("command")
+}
+
+func (t toolCall) texts() (texts []string) {
+	for _, part := range t.Content {
+		if part.Type == "content" {
+			texts = append(texts, part.Content.String())
+		}
+	}
+	return texts
+}
+
+func (t toolCall) diff(c call) string {
+	// opencode's own covers every file of a patch.
+	if own := t.field("diff"); c.Kind == "edit" && strings.HasPrefix(own, "Index: ") {
+		_, headed, _ := strings.Cut(own, "=\n")
+		return headed
+	}
+	var all strings.Builder
+	for _, part := range t.Content {
+		if part.Type == "diff" {
+			all.WriteString(agent.Diff(part.Path, part.OldText, part.NewText))
+		}
+	}
+	return all.String()
+}
+
+// inputNotes lists the fields of a command's input that its body does not show.
+func (t toolCall) inputNotes(c call) (notes []string) {
+	fields := t.fields()
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if raw := fields[name]; name != "command" && text(raw) != cmp.Or(c.Dir, "\x00") && string(raw) != "false" {
+			notes = append(notes, agent.OneLine(name)+": "+agent.OneLine(cmp.Or(text(raw), agent.JSON(raw, ""))))
+		}
+	}
+	if c.Dir != "" {
+		notes = append(notes, "directory: "+agent.OneLine(c.Dir))
+	}
+	return notes
+}
+
+func (t toolCall) detail(c call) protocol.Detail {
+	var d protocol.Detail
+	if t.Status != "completed" && t.Status != "failed" { // by then the content is its output
+		for _, said := range t.texts() {
+			d.Notes = append(d.Notes, agent.OneLine(said))
+		}
+	}
+	everything := object{"title": cmp.Or(t.Title, c.Title)}
+	switch command, diff := t.command(c), t.diff(c); {
+	case command != "":
+		d.Kind, d.Body.Text, d.Notes = protocol.DetailCommand, command, append(d.Notes, t.inputNotes(c)...)
+	case diff != "":
+		d.Kind, d.Body.Text = protocol.DetailDiff, diff
+	case t.hasInput():
+		d.Kind, d.Body.Text = protocol.DetailJSON, agent.JSON(t.RawInput, "  ")
+	default:
+		d.Kind, d.Body.Text = protocol.DetailJSON, agent.JSON(everything, "  ")
+	}
+	if len(strings.Join(d.Notes, "")) > maxNotes {
+		everything[string(d.Kind)], everything["notes"] = d.Body.Text, d.Notes
+		return protocol.Detail{Kind: protocol.DetailJSON, Body: protocol.Body{Text: agent.JSON(everything, "  ")}}
+	}
+	return d
+}

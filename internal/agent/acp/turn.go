@@ -1,0 +1,159 @@
+package acp
+
+import (
+	"cmp"
+	"net/http"
+	"strings"
+
+	"rcd/internal/agent"
+	"rcd/internal/agent/rpc"
+	"rcd/internal/protocol"
+)
+
+type turn struct {
+	Open        bool `json:"open,omitempty"`
+	Interrupted bool `json:"interrupted,omitempty"`
+	// FollowUp is set when a person's reason for a denial is to be heard before the turn ends.
+	FollowUp bool `json:"follow_up,omitempty"`
+	// Worked is set once a tool has been called, so that the model is asked more than once.
+	Worked bool `json:"worked,omitempty"`
+	// Metered is set when the agent reports each call's tokens as it goes.
+	Metered    bool            `json:"metered,omitempty"`
+	WantsTitle bool            `json:"wants_title,omitempty"`
+	Usage      *protocol.Usage `json:"usage,omitempty"`
+	Cost       *float64        `json:"cost,omitempty"`
+	// Message is the agent's id of the answer or thought in progress.
+	Message string `json:"message,omitempty"`
+}
+
+func (a *adapter) Prompt(text string) agent.Step { return a.PromptWithImages(text, nil) }
+
+func (a *adapter) PromptWithImages(text string, images []agent.Image) agent.Step {
+	a.Kept, a.Prompted, a.Turn, a.Calls = a.Session, true, turn{Open: true}, nil
+	if a.Unsaid != "" && !strings.HasPrefix(text, "/") {
+		text, a.Unsaid = a.Unsaid+"\n"+text, ""
+	}
+	return a.prompt(text, images)
+}
+
+func (a *adapter) prompt(text string, images []agent.Image) agent.Step {
+	blocks := []object{{"type": "text", "text": text}}
+	for _, image := range images {
+		blocks = append(blocks, object{"type": "image", "mimeType": image.MediaType, "data": image.Data})
+	}
+	return a.call(promptID, "session/prompt", object{"prompt": blocks})
+}
+
+func (a *adapter) Interrupt() agent.Step {
+	a.Turn.Interrupted = true
+	return rpc.Notify("session/cancel", object{"sessionId": a.Session})
+}
+
+func (a *adapter) endTurn(m rpc.Message) agent.Step {
+	if !a.Turn.Open {
+		return agent.Step{}
+	}
+	var result struct {
+		StopReason string
+		Usage      *tokens
+	}
+	err := m.Into(&result)
+	if result.Usage != nil && !a.Turn.Metered {
+		a.Turn.add(*result.Usage)
+		// opencode gives the figures of its last call alone.
+		a.Turn.Usage.Partial = a.dialect() == opencode && a.Turn.Worked
+	}
+	step := a.flushSpeech().Then(agent.Report(agent.TextEnd{}))
+	end := agent.TurnEnd{Outcome: protocol.TurnFailed}
+	switch {
+	case a.Turn.Interrupted:
+		end.Outcome = protocol.TurnInterrupted
+	case m.Error != nil && (m.Error.Code == http.StatusTooManyRequests || rateLimited.MatchString(m.Error.Error())):
+		step.Events = append(step.Events, agent.Limited{})
+		end.Message = a.explain("The agent is rate limited", err, "Send the prompt again later.")
+	case err != nil:
+		end.Message = a.explain("The agent failed", err, "A prompt tries again.")
+	case a.Turn.FollowUp:
+		return step.Then(a.followUp())
+	case result.StopReason == "end_turn":
+		end.Outcome = protocol.TurnDone
+	case result.StopReason == "cancelled":
+		end.Outcome = protocol.TurnInterrupted
+	default:
+		end.Message = cmp.Or(stopReasons[result.StopReason], "The agent stopped without saying that it had finished.")
+	}
+	if end.Usage = a.Turn.Usage; end.Usage != nil {
+		end.Usage.CostUSD = a.Turn.Cost
+	}
+	if a.Turn.WantsTitle {
+		step = step.Then(rpc.Call(titleID, "session/list", object{"cwd": a.Dir}))
+	}
+	a.Turn, a.Calls = turn{}, nil
+	return step.Then(agent.Report(end))
+}
+
+var stopReasons = map[string]string{
+	"max_tokens":        "The model ran out of room. Compact the conversation, or start a new session.",
+	"max_turn_requests": "The agent reached its limit of steps for one turn. A prompt lets it go on.",
+	"refusal":           "The model refused to go on.",
+}
+
+// followUp carries what a verdict could not, and keeps the turn open for the answer.
+func (a *adapter) followUp() agent.Step {
+	text := strings.TrimSpace(a.Unsaid)
+	a.Unsaid, a.Turn.FollowUp = "", false
+	return agent.Report(agent.Notice{Level: protocol.LevelInfo, Text: "Told the agent: " + text}).Then(a.prompt(text, nil))
+}
+
+type tokens struct{ InputTokens, OutputTokens, CachedReadTokens, CachedWriteTokens, TotalTokens int64 }
+
+// add goes by the total, since agents differ on whether the input includes the
+// cache and the output includes thoughts.
+func (t *turn) add(used tokens) {
+	rest := max(0, used.TotalTokens-used.InputTokens-used.OutputTokens)
+	if cached := used.CachedReadTokens + used.CachedWriteTokens; cached <= rest {
+		used.InputTokens, rest = used.InputTokens+cached, rest-cached
+	}
+	t.Usage = cmp.Or(t.Usage, &protocol.Usage{})
+	t.Usage.InputTokens += used.InputTokens
+	t.Usage.OutputTokens += used.OutputTokens + rest
+}
+
+type usage struct {
+	Used, Size int64
+	Cost       struct {
+		Amount   float64
+		Currency string
+	}
+}
+
+// maxCost is past any real sum, and keeps a turn's total finite.
+const maxCost = 1e9
+
+func (a *adapter) usageUpdate(u usage) agent.Step {
+	// A model without a price is reported as free, which is not known.
+	if total := u.Cost.Amount; u.Cost.Currency == "USD" && total > 0 && total < maxCost {
+		if a.Turn.Open && a.Spent != nil && total >= *a.Spent {
+			a.Turn.Cost = new(*cmp.Or(a.Turn.Cost, new(0.0)) + total - *a.Spent)
+		}
+		a.Spent = &total
+	}
+	return agent.Report(agent.Context{ContextUse: protocol.ContextUse{Used: u.Used, Window: u.Size}})
+}
+
+// AskTitle makes no call to a model: opencode has made one by the end of the turn, and lists the result.
+func (a *adapter) AskTitle(string) agent.Step {
+	a.Turn.WantsTitle = true
+	return agent.Step{}
+}
+
+func (a *adapter) listedTitle(m rpc.Message) agent.Step {
+	var list sessionList
+	_ = m.Into(&list) // the placeholder stays
+	for _, s := range list.Sessions {
+		if s.SessionID == a.Session && !strings.HasPrefix(s.Title, "New session - ") {
+			return agent.Report(agent.Title{Text: s.Title})
+		}
+	}
+	return agent.Step{}
+}

@@ -1,0 +1,173 @@
+// Package codex adapts the JSON-RPC protocol of Codex's app-server to the agent seam.
+package codex
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"rcd/internal/agent"
+	"rcd/internal/agent/rpc"
+	"rcd/internal/protocol"
+)
+
+// Driver drives Codex, or any program with its subcommands and protocol.
+var Driver agent.Driver = driver{}
+
+type driver struct{}
+
+func (driver) New() agent.Adapter { return &adapter{} }
+
+func (driver) Capabilities() []protocol.Capability {
+	return []protocol.Capability{
+		protocol.CanAllowAlways, protocol.CanWithdrawRule, protocol.CanQuestion, protocol.CanPlan, protocol.CanListTasks, protocol.CanDelegate,
+		protocol.CanSetModel, protocol.CanSetMode, protocol.CanSeeImages, protocol.CanImport, protocol.CanHandOff,
+	}
+}
+
+func (driver) Handoff(command []string, conversation string) []string {
+	return append(slices.Clip(command), "resume", "--", conversation)
+}
+
+const subcommand = "app-server"
+
+// The ids of rcd's calls, of which no two of a kind are open at once.
+const (
+	initializeID = "initialize"
+	configID     = "config"
+	modelsID     = "models"
+	openID       = "open"
+	historyID    = "history"
+	turnID       = "turn"
+	interruptID  = "interrupt"
+	switchID     = "switch"
+	// steerID is followed by the id of the request that was denied.
+	steerID = "steer-"
+)
+
+type object = rpc.Object
+
+type adapter struct {
+	// Kept is the thread to resume. Codex stores none before its first turn.
+	Kept string `json:"kept,omitempty"`
+	run
+}
+
+// run is the state that ends with the process.
+type run struct {
+	Dir       string `json:"dir,omitempty"`
+	Thread    string `json:"thread,omitempty"`
+	Importing bool   `json:"importing,omitempty"`
+	Model     string `json:"model,omitempty"`
+	Mode      string `json:"mode,omitempty"`
+	// Effort is the user's, which a change of mode would otherwise reset.
+	Effort *string `json:"effort,omitempty"`
+	// Wanted is the change that Codex has not answered.
+	Wanted wanted `json:"wanted,omitzero"`
+	// Policy is the approval policy of every turn, and Sandboxed whether there is a sandbox to leave.
+	Policy    json.RawMessage `json:"policy,omitempty"`
+	Sandboxed bool            `json:"sandboxed,omitempty"`
+	// Resets is when the usage limit that is nearest to full begins again, in Unix seconds.
+	Resets int64 `json:"resets,omitempty"`
+	// Counted is the thread's running total of tokens, by which a repeated report is known.
+	Counted   int64      `json:"counted,omitempty"`
+	Delegates []delegate `json:"delegates,omitempty"`
+	Turn      turn       `json:"turn,omitzero"`
+}
+
+func (a *adapter) Conversation() string { return a.Kept }
+
+// Credentials returns nothing: Codex reads its environment only as it starts.
+func (*adapter) Credentials(map[string]string) [][]byte { return nil }
+
+func (*adapter) Describe(string, json.RawMessage) (protocol.Detail, error) {
+	return protocol.Detail{}, errors.New("this agent would run its own input, not the edit")
+}
+
+func (a *adapter) Read(line []byte) (agent.Step, error) {
+	m, err := rpc.Parse(line)
+	switch {
+	case err != nil:
+		return agent.Step{}, err
+	case m.IsRequest():
+		return a.request(m), nil
+	case m.Method == "":
+		return a.reply(m)
+	}
+	return a.notification(m)
+}
+
+func (a *adapter) reply(m rpc.Message) (agent.Step, error) {
+	switch id := m.Answers(); {
+	case id == initializeID:
+		return a.greeted(m), nil
+	case id == configID:
+		return a.configured(m), nil
+	case id == modelsID:
+		return offerModels(m), nil
+	case id == openID:
+		return a.opened(m), nil
+	case id == historyID:
+		return a.replay(m), nil
+	case id == turnID:
+		return a.turnAccepted(m), nil
+	case id == switchID:
+		return a.switched(m), nil
+	case strings.HasPrefix(id, steerID) && m.Error != nil:
+		return warn("The reason for the denial did not reach Codex (" + m.Error.Error() + "). Send it as a prompt."), nil
+	case strings.HasPrefix(id, steerID), id == interruptID: // an interrupt fails only when the turn is over
+		return agent.Step{}, nil
+	}
+	return agent.Step{}, rpc.ErrUnknown
+}
+
+// families holds how the names of Codex's notifications begin. It has about a hundred, most for other clients.
+var families = []string{
+	"thread", "turn", "item", "hook", "account", "app", "model", "modelProvider", "mcpServer", "skills", "project", "fs",
+	"remoteControl", "autoApprovalReview", "deprecationNotice", "guardianWarning",
+}
+
+func (a *adapter) notification(m rpc.Message) (agent.Step, error) {
+	switch m.Method {
+	case "turn/started":
+		return rpc.Handle(m.Params, a.turnStarted)
+	case "turn/completed":
+		return rpc.Handle(m.Params, a.turnCompleted)
+	case "turn/plan/updated":
+		return rpc.Handle(m.Params, a.tasks)
+	case "item/started":
+		return rpc.Handle(m.Params, a.itemStarted)
+	case "item/completed":
+		return rpc.Handle(m.Params, a.itemCompleted)
+	case "item/agentMessage/delta":
+		return rpc.Handle(m.Params, func(d delta) agent.Step { return a.stream(d, false) })
+	case "item/reasoning/summaryTextDelta", "item/reasoning/textDelta":
+		return rpc.Handle(m.Params, func(d delta) agent.Step { return a.stream(d, true) })
+	case "item/reasoning/summaryPartAdded":
+		return agent.Report(agent.TextEnd{}), nil
+	case "thread/tokenUsage/updated":
+		return rpc.Handle(m.Params, a.tokensUsed)
+	case "account/rateLimits/updated":
+		return rpc.Handle(m.Params, a.limitsUpdated)
+	case "serverRequest/resolved":
+		return rpc.Handle(m.Params, resolved)
+	case "error":
+		return rpc.Handle(m.Params, retrying)
+	case "warning", "configWarning":
+		return rpc.Handle(m.Params, func(w struct{ Message, Summary string }) agent.Step { return warn(w.Message + w.Summary) })
+	}
+	if family, _, _ := strings.Cut(m.Method, "/"); slices.Contains(families, family) {
+		return agent.Step{}, nil
+	}
+	return agent.Step{}, rpc.ErrUnknown
+}
+
+func (a *adapter) call(id, method string, params object) agent.Step {
+	params["threadId"] = a.Thread
+	return rpc.Call(id, method, params)
+}
+
+func warn(text string) agent.Step {
+	return agent.Report(agent.Notice{Level: protocol.LevelWarning, Text: text})
+}

@@ -1,0 +1,201 @@
+package codex
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"rcd/internal/agent"
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+)
+
+const (
+	// maxSubject keeps an activity or a summary to about a line.
+	maxSubject   = 120
+	maxID        = 200
+	maxDelegates = 32
+)
+
+// An item is one of the things that make up a turn. Its Type says which fields it has.
+type item struct {
+	Type, ID, Status string
+	Text             string
+	Summary          []string
+	Content          json.RawMessage
+
+	Command, Cwd, AggregatedOutput string
+	Changes                        []change
+
+	Server, Tool string
+	Arguments    json.RawMessage
+	Result       json.RawMessage
+	Error        struct{ Message string }
+
+	Query, Path, Prompt string
+	ReceiverThreadIDs   []string
+}
+
+type change struct {
+	Path, Diff string
+	Kind       struct {
+		Type     string
+		MovePath string `json:"move_path"`
+	}
+}
+
+type itemLine struct {
+	ThreadID string
+	Item     item
+}
+
+// A delegate ties a sub-agent's thread to the call that began it.
+type delegate struct {
+	Thread string `json:"thread"`
+	Call   string `json:"call"`
+}
+
+func (a *adapter) parentOf(thread string) string {
+	if i := slices.IndexFunc(a.Delegates, func(d delegate) bool { return d.Thread == thread }); i >= 0 {
+		return a.Delegates[i].Call
+	}
+	return ""
+}
+
+type delta struct{ ThreadID, ItemID, Delta string }
+
+func (a *adapter) stream(d delta, thinking bool) agent.Step {
+	if d.ThreadID != a.Thread {
+		return agent.Step{}
+	}
+	a.Turn.Streamed = plain.Head(d.ItemID, maxID)
+	return agent.Report(agent.Text{Thinking: thinking, Delta: d.Delta})
+}
+
+func (a *adapter) itemStarted(line itemLine) agent.Step {
+	call, isCall := a.describe(line.Item)
+	if !isCall {
+		return agent.Step{}
+	}
+	call.Parent = a.parentOf(line.ThreadID)
+	return agent.Report(call)
+}
+
+func (a *adapter) itemCompleted(line itemLine) agent.Step {
+	it := line.Item
+	if _, isCall := a.describe(it); isCall {
+		return a.result(it)
+	}
+	if line.ThreadID != a.Thread {
+		if it.Type != "agentMessage" || a.parentOf(line.ThreadID) == "" {
+			return agent.Step{}
+		}
+		return agent.Report(agent.Delegated{Parent: a.parentOf(line.ThreadID), Text: it.Text})
+	}
+	switch {
+	case it.Type == "userMessage" && a.Importing:
+		return agent.Report(agent.Prompted{Text: joinBlocks(it.Content)})
+	case it.Type == "plan" && !a.Importing && !a.Turn.Proposed:
+		return a.propose(it.Text)
+	case it.Type == "contextCompaction":
+		return agent.Report(agent.Notice{Level: protocol.LevelInfo, Text: "The conversation so far was summarised to make room."})
+	case it.ID == a.Turn.Streamed:
+		return agent.Report(agent.TextEnd{})
+	case it.Type == "agentMessage", it.Type == "plan", it.Type == "reasoning":
+		return agent.Report(agent.Text{Thinking: it.Type == "reasoning", Delta: it.Text + strings.Join(it.Summary, "\n\n")}, agent.TextEnd{})
+	}
+	return agent.Step{}
+}
+
+func (a *adapter) result(it item) agent.Step {
+	for _, thread := range it.ReceiverThreadIDs {
+		if a.parentOf(thread) == "" && len(thread)+len(it.ID) <= 2*maxID {
+			a.Delegates = append(a.Delegates[max(0, len(a.Delegates)+1-maxDelegates):], delegate{thread, it.ID})
+		}
+	}
+	var result struct{ Content json.RawMessage }
+	_ = json.Unmarshal(it.Result, &result) // only an MCP tool's has this shape
+	output := cmp.Or(it.AggregatedOutput, it.Error.Message, joinBlocks(result.Content))
+	return agent.Report(agent.ToolResult{ID: it.ID, Failed: it.Status != "" && it.Status != "completed", Output: output})
+}
+
+// joinBlocks gives the text of a list of blocks, with a placeholder for any other kind.
+func joinBlocks(raw json.RawMessage) string {
+	var blocks []struct{ Type, Text string }
+	_ = json.Unmarshal(raw, &blocks)
+	parts := make([]string, len(blocks))
+	for i, b := range blocks {
+		parts[i] = cmp.Or(b.Text, "["+b.Type+"]")
+	}
+	return strings.Join(parts, "\n")
+}
+
+func (a *adapter) describe(it item) (call agent.ToolCall, isCall bool) {
+	call.ID = it.ID
+	switch it.Type {
+	case "commandExecution":
+		call.Name, call.Detail = "shell", a.commandDetail(it.Command, it.Cwd)
+		call.Activity = phrase("Running", call.Detail.Body.Text)
+	case "fileChange":
+		paths := make([]string, len(it.Changes))
+		for i, c := range it.Changes {
+			paths[i] = strings.TrimPrefix(c.Path, a.Dir+"/")
+		}
+		call.Name, call.Activity, call.Detail = "apply_patch", phrase("Editing", strings.Join(paths, ", ")), patchDetail(it.Changes)
+		a.Turn.Patch, a.Turn.Patched = plain.Head(it.ID, maxID), phrase("Edit", strings.Join(paths, ", "))
+	case "mcpToolCall":
+		call.Name, call.Detail = it.Server+"."+it.Tool, jsonDetail(it.Arguments)
+		call.Activity = phrase("Using", call.Name)
+	case "webSearch":
+		call.Name, call.Activity, call.Detail = "web_search", phrase("Searching the web for", it.Query), jsonDetail(object{"query": it.Query})
+	case "imageView":
+		call.Name, call.Activity, call.Detail = "view_image", phrase("Reading", it.Path), jsonDetail(object{"path": it.Path})
+	case "collabAgentToolCall":
+		call.Name, call.Activity, call.Detail = it.Tool, phrase("Delegating:", cmp.Or(it.Prompt, it.Tool)), jsonDetail(object{"prompt": it.Prompt})
+		call.Delegates = it.Tool == "spawnAgent"
+	default:
+		return call, false
+	}
+	return call, true
+}
+
+func phrase(verb, subject string) string { return verb + " " + plain.Short(subject, maxSubject) }
+
+func jsonDetail(value any) protocol.Detail {
+	return protocol.Detail{Kind: protocol.DetailJSON, Body: protocol.Body{Text: agent.JSON(value, "  ")}}
+}
+
+// shellCall matches a command that a system shell takes as one plainly quoted word. Any other is shown whole.
+var shellCall = regexp.MustCompile(`^(?:/usr)?/bin/(?:ba|z)?sh -l?c (?:'([^']+)'|([\w./-]+))$`)
+
+func (a *adapter) commandDetail(command, dir string) protocol.Detail {
+	if match := shellCall.FindStringSubmatch(command); match != nil {
+		command = match[1] + match[2]
+	}
+	detail := protocol.Detail{Kind: protocol.DetailCommand, Body: protocol.Body{Text: command}}
+	if dir != "" && dir != a.Dir {
+		detail.Notes = []string{"directory: " + agent.OneLine(dir)}
+	}
+	return detail
+}
+
+// patchDetail turns into one diff what is a file's whole text for some changes, and hunks for others.
+func patchDetail(changes []change) protocol.Detail {
+	var diff strings.Builder
+	var notes []string
+	for _, c := range changes {
+		switch c.Kind.Type {
+		case "add":
+			diff.WriteString(agent.Diff(c.Path, "", c.Diff))
+		case "delete":
+			diff.WriteString(agent.Diff(c.Path, c.Diff, ""))
+			notes = append(notes, "Deletes "+agent.OneLine(c.Path))
+		default:
+			fmt.Fprintf(&diff, "--- %s\n+++ %s\n%s\n", agent.OneLine(c.Path), agent.OneLine(cmp.Or(c.Kind.MovePath, c.Path)), strings.TrimSuffix(c.Diff, "\n"))
+		}
+	}
+	return protocol.Detail{Kind: protocol.DetailDiff, Body: protocol.Body{Text: diff.String()}, Notes: notes}
+}

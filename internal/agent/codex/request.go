@@ -1,0 +1,167 @@
+package codex
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"rcd/internal/agent"
+	"rcd/internal/agent/rpc"
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+)
+
+// The requests that a person answers.
+const (
+	askCommand  = "item/commandExecution/requestApproval"
+	askPatch    = "item/fileChange/requestApproval"
+	askMCP      = "mcpServer/elicitation/request"
+	askQuestion = "item/tool/requestUserInput"
+	// askPlan is rcd's own. As an id it is no JSON, so it cannot be one of Codex's.
+	askPlan = "plan"
+)
+
+// A memo says how to word the answer to a request, and where a reason goes.
+type memo struct {
+	Method    string   `json:"method"`
+	Thread    string   `json:"thread,omitempty"`
+	Turn      string   `json:"turn,omitempty"`
+	Questions []string `json:"questions,omitempty"`
+}
+
+type asking struct {
+	ThreadID, TurnID, ItemID string
+	Reason                   string
+
+	Kind, Command, Cwd                            string
+	NetworkApprovalContext, AdditionalPermissions *json.RawMessage
+	GrantRoot                                     string
+
+	ServerName, Message string
+	Meta                struct {
+		Kind   string          `json:"codex_approval_kind"`
+		Tool   string          `json:"tool_name"`
+		Params json.RawMessage `json:"tool_params"`
+	} `json:"_meta"`
+
+	Questions []struct {
+		ID, Header, Question string
+		IsSecret             bool
+		Options              []protocol.Option
+	}
+}
+
+// request always leads to a reply, since Codex waits for one.
+func (a *adapter) request(m rpc.Message) agent.Step {
+	var asked asking
+	if json.Unmarshal(m.Params, &asked) != nil {
+		return rpc.Refuse(m, false)
+	}
+	note := memo{Method: m.Method, Thread: plain.Head(asked.ThreadID, maxID), Turn: plain.Head(asked.TurnID, maxID)}
+	r := agent.Request{ID: string(m.ID), Call: asked.ItemID, Input: json.RawMessage("{}"), Verdicts: []protocol.Verdict{protocol.Allow, protocol.Deny}}
+	switch {
+	case m.Method == askCommand && (asked.Command != "" || asked.NetworkApprovalContext != nil):
+		a.showCommand(asked, &r)
+	case m.Method == askPatch && asked.GrantRoot == "": // the supervisor shows the call's diff
+		if r.Tool, r.Summary = "apply_patch", "Edit files"; asked.ItemID == a.Turn.Patch {
+			r.Summary = a.Turn.Patched
+		}
+	case m.Method == askMCP && asked.Meta.Kind == "mcp_tool_call":
+		r.Tool = plain.Short(asked.ServerName+"."+asked.Meta.Tool, maxSubject)
+		if asked.Meta.Params != nil {
+			r.Input = asked.Meta.Params
+		}
+		r.Summary, r.Detail = phrase("Use", r.Tool), jsonDetail(r.Input)
+	case m.Method == askQuestion && len(asked.Questions) > 0:
+		for _, q := range asked.Questions {
+			if q.IsSecret { // its answer would be stored, and shown on every device
+				return rpc.Refuse(m, false)
+			}
+			r.Questions = append(r.Questions, protocol.Question{Header: q.Header, Text: q.Question, Options: q.Options})
+			note.Questions = append(note.Questions, plain.Head(q.ID, maxID))
+		}
+		r.Kind, r.Tool, r.Summary, r.Detail = protocol.AskQuestion, "request_user_input", r.Questions[0].Text, jsonDetail(r.Questions)
+		r.Verdicts = []protocol.Verdict{protocol.Reply, protocol.Deny}
+	default:
+		return rpc.Refuse(m, false)
+	}
+	r.Memo = json.RawMessage(agent.JSON(note, ""))
+	return agent.Report(r)
+}
+
+func (a *adapter) showCommand(asked asking, r *agent.Request) {
+	r.Tool, r.Detail = "shell", a.commandDetail(asked.Command, asked.Cwd)
+	command := r.Detail.Body.Text
+	r.Summary, r.Input = phrase("Run", command), json.RawMessage(agent.JSON(object{"command": command}, ""))
+	note := func(text string) { r.Detail.Notes = append(r.Detail.Notes, text) }
+	if asked.Reason != "" {
+		note("reason: " + plain.Short(asked.Reason, maxSaid))
+	}
+	switch {
+	case asked.NetworkApprovalContext != nil:
+		r.Summary = "Use the network"
+		note("network access: " + agent.JSON(asked.NetworkApprovalContext, ""))
+	case asked.AdditionalPermissions != nil:
+		note("further permissions: " + agent.JSON(asked.AdditionalPermissions, ""))
+	case cmp.Or(asked.Kind, "command") != "command":
+		note("kind: " + plain.Short(asked.Kind, maxSubject))
+	default:
+		if a.Sandboxed {
+			note("If allowed, it may run outside Codex's sandbox.")
+		}
+		// The rule that Codex proposes would lift the sandbox from a whole family of commands, in every project.
+		r.Rule, r.Verdicts = agent.ExactRule(command), []protocol.Verdict{protocol.Allow, protocol.AllowAlways, protocol.Deny}
+	}
+}
+
+func (a *adapter) propose(plan string) agent.Step {
+	a.Turn.Proposed = true
+	return agent.Report(agent.Request{
+		ID: askPlan, Tool: askPlan, Kind: protocol.AskPlan, Summary: "Approve the plan", Input: json.RawMessage("{}"),
+		Detail:   protocol.Detail{Kind: protocol.DetailMarkdown, Body: protocol.Body{Text: plan}},
+		Verdicts: []protocol.Verdict{protocol.Allow, protocol.Deny},
+	})
+}
+
+func (a *adapter) decidePlan(answer agent.Answer) agent.Step {
+	if !a.Turn.Proposed { // its turn has ended
+		return agent.Step{}
+	}
+	a.Turn.Proposed = false
+	if a.Turn.Approved = answer.Verdict == protocol.Allow; a.Turn.Approved {
+		a.Turn.Next = "Implement the plan."
+	} else if answer.ByPerson && answer.Reason != "" {
+		a.Turn.Next = "The plan was not approved. Keep planning. Reason: " + answer.Reason
+	}
+	return a.goOn()
+}
+
+func (a *adapter) Answer(answer agent.Answer) (step agent.Step) {
+	if answer.Request == askPlan {
+		return a.decidePlan(answer)
+	}
+	var note memo
+	_ = json.Unmarshal(answer.Memo, &note)
+	decision := cmp.Or(map[protocol.Verdict]string{protocol.Allow: "accept", protocol.AllowAlways: "acceptForSession"}[answer.Verdict], "decline")
+	if a.Turn.Interrupted && decision == "decline" {
+		decision = "cancel"
+	} else if answer.Reason != "" && a.Turn.ID != "" {
+		// A decision carries no reason. This goes first, so that the model has it with the denial.
+		input := said("That call was denied and did not run. Reason: " + answer.Reason)
+		step = rpc.Call(steerID+answer.Request, "turn/steer", object{"threadId": note.Thread, "expectedTurnId": cmp.Or(note.Turn, a.Turn.ID), "input": input})
+	}
+	switch note.Method {
+	case askMCP:
+		return step.Then(rpc.Reply(answer.Request, object{"action": decision, "content": object{}}))
+	case askQuestion:
+		answers := object{}
+		for i, chosen := range answer.Answers {
+			answers[note.Questions[i]] = object{"answers": chosen}
+		}
+		return step.Then(rpc.Reply(answer.Request, object{"answers": answers}))
+	}
+	return step.Then(rpc.Reply(answer.Request, object{"decision": decision}))
+}
+
+func resolved(line struct{ RequestID json.RawMessage }) agent.Step {
+	return agent.Report(agent.Withdrawn{ID: string(line.RequestID)})
+}

@@ -1,0 +1,135 @@
+package codex
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"rcd/internal/agent"
+	"rcd/internal/agent/rpc"
+	"rcd/internal/protocol"
+	"rcd/internal/version"
+)
+
+const (
+	// askAlways asks about every command, and lets one that was allowed leave the sandbox.
+	askAlways = `"untrusted"`
+	// askToLeave runs commands in the sandbox, and asks only to leave it.
+	askToLeave = `"on-request"`
+
+	// importedTurns is how much of an imported thread is shown. The model has all of it.
+	importedTurns = 100
+)
+
+// hello asks for the experimental part of the protocol, which has modes and questions.
+func hello() object {
+	return object{"clientInfo": object{"name": "rcd", "version": version.Version}, "capabilities": object{"experimentalApi": true}}
+}
+
+func (a *adapter) Start(launch agent.Launch) ([]string, agent.Step) {
+	a.run = run{Dir: launch.Dir, Model: launch.Model, Thread: cmp.Or(a.Kept, launch.Import), Importing: a.Kept == "" && launch.Import != ""}
+	return []string{subcommand}, rpc.Call(initializeID, "initialize", hello())
+}
+
+func (a *adapter) greeted(m rpc.Message) agent.Step {
+	if m.Error != nil {
+		return fail("Codex refused the handshake", m.Error)
+	}
+	return rpc.Notify("initialized", object{}).
+		Then(rpc.Call(configID, "config/read", object{"cwd": a.Dir})).
+		Then(rpc.Call(modelsID, "model/list", object{}))
+}
+
+// configured chooses the approval policy. Codex has none that both asks about
+// every command and keeps it in the sandbox, so a sandbox that the user named wins.
+func (a *adapter) configured(m rpc.Message) agent.Step {
+	var result struct {
+		Config struct {
+			Policy      *json.RawMessage `json:"approval_policy"`
+			Sandbox     string           `json:"sandbox_mode"`
+			Permissions string           `json:"default_permissions"`
+		}
+	}
+	if err := m.Into(&result); err != nil {
+		return fail("Codex could not read its settings", err)
+	}
+	a.Policy = json.RawMessage(askAlways)
+	if named := cmp.Or(result.Config.Permissions, result.Config.Sandbox); named != "" && !strings.HasSuffix(named, "danger-full-access") {
+		a.Policy = *cmp.Or(result.Config.Policy, new(json.RawMessage(askToLeave)))
+	}
+	return a.open()
+}
+
+func (a *adapter) open() agent.Step {
+	// Left to itself, Codex may have a model review requests in a person's place.
+	params := object{"cwd": a.Dir, "approvalPolicy": a.Policy, "approvalsReviewer": "user"}
+	if a.Model != "" {
+		params["model"] = a.Model
+	}
+	if a.Thread == "" {
+		return rpc.Call(openID, "thread/start", params)
+	}
+	params["excludeTurns"] = true
+	return a.call(openID, "thread/resume", params)
+}
+
+func (a *adapter) opened(m rpc.Message) (step agent.Step) {
+	var result struct {
+		Thread            struct{ ID string }
+		Model             string
+		ReasoningEffort   *string
+		Sandbox           struct{ Type string }
+		CollaborationMode struct{ Mode string }
+	}
+	switch err := m.Into(&result); {
+	case err == nil:
+	case a.Thread != "" && strings.Contains(err.Error(), "no rollout found"):
+		a.Kept, a.Thread, a.Importing = "", "", false
+		return warn("Codex no longer has this conversation. This is a new one in the same folder, which knows nothing of what came before.").Then(a.open())
+	default:
+		return fail("Codex could not open the conversation", err)
+	}
+	a.Kept, a.Thread = a.Thread, result.Thread.ID
+	a.Model, a.Effort, a.Mode = result.Model, result.ReasoningEffort, cmp.Or(result.CollaborationMode.Mode, askingMode)
+	// A thread can bring settings of its own, so only now is it known whether anything confines it.
+	if a.Sandboxed = result.Sandbox.Type == "readOnly" || result.Sandbox.Type == "workspaceWrite"; !a.Sandboxed {
+		a.Policy = json.RawMessage(askAlways)
+	}
+	step = agent.Report(agent.Offer{Modes: modes}, agent.Model{Name: a.Model}, mode(a.Mode))
+	if string(a.Policy) != askAlways && a.Kept == "" {
+		step.Events = append(step.Events, agent.Notice{
+			Level: protocol.LevelInfo, Text: "Codex keeps the sandbox and approval policy that you gave it, so what stays inside the sandbox runs unasked.",
+		})
+	}
+	if a.Importing {
+		return step.Then(a.call(historyID, "thread/turns/list", object{"itemsView": "full", "limit": importedTurns}))
+	}
+	return step.Then(agent.Report(agent.Ready{}))
+}
+
+// replay shows an imported thread, whose turns come newest first.
+func (a *adapter) replay(m rpc.Message) (step agent.Step) {
+	var page struct {
+		Data       []struct{ Items []item }
+		NextCursor string
+	}
+	if err := m.Into(&page); err != nil {
+		step = warn("What was said in the terminal cannot be shown: " + err.Error())
+	} else if page.NextCursor != "" {
+		step = warn(fmt.Sprintf("Only the last %d turns are shown. The agent remembers the rest.", len(page.Data)))
+	}
+	for _, past := range slices.Backward(page.Data) {
+		for _, it := range past.Items {
+			line := itemLine{a.Thread, it}
+			step = step.Then(a.itemStarted(line)).Then(a.itemCompleted(line))
+		}
+	}
+	a.Importing = false
+	return step.Then(agent.Report(agent.Ready{}))
+}
+
+func fail(what string, cause error) agent.Step {
+	return agent.Report(agent.Failed{Message: fmt.Sprintf("%s (%v). Run codex in a terminal to see what it needs.", what, cause)})
+}

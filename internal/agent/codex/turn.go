@@ -1,0 +1,220 @@
+package codex
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"rcd/internal/agent"
+	"rcd/internal/agent/rpc"
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+)
+
+// maxSaid bounds Codex's own words in a message.
+const maxSaid = 600
+
+type turn struct {
+	// ID is empty until Codex has begun the turn.
+	ID          string `json:"id,omitempty"`
+	Interrupted bool   `json:"interrupted,omitempty"`
+	// Streamed is the item whose text came as deltas, and comes again whole.
+	Streamed string          `json:"streamed,omitempty"`
+	Usage    *protocol.Usage `json:"usage,omitempty"`
+	// Patch is the latest change of files, and Patched its summary, which its request lacks.
+	Patch   string `json:"patch,omitempty"`
+	Patched string `json:"patched,omitempty"`
+	// Codex ends its turn with a plan, and leaves the question to its client. So while
+	// a plan is Proposed the end is Held back, and the verdict is the Next prompt.
+	Proposed bool   `json:"proposed,omitempty"`
+	Held     bool   `json:"held,omitempty"`
+	Next     string `json:"next,omitempty"`
+	Approved bool   `json:"approved,omitempty"`
+}
+
+func (a *adapter) Prompt(text string) agent.Step { return a.PromptWithImages(text, nil) }
+
+func (a *adapter) PromptWithImages(text string, images []agent.Image) agent.Step {
+	a.Kept, a.Turn = a.Thread, turn{}
+	input := said(text)
+	for _, image := range images {
+		input = append(input, object{"type": "image", "url": "data:" + image.MediaType + ";base64," + base64.StdEncoding.EncodeToString(image.Data)})
+	}
+	return a.startTurn(object{"input": input})
+}
+
+func said(text string) []object { return []object{{"type": "text", "text": text}} }
+
+func (a *adapter) startTurn(params object) agent.Step {
+	params["approvalPolicy"] = a.Policy
+	return a.call(turnID, "turn/start", params)
+}
+
+// Interrupt has to name the turn, and so waits for it to begin.
+func (a *adapter) Interrupt() agent.Step {
+	switch a.Turn.Interrupted = true; {
+	case a.Turn.Held:
+		return a.endTurn(agent.TurnEnd{Outcome: protocol.TurnInterrupted})
+	case a.Turn.ID == "":
+		return agent.Step{}
+	}
+	return a.call(interruptID, "turn/interrupt", object{"turnId": a.Turn.ID})
+}
+
+func (a *adapter) turnAccepted(m rpc.Message) agent.Step {
+	if m.Error == nil {
+		return agent.Step{}
+	}
+	return a.endTurn(agent.TurnEnd{Outcome: protocol.TurnFailed, Message: "Codex refused the prompt: " + m.Error.Error()})
+}
+
+type turnLine struct {
+	ThreadID string
+	Turn     struct {
+		ID, Status string
+		Error      turnError
+	}
+}
+
+type turnError struct {
+	Message        string
+	CodexErrorInfo json.RawMessage
+}
+
+func (a *adapter) turnStarted(line turnLine) agent.Step {
+	if line.ThreadID != a.Thread {
+		return agent.Step{}
+	}
+	step := agent.Report(agent.TurnBegan{})
+	if a.Turn.ID = line.Turn.ID; a.Turn.Interrupted {
+		step = step.Then(a.Interrupt())
+	}
+	return step
+}
+
+func (a *adapter) turnCompleted(line turnLine) agent.Step {
+	switch status := line.Turn.Status; {
+	case line.ThreadID != a.Thread:
+		return agent.Step{}
+	case status == "interrupted", a.Turn.Interrupted:
+		return a.endTurn(agent.TurnEnd{Outcome: protocol.TurnInterrupted})
+	case status != "completed":
+		return a.failTurn(line.Turn.Error)
+	}
+	a.Turn.Held = true
+	return a.goOn()
+}
+
+// goOn ends a turn that Codex has completed, unless a plan is undecided or its verdict has yet to be heard.
+func (a *adapter) goOn() (step agent.Step) {
+	switch t := a.Turn; {
+	case !t.Held || t.Proposed:
+		return step
+	case t.Next == "":
+		return a.endTurn(agent.TurnEnd{Outcome: protocol.TurnDone})
+	}
+	params := object{"input": said(a.Turn.Next)}
+	if a.Turn.Approved {
+		a.Mode, params["collaborationMode"] = askingMode, a.collaboration(askingMode)
+		step = agent.Report(mode(a.Mode))
+	}
+	a.Turn = turn{Usage: a.Turn.Usage}
+	return step.Then(a.startTurn(params))
+}
+
+func (a *adapter) endTurn(end agent.TurnEnd) agent.Step {
+	end.Usage, a.Turn = a.Turn.Usage, turn{}
+	return agent.Report(agent.TextEnd{}, end)
+}
+
+func (a *adapter) failTurn(cause turnError) (step agent.Step) {
+	kind, words := string(cause.CodexErrorInfo), plain.Short(cause.Message, maxSaid)
+	end := agent.TurnEnd{Outcome: protocol.TurnFailed, Message: "Codex failed: " + cmp.Or(words, "it gave no reason")}
+	switch {
+	case kind == `"unauthorized"`, strings.Contains(kind, ":401"), strings.Contains(words, "status 401"), strings.HasPrefix(words, "Missing environment variable"):
+		end.Message = fmt.Sprintf("Codex is logged out, or its key was refused (%s). To log in, %s.", words, loginRemedy)
+	case kind == `"usageLimitExceeded"` && a.Resets != 0:
+		step = agent.Report(agent.Limited{Resets: time.Unix(a.Resets, 0)})
+	case kind == `"usageLimitExceeded"`, kind == `"rateLimitExceeded"`, strings.Contains(kind, ":429"):
+		step = agent.Report(agent.Limited{})
+	}
+	return step.Then(a.endTurn(end))
+}
+
+func retrying(line struct {
+	Error     turnError
+	WillRetry bool
+}) agent.Step {
+	if !line.WillRetry { // the turn's end repeats it
+		return agent.Step{}
+	}
+	return warn("Codex is retrying: " + plain.Short(line.Error.Message, maxSaid))
+}
+
+type window struct {
+	UsedPercent float64
+	ResetsAt    int64
+}
+
+type limitsLine struct {
+	RateLimits struct{ Primary, Secondary window }
+}
+
+func (a *adapter) limitsUpdated(line limitsLine) agent.Step {
+	fullest, longer := line.RateLimits.Primary, line.RateLimits.Secondary
+	if longer.UsedPercent >= min(fullest.UsedPercent, 100) && longer.ResetsAt != 0 {
+		fullest = longer
+	}
+	a.Resets = cmp.Or(fullest.ResetsAt, a.Resets)
+	return agent.Step{}
+}
+
+type tokensLine struct {
+	ThreadID, TurnID string
+	TokenUsage       struct {
+		Total, Last        struct{ TotalTokens, InputTokens, OutputTokens int64 }
+		ModelContextWindow int64
+	}
+}
+
+func (a *adapter) tokensUsed(line tokensLine) (step agent.Step) {
+	used, fresh := line.TokenUsage, true
+	if line.ThreadID == a.Thread {
+		// A resume tells of the last turn again, and so does news of a limit.
+		fresh, a.Counted = line.TurnID == a.Turn.ID && used.Total.TotalTokens != a.Counted, used.Total.TotalTokens
+		step = agent.Report(agent.Context{ContextUse: protocol.ContextUse{Used: used.Last.TotalTokens, Window: used.ModelContextWindow}})
+	}
+	switch last := (protocol.Usage{InputTokens: used.Last.InputTokens, OutputTokens: used.Last.OutputTokens}); {
+	case !fresh:
+	case a.Turn.ID == "": // a sub-agent that outlives the turn
+		step.Events = append(step.Events, agent.SideUsage{Usage: &last})
+	default:
+		a.Turn.Usage = cmp.Or(a.Turn.Usage, &protocol.Usage{})
+		a.Turn.Usage.InputTokens += last.InputTokens
+		a.Turn.Usage.OutputTokens += last.OutputTokens
+	}
+	return step
+}
+
+type tasksLine struct {
+	ThreadID string
+	Plan     []struct{ Step, Status string }
+}
+
+func (a *adapter) tasks(line tasksLine) agent.Step {
+	if line.ThreadID != a.Thread {
+		return agent.Step{}
+	}
+	var list []protocol.Task
+	for _, entry := range line.Plan {
+		status := protocol.TaskStatus(entry.Status)
+		if status == "inProgress" {
+			status = protocol.TaskActive
+		}
+		list = append(list, protocol.Task{Text: entry.Step, Status: status})
+	}
+	return agent.Report(agent.Tasks{List: list})
+}

@@ -1,0 +1,101 @@
+package rpc
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os/exec"
+	"slices"
+	"time"
+
+	"rcd/internal/agent"
+	"rcd/internal/plain"
+	"rcd/internal/proctree"
+)
+
+const (
+	maxLine = 16 << 20
+	// endGrace is what a consulted program gets between SIGTERM and SIGKILL.
+	endGrace = 2 * time.Second
+	// recently is how soon after its last change a conversation is taken to be open still.
+	recently = 5 * time.Minute
+)
+
+// LooksLive guesses whether a terminal has a conversation open, for an agent that does not say.
+func LooksLive(updated time.Time) bool { return time.Since(updated) < recently }
+
+// A Program is an agent that runs only to answer a few questions.
+type Program struct {
+	input  io.Writer
+	output *bufio.Scanner
+	ended  bool
+}
+
+// Consult starts an agent outside any session, lets ask use it, and ends it with all that it started.
+func Consult(ctx context.Context, place agent.Place, args []string, ask func(*Program) error) error {
+	marker := "RCD_CONSULT=" + rand.Text()
+	var stderr lastWords
+	cmd := exec.Command(place.Command[0], slices.Concat(place.Command[1:], args)...)
+	cmd.Dir, cmd.Env, cmd.Stderr, cmd.WaitDelay = place.Dir, append(slices.Clip(place.Env), marker), &stderr, endGrace
+	input, err := cmd.StdinPipe()
+	if err != nil {
+		return err
+	}
+	output, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { _ = output.Close() })()
+	p := &Program{input: input, output: bufio.NewScanner(output)}
+	p.output.Buffer(nil, maxLine)
+	err = ask(p)
+
+	_ = input.Close()
+	root, _ := proctree.Find(cmd.Process.Pid)
+	proctree.End([]proctree.Process{root}, marker, endGrace, nil)
+	_ = cmd.Wait()
+	switch {
+	case p.ended && ctx.Err() != nil:
+		return fmt.Errorf("%w in time", err)
+	case p.ended && len(stderr) > 0:
+		return fmt.Errorf("%w: %s", err, plain.Line(string(bytes.ToValidUTF8(stderr, nil))))
+	}
+	return err
+}
+
+// Call makes one call and waits for its result.
+func (p *Program) Call(method string, params Object, result any) error {
+	p.Send(Call(method, method, params))
+	for p.output.Scan() {
+		switch m, err := Parse(p.output.Bytes()); {
+		case err == nil && m.IsRequest():
+			p.Send(Refuse(m, true))
+		case err == nil && m.Method == "" && m.Answers() == method:
+			return m.Into(result)
+		}
+	}
+	p.ended = true
+	return fmt.Errorf("it did not answer %s", method)
+}
+
+// Send writes a step's lines. If the program has gone, the next Call says so.
+func (p *Program) Send(step agent.Step) {
+	for _, line := range step.Input {
+		_, _ = fmt.Fprintf(p.input, "%s\n", line)
+	}
+}
+
+// lastWords keeps the end of what is written to it.
+type lastWords []byte
+
+func (w *lastWords) Write(text []byte) (int, error) {
+	all := append(*w, text...)
+	*w = all[max(0, len(all)-maxSaid):]
+	return len(text), nil
+}
