@@ -14,6 +14,7 @@ NFPM := $(TOOL) nfpm
 APP := web/dist/index.html.gz
 WEB_MODULES := web/node_modules/.package-lock.json
 AGENTS := e2e/agents/node_modules/.package-lock.json .cache/node/bin/node
+SERVERS := e2e/servers/node_modules/.package-lock.json .cache/gopls/bin/gopls
 
 .PHONY: build run test conformance soak bench lint cross generate help test-setup
 .DELETE_ON_ERROR:
@@ -58,7 +59,7 @@ help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.* ## /\1|/p' $(MAKEFILE_LIST) | awk -F'|' '{ printf "%-12s %s\n", $$1, $$2 }'
 
 # The tests have no network, so all that they need is fetched first.
-test-setup: build $(AGENTS)
+test-setup: build $(AGENTS) $(SERVERS)
 	tools/install-programs
 	go mod download
 	cd e2e/servers && $(PURE) go tool -n nats-server >/dev/null && $(PURE) go tool -n pebble >/dev/null
@@ -69,6 +70,9 @@ $(APP): $(WEB_MODULES) web/build.js $(shell find web/src web/public)
 
 .cache/node/bin/node:
 	e2e/agents/provide-node "$(CURDIR)/.cache/node"
+
+.cache/gopls/bin/gopls:
+	e2e/servers/provide-gopls "$(CURDIR)/.cache/gopls"
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	cd $* && npm ci --ignore-scripts --no-audit --no-fund

@@ -27,6 +27,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"rcd/e2e/fakelsp"
 )
 
 // stageVar tells a re-executed test binary which part it plays.
@@ -38,6 +40,9 @@ const stageVar = "RCD_TEST_STAGE"
 func Main(m *testing.M) {
 	if filepath.Base(os.Args[0]) == fakeProgram {
 		os.Exit(runFake(os.Args[1:]))
+	}
+	if filepath.Base(os.Args[0]) == FakeServer {
+		os.Exit(fakelsp.Main(os.Args[1:]))
 	}
 	switch os.Getenv(stageVar) {
 	case "init":

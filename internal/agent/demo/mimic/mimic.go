@@ -21,6 +21,8 @@ type object = map[string]any
 type agent struct {
 	session string
 	resumed bool
+	// editHooks is set by the handshake, before any turn.
+	editHooks []string
 
 	mu        sync.Mutex
 	out       *json.Encoder
@@ -41,6 +43,9 @@ type input struct {
 	} `json:"message"`
 	Request struct {
 		Subtype string `json:"subtype"`
+		Hooks   struct {
+			PostToolUse []struct{ HookCallbackIDs []string }
+		} `json:"hooks"`
 	} `json:"request"`
 	Response struct {
 		RequestID string  `json:"request_id"`
@@ -78,6 +83,9 @@ func Serve(args []string, in io.Reader, out io.Writer, play func(*Turn)) error {
 				turn = a.begin(line.Message.Content, turn, play)
 			}
 		case "control_request":
+			for _, hook := range line.Request.Hooks.PostToolUse {
+				a.editHooks = append(a.editHooks, hook.HookCallbackIDs...)
+			}
 			a.emit(object{"type": "control_response", "response": object{"subtype": "success", "request_id": line.RequestID}})
 			if line.Request.Subtype == "interrupt" && turn != nil {
 				turn.interrupt()

@@ -56,6 +56,12 @@ func (t *Turn) Use(name string, input any, run func(input json.RawMessage) (stri
 			output += err.Error()
 		}
 	}
+	for _, hook := range t.agent.editHooks {
+		if err == nil && (name == "Write" || name == "Edit") {
+			used := object{"tool_name": name, "tool_use_id": id, "tool_input": json.RawMessage(encoded)}
+			t.agent.ask(t.Context, object{"subtype": "hook_callback", "callback_id": hook, "input": used})
+		}
+	}
 	result := object{"type": "tool_result", "tool_use_id": id, "content": output, "is_error": err != nil}
 	t.agent.emit(object{"type": "user", "message": object{"role": "user", "content": []object{result}}})
 	return err

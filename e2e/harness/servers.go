@@ -1,0 +1,49 @@
+package harness
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// FakeServer is the name under which the test binary is fakelsp.
+const FakeServer = "fake-language-server"
+
+// The language servers that a Machine offers, after UseServer.
+const (
+	Gopls       = "gopls"
+	Pyright     = "pyright"
+	TypeScript  = "typescript"   // version 7, on PATH
+	TypeScript6 = "typescript-6" // in Repo's own node_modules, with typescript-language-server on PATH
+)
+
+// UseServer installs a pinned language server, or the fake one.
+func (m *Machine) UseServer(server string) {
+	m.T.Helper()
+	const modules = "e2e/servers/node_modules/"
+	switch server {
+	case FakeServer:
+		self, err := os.Executable()
+		Check(m.T, err)
+		m.Link(server, self)
+		return
+	case Gopls:
+		m.linkPinned(server, ".cache/gopls/bin/gopls")
+		m.Link("go", NeedProgram(m.T, "go"))
+		m.Env["GOTOOLCHAIN"], m.Env["GOPROXY"], m.Env["CGO_ENABLED"] = "local", "off", "0"
+		m.WriteFile(m.Home+"/.config/go/telemetry/mode", "off")
+		return
+	case Pyright:
+		m.linkPinned("pyright-langserver", modules+"pyright/langserver.index.js")
+	case TypeScript:
+		m.linkPinned("tsc", modules+"typescript/bin/tsc")
+	case TypeScript6:
+		m.UseServer(TypeScript) // the project's version must win
+		m.linkPinned("typescript-language-server", modules+"typescript-language-server/lib/cli.mjs")
+		m.WriteFile(m.Repo+"/.git/info/exclude", "node_modules\n")
+		Check(m.T, os.MkdirAll(m.Repo+"/node_modules", 0o700))
+		Check(m.T, os.Symlink(filepath.Join(Root(), modules+server), m.Repo+"/node_modules/typescript"))
+	default:
+		m.T.Fatalf("no language server named %q is pinned", server)
+	}
+	m.linkPinned("node", ".cache/node/bin/node")
+}
