@@ -71,6 +71,29 @@ func TestAttachPromptsAndAnswers(t *testing.T) {
 	}
 }
 
+func TestANewUserIsLedThroughTheDemoInASmallWindow(t *testing.T) {
+	t.Parallel()
+	m := harness.New(t)
+	m.Start("--agent", harness.Demo)
+	tmux.Open(m, 80, 24, "rcd", "new", "greet").Await("with: rcd attach", "[exit 0]")
+	waiting := tmux.Open(m, 80, 24, "rcd", "wait", "greet")
+	waiting.Await("waiting for an answer", "rcd attach")
+
+	w := tmux.Open(m, 80, 24, "rcd", "attach", "greet")
+	code := attachCode(w, 1)
+	w.Type("/allow ")
+	w.Resize(40, 12)
+	w.Type(code)
+	w.Await("[waiting] /allow " + code)
+	w.Resize(80, 24)
+	w.Enter("")
+	w.Await("turn done", "[idle]")
+	waiting.Await("[exit 0]")
+	if all := w.Scrollback(); strings.Contains(all, "[waiting]") || !harness.Exists(m.Session("greet").Dir, "rcd-demo.md") {
+		t.Errorf("resizing left an old input line, or the file was not written:\n%s", all)
+	}
+}
+
 func TestTypingAheadAnswersNoApproval(t *testing.T) {
 	t.Parallel()
 	m := harness.New(t)
@@ -82,12 +105,12 @@ func TestTypingAheadAnswersNoApproval(t *testing.T) {
 	w.Type("/allow " + stale)
 	m.Run("deny", first.ID) // the phone was quicker, and another request takes its place
 	attachCode(w, 2)
-	for _, line := range []string{"", "", "y", "yes", "/allow", "/allow y", "/alow " + stale} {
+	for _, line := range []string{"", "", "y", "Yes", "yes, and more", "/allow", "/allow y", "/alow " + stale} {
 		w.Enter(line)
 	}
-	w.Await("/alow is not a command", "does not name one open request", "still needs /allow")
-	if s := m.Session(id); len(s.Approvals) != 1 || len(s.Queue) != 2 || harness.Exists(s.Dir, "second") {
-		t.Errorf("open approvals: %d, queued prompts: %d; want 1 and 2", len(s.Approvals), len(s.Queue))
+	w.Await("/alow is not a command", "does not name one open request", `"y" was not sent`, "still needs /allow")
+	if s := m.Session(id); len(s.Approvals) != 1 || len(s.Queue) != 1 || harness.Exists(s.Dir, "second") {
+		t.Errorf("open approvals: %d, queued prompts: %d; want 1 and 1", len(s.Approvals), len(s.Queue))
 	}
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -51,4 +52,26 @@ func unknownCommand(root *cobra.Command, args []string) error {
 		return refusal.Fix("did you mean %s?", strings.Join(near, " or "))
 	}
 	return refusal.Fix("rcd --help lists them")
+}
+
+// wrongArguments names what is missing or spare by the command's usage line, where cobra would only count.
+func wrongArguments(cmd *cobra.Command, args []string, counted error) error {
+	cause, names := counted.Error(), strings.Fields(cmd.Use)[1:]
+	if flags := slices.IndexFunc(names, func(name string) bool { return name[0] == '-' }); flags >= 0 {
+		names = names[:flags]
+	}
+	if len(args) < len(names) && names[len(args)] != "|" {
+		cause = strings.Trim(names[len(args)], "[].") + " is missing"
+	} else if len(args) > len(names) && !cmd.HasSubCommands() {
+		cause = fmt.Sprintf("%q is an argument too many", args[len(names)])
+	}
+	return protocol.Errorf(protocol.CodeInvalid, "%s", cause).Fix("usage: %s", cmd.UseLine())
+}
+
+// commandLine spells a command for the machine that this one is aimed at.
+func (a *app) commandLine(words ...string) string {
+	if a.machine != "" {
+		words = append([]string{"--machine", a.machine}, words...)
+	}
+	return "rcd " + strings.Join(words, " ")
 }

@@ -100,7 +100,7 @@ func (a *app) refine(cmd *cobra.Command) *cobra.Command {
 			if _, worded := errors.AsType[*protocol.Error](err); err == nil || worded {
 				return err
 			}
-			return protocol.Errorf(protocol.CodeInvalid, "%v", err).Fix("usage: %s", cmd.UseLine())
+			return wrongArguments(cmd, args, err)
 		}
 	}
 	a.completeArguments(cmd)

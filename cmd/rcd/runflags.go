@@ -26,7 +26,7 @@ type runFlags struct {
 
 func (f *runFlags) bind(cmd *cobra.Command) {
 	f.set = cmd.Flags()
-	f.set.StringVar(&f.mode, "mode", "", "where sessions work: worktree, same-dir or single-session")
+	f.set.StringVar(&f.mode, "mode", "", "the `MODE` in which sessions work: worktree, same-dir or single-session")
 	f.set.StringVar(&f.agent, "agent", "", "the `NAME` of this workspace's default agent")
 	f.set.StringVar(&f.reach.Listen, "listen", "", "the embedded relay's `ADDR` (default 127.0.0.1:7433)")
 	f.set.BoolVar(&f.reach.LAN, "lan", false, "open the embedded relay to the local network")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"rcd/internal/console"
 	"rcd/internal/plain"
 	"rcd/internal/protocol"
 )
@@ -44,10 +45,14 @@ func newNew(a *app) *cobra.Command {
 		if created.Warning != "" {
 			say("warning: " + created.Warning)
 		}
-		if _, err := fmt.Println(plain.Line(created.ID)); err != nil || !*attach {
+		if _, err := fmt.Println(plain.Line(created.ID)); err != nil {
 			return err
+		} else if *attach {
+			return a.attach(cmd, created.ID, false)
+		} else if console.IsTerminal(os.Stdout) {
+			say("Follow it on the phone, or with: " + a.commandLine("attach", created.ID))
 		}
-		return a.attach(cmd, created.ID, false)
+		return nil
 	}
 	return cmd
 }

@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"rcd/internal/client"
+	"rcd/internal/console"
 	"rcd/internal/feed"
 	"rcd/internal/protocol"
 )
@@ -79,7 +81,11 @@ func (a *app) wait(ctx context.Context, name string, wanted []protocol.State) er
 	}
 	events, stop := feed.Start(ctx, c, a.dialQuietly, feed.Patience)
 	defer stop()
-	for !slices.Contains(wanted, session.State) {
+	for told := false; !slices.Contains(wanted, session.State); {
+		if session.State == protocol.Waiting && !told && console.IsTerminal(os.Stderr) {
+			told = true
+			say("The session is waiting for an answer. Give it on the phone, or with: " + a.commandLine("attach", session.ID))
+		}
 		if session.State == protocol.Failed {
 			return exitError{exitFailed, protocol.Errorf(protocol.CodeFailed, "session %s has failed: %s", session.ID, session.Failure.Message).
 				Fix("read more with: rcd log %s", session.ID)}

@@ -53,6 +53,19 @@ func howToAnswer(approval protocol.Approval) string {
 	return "? answer with " + strings.Join(ways, " or ") + "\n"
 }
 
+// bareVerdicts are meant for an open request, and would make no sense as the next prompt.
+var bareVerdicts = []string{"y", "yes", "n", "no", "ok", "allow", "deny"}
+
+func (a *attachment) verdictUsage() string {
+	if len(a.open) > 1 {
+		return "give the code shown under the request, as in: /allow CODE"
+	}
+	for _, only := range a.open {
+		return strings.TrimSpace(strings.TrimPrefix(howToAnswer(only), "? "))
+	}
+	return "none is open"
+}
+
 // enter acts on a line of input. A refusal is shown, and ends nothing.
 func (a *attachment) enter(ctx context.Context, typed line) error {
 	err := typed.err
@@ -86,6 +99,8 @@ func (a *attachment) interpret(ctx context.Context, text string) error {
 	switch {
 	case word == "":
 		return nil
+	case len(a.open) > 0 && !a.ReadOnly && !slashed && rest == "" && slices.Contains(bareVerdicts, name):
+		return protocol.Errorf(protocol.CodeInvalid, "%q was not sent, and answers no request", word).Fix("%s", a.verdictUsage())
 	case !slashed || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) }):
 		if strings.HasPrefix(word, "//") {
 			text = strings.Replace(text, "/", "", 1)
@@ -122,8 +137,7 @@ func (a *attachment) decide(ctx context.Context, text, name, arguments string) e
 		}
 	}
 	if len(named) != 1 {
-		return protocol.Errorf(protocol.CodeNotFound, "%q does not name one open request", strings.TrimSpace(text)).
-			Fix("give the code shown under the request, as in: /%s CODE", name)
+		return protocol.Errorf(protocol.CodeNotFound, "%q does not name one open request", strings.TrimSpace(text)).Fix("%s", a.verdictUsage())
 	}
 	args := protocol.DecideArgs{Approval: named[0].ID, Verdict: protocol.Allow}
 	switch {

@@ -28,7 +28,7 @@ const (
 
 var (
 	// ErrNoDaemon means that nothing listens on the socket.
-	ErrNoDaemon = errors.New("rcd is not running")
+	ErrNoDaemon = errors.New("the daemon is not running")
 	// ErrDisconnected means that the connection ended. The outcome of a call
 	// that gets it is unknown until the same Command is sent again.
 	ErrDisconnected = errors.New("the connection to the daemon ended")

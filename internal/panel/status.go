@@ -27,13 +27,7 @@ func (v *view) status(width int) []string {
 		}
 	}
 	rows = append(rows, "", v.styles.Strong.Render("Workspaces"))
-	for _, w := range v.machine.Workspaces {
-		start := fmt.Sprintf("  %s  %s  %s  ", cell(w.Name, 16), cell(cmp.Or(w.Branch, "-"), 16), cell(string(w.Mode), len(protocol.ModeSingleSession)))
-		rows = append(rows, start+v.styles.Faint.Render(tail(plain.Line(w.Dir), width-ansi.StringWidth(start))))
-	}
-	if len(v.machine.Workspaces) == 0 {
-		rows = append(rows, "  None. Add one: rcd run DIR")
-	}
+	rows = append(rows, v.workspaceRows(width)...)
 
 	rows = append(rows, "", v.styles.Strong.Render("Sessions"))
 	sessions := slices.Clone(v.sessions)
@@ -57,6 +51,22 @@ func (v *view) status(width int) []string {
 		rows = append(rows, "", v.styles.Strong.Render("Devices")+"  "+strings.Join(devices, ", "))
 	}
 	return append(rows, lesser...)
+}
+
+func (v *view) workspaceRows(width int) (rows []string) {
+	if len(v.machine.Workspaces) == 0 {
+		return []string{"  None. Add one: rcd run DIR"}
+	}
+	name, branch, mode := 1, 1, 1
+	for _, w := range v.machine.Workspaces {
+		name, branch, mode = max(name, ansi.StringWidth(plain.Line(w.Name))), max(branch, ansi.StringWidth(plain.Line(w.Branch))), max(mode, len(w.Mode))
+	}
+	widest := max(12, width/3)
+	for _, w := range v.machine.Workspaces {
+		start := fmt.Sprintf("  %s  %s  %s  ", cell(w.Name, min(name, widest)), cell(cmp.Or(w.Branch, "-"), min(branch, widest)), cell(string(w.Mode), mode))
+		rows = append(rows, start+v.styles.Faint.Render(tail(plain.Line(w.Dir), width-ansi.StringWidth(start))))
+	}
+	return rows
 }
 
 func (v *view) sessionRows(s protocol.Session, width int) []string {
