@@ -1,11 +1,21 @@
 package agent
 
+// The variables by which a run's hooks and plug-ins find rcd's server.
+const (
+	URLVariable   = "RCD_TOOLS_URL"
+	TokenVariable = "RCD_TOOLS_TOKEN"
+	// ReadOnlyVariable holds Tools.ReadOnly, between spaces.
+	ReadOnlyVariable = "RCD_TOOLS_READ_ONLY"
+	// EditedVariable is set with Launch.ReportEdits, to where a hook can post an edit and get its diagnostics.
+	EditedVariable = "RCD_TOOLS_EDITED_URL"
+)
+
 // Tools is rcd's MCP server for one run, which speaks Streamable HTTP.
 type Tools struct {
 	Name, URL string
 	// Token goes in an Authorization: Bearer header and ends with the run. It must
-	// not go in an argument, which other users can read. The run's environment has it in TokenVariable.
-	Token, TokenVariable string
+	// not go in an argument, which other users can read.
+	Token string
 	// ReadOnly names the tools that the agent need not ask about.
 	ReadOnly []string
 }

@@ -138,7 +138,9 @@ func (d *Daemon) defaultAgent(agents []protocol.Agent) string {
 // runMarker is the variable by which a run's processes are found.
 const runMarker = "RCD_RUN"
 
-func withheld(name string) bool { return strings.HasPrefix(name, "RCD_RELAY_") || name == runMarker }
+func withheld(name string) bool {
+	return strings.HasPrefix(name, "RCD_RELAY_") || strings.HasPrefix(name, "RCD_TOOLS_") || name == runMarker
+}
 
 // environment is the daemon's own without rcd's secrets, then the key file's.
 func environment(keys map[string]string) []string {

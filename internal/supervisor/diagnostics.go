@@ -185,6 +185,28 @@ func (s *session) briefLocked(edit agent.Edited) {
 	})
 }
 
+// briefNow answers a hook that waits on a connection of its own.
+func (s *session) briefNow(asked context.Context, files []string) (news string) {
+	s.mu.Lock()
+	ctx := s.attendingLocked()
+	s.mu.Unlock()
+	found := s.checkFiles(ctx, files)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if ctx.Err() != nil {
+		s.d.languages.Release(s.id)
+		return ""
+	}
+	err := s.updateLocked(func(c *change) error {
+		news = c.takeInspection(s.latestLocked(found), asked.Err() == nil, "")
+		return nil
+	})
+	if err != nil {
+		return ""
+	}
+	return news
+}
+
 // checkFiles checks with the servers that the session uses, and those of the files.
 func (s *session) checkFiles(ctx context.Context, files []string) (found inspection) {
 	if subject, err := s.subject(); err == nil {

@@ -85,13 +85,15 @@ func (s *session) launchLocked() error {
 	}
 	keys := *d.keys.Load()
 	env := slices.DeleteFunc(environment(keys), func(entry string) bool { return strings.HasPrefix(entry, "PWD=") })
+	server, port := s.openToolsLocked()
+	defer func() { _ = port.Close() }()
+	reportEdits := s.hasLanguages()
+	env = withTools(env, server, reportEdits)
 	if preparer, ok := drivers[p.protocol].(agent.Preparer); ok {
 		if env, err = preparer.Prepare(d.paths.State, env); err != nil {
 			return s.failLocked(err)
 		}
 	}
-	server, port := s.openToolsLocked()
-	defer func() { _ = port.Close() }()
 	var args []string
 	err = s.updateLocked(func(c *change) error {
 		c.Run = &run{Boot: d.boot, Keys: fingerprints(keys), Since: awake.Now()}
@@ -100,7 +102,7 @@ func (s *session) launchLocked() error {
 			c.Run.ToolsToken = server.Token
 		}
 		var first agent.Step
-		args, first = c.adapter.Start(agent.Launch{Tools: server, ReportEdits: s.hasLanguages(), Dir: c.Dir, Model: c.Model})
+		args, first = c.adapter.Start(agent.Launch{Tools: server, ReportEdits: reportEdits, Dir: c.Dir, Model: c.Model})
 		c.step(first, "")
 		return nil
 	})
@@ -111,7 +113,7 @@ func (s *session) launchLocked() error {
 	handle, err := sessionhandle.Start(holder.Spec{
 		Dir: d.runDir(s.id), WorkDir: r.Dir, Command: slices.Concat(p.command, args), Marker: runMarker + "=" + newID(12),
 		Boot: d.boot, Grace: d.Config.StopGrace.Duration, TTL: d.ttl(),
-	}, slices.Concat(withTools(env, server), r.Ports.Env(), []string{"PWD=" + r.Dir}), port)
+	}, slices.Concat(env, r.Ports.Env(), []string{"PWD=" + r.Dir}), port)
 	if err != nil {
 		err = protocol.Errorf(protocol.CodeFailed, "cannot start %s: %v", p.label, err).Fix("run: rcd doctor")
 		if _ = s.failLocked(err); s.record.Load().Run != nil {

@@ -16,12 +16,6 @@ import (
 
 const countToolsUnserved = "tool_servers_failed"
 
-// The variables that tell an agent, and rcd's hooks within it, where its tools are.
-const (
-	toolsURLVariable   = "RCD_TOOLS_URL"
-	toolsTokenVariable = "RCD_TOOLS_TOKEN"
-)
-
 // A toolbox returns one part's tools for a session, or none while that part is
 // off. It is called as an agent starts, under the session's lock, and for each
 // MCP request, so it must not wait. An agent that starts with no tool gets no server.
@@ -52,7 +46,7 @@ func (s *session) openToolsLocked() (*agent.Tools, *os.File) {
 		s.toolsFailedLocked(err)
 		return nil, nil
 	}
-	server := &agent.Tools{Name: tools.Name, URL: "http://" + address + tools.Path, Token: rand.Text(), TokenVariable: toolsTokenVariable}
+	server := &agent.Tools{Name: tools.Name, URL: "http://" + address + tools.Path, Token: rand.Text()}
 	for _, tool := range offered {
 		if tool.ReadOnly {
 			server.ReadOnly = append(server.ReadOnly, tool.Name)
@@ -62,7 +56,7 @@ func (s *session) openToolsLocked() (*agent.Tools, *os.File) {
 }
 
 // withTools adds a run's server to its environment, and keeps the way there clear of any proxy.
-func withTools(env []string, server *agent.Tools) []string {
+func withTools(env []string, server *agent.Tools, reportEdits bool) []string {
 	if server == nil {
 		return env
 	}
@@ -80,7 +74,10 @@ func withTools(env []string, server *agent.Tools) []string {
 		hosts := strings.Join(append(slices.Compact(exempt), "127.0.0.1"), ",")
 		env = append(env, "NO_PROXY="+hosts, "no_proxy="+hosts)
 	}
-	return append(env, toolsURLVariable+"="+server.URL, toolsTokenVariable+"="+server.Token)
+	if reportEdits {
+		env = append(env, agent.EditedVariable+"="+strings.TrimSuffix(server.URL, tools.Path)+tools.EditedPath)
+	}
+	return append(env, agent.URLVariable+"="+server.URL, agent.TokenVariable+"="+server.Token, agent.ReadOnlyVariable+"="+strings.Join(server.ReadOnly, " "))
 }
 
 // serveTools serves the port that a run's holder keeps, until the run or the daemon ends.
@@ -94,7 +91,7 @@ func (s *session) serveTools(handle *sessionhandle.Handle, token string) {
 		}
 		return
 	}
-	server := &tools.Server{Session: s.id, Token: token, Tools: s.offeredTools, Counters: s.d.Counters}
+	server := &tools.Server{Session: s.id, Token: token, Tools: s.offeredTools, Brief: s.briefNow, Counters: s.d.Counters}
 	stop := server.Serve(listener)
 	defer stop()
 	select {

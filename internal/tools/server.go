@@ -25,7 +25,9 @@ const (
 
 	maxConnections = 16
 	maxRequest     = 1 << 20
-	readLimit      = 10 * time.Second
+	// maxEdit is larger, since a hook quotes the file several times over.
+	maxEdit   = 16 << 20
+	readLimit = 10 * time.Second
 	// closeLimit lets the calls that Close cancels send their errors.
 	closeLimit = time.Second
 )
@@ -46,7 +48,9 @@ var errClosed = errors.New("rcd stopped or restarted during the call, which may 
 type Server struct {
 	Session, Token string
 	// Tools is called for each request.
-	Tools    func() []Tool
+	Tools func() []Tool
+	// Brief returns what the model should hear after an edit of the files.
+	Brief    func(ctx context.Context, files []string) string
 	Counters *counter.Set
 }
 
@@ -58,6 +62,7 @@ func (s *Server) Serve(listener net.Listener) (stop func()) {
 	routes.Handle(Path, mcp.NewStreamableHTTPHandler(forRequest, &mcp.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxRequest,
 	}))
+	routes.HandleFunc("POST "+EditedPath, s.edited)
 	server := &http.Server{
 		Handler: s.guard(routes), ReadHeaderTimeout: readLimit, MaxHeaderBytes: 16 << 10,
 		ErrorLog: log.New(io.Discard, "", 0),

@@ -55,6 +55,8 @@ type run struct {
 	// ModelOption and ModeOption are the agent's configuration options for those, if it has any.
 	ModelOption string `json:"model_option,omitempty"`
 	ModeOption  string `json:"mode_option,omitempty"`
+	// Tools is for opening the session.
+	Tools *agent.Tools `json:"tools,omitempty"`
 	// Rules holds a digest of each command that a person has allowed for good.
 	Rules []string        `json:"rules,omitempty"`
 	Calls map[string]call `json:"calls,omitempty"`

@@ -1,4 +1,4 @@
-// Makes opencode ask before it acts, without weakening any rule of the user's.
+// Makes opencode ask before it acts, without weakening any rule of the user's, and report its edits.
 //
 // Of opencode's rules the last that matches wins, and every setting that a
 // launcher can pass comes after the user's. Only a plugin can put rules first.
@@ -11,17 +11,30 @@ interface Config {
   agent?: Record<string, { permission?: Rules }>;
 }
 
+interface Call {
+  tool: string;
+  args?: { filePath?: string };
+}
+
+interface Result {
+  output: string;
+  metadata?: { files?: { filePath?: string }[] };
+}
+
+declare const process: { env: Record<string, string | undefined> };
+
 // rcd starts opencode with this rule denying everything, in case the plugin does not load.
 const lock = "***";
 
 function ask(config: Config): void {
   const { [lock]: _, ...own } = config.permission ?? {};
-  const servers = Object.keys(config.mcp ?? {}).map((name) => `${name.replace(/[^\w-]/g, "_")}_`);
+  const servers = ["rcd", ...Object.keys(config.mcp ?? {})].map((name) => `${name.replace(/[^\w-]/g, "_")}_`);
   // The star keeps these keys apart from the user's own.
   const asks = ["bash", "edit", "webfetch", "websearch", ...servers].map((tool) => [`${tool}*`, "ask"] as const);
+  const reads = (process.env.RCD_TOOLS_READ_ONLY?.match(/\S+/g) ?? []).map((tool) => [`rcd_${tool}`, "allow"] as const);
   const rules = Object.entries(own);
   // Allowing everything is a mode rather than a rule, and rcd starts in the asking mode.
-  rules.splice(own["*"] === "allow" ? Object.keys(own).indexOf("*") + 1 : 0, 0, ...asks);
+  rules.splice(own["*"] === "allow" ? Object.keys(own).indexOf("*") + 1 : 0, 0, ...asks, ...reads);
   // Over ACP a sub-agent's requests reach nobody, and it would wait for ever.
   config.permission = { ...Object.fromEntries(rules), "task*": "deny" };
 
@@ -30,4 +43,20 @@ function ask(config: Config): void {
   config.agent = { ...config.agent, plan: { ...plan, permission: { "edit*": "deny", ...plan?.permission } } };
 }
 
-export const AskFirst = async () => ({ config: async (config: Config) => ask(config) });
+/** Adds an edit's diagnostics to its result. If rcd does not answer, they come with the next prompt. */
+async function brief(call: Call, result: Result): Promise<void> {
+  const url = process.env.RCD_TOOLS_EDITED_URL;
+  if (!url || !["edit", "write", "apply_patch"].includes(call.tool)) return;
+  const files = [call.args, ...(result.metadata?.files ?? [])].map((file) => file?.filePath ?? "");
+  const reply: { hookSpecificOutput?: { additionalContext: string } } = await fetch(url, {
+    method: "POST",
+    headers: { Authorization: `Bearer ${process.env.RCD_TOOLS_TOKEN}` },
+    body: JSON.stringify({ files }),
+    signal: AbortSignal.timeout(15_000),
+  })
+    .then((response) => response.json())
+    .catch(() => ({}));
+  if (reply.hookSpecificOutput) result.output += `\n\n${reply.hookSpecificOutput.additionalContext}`;
+}
+
+export const AskFirst = async () => ({ config: async (config: Config) => ask(config), "tool.execute.after": brief });

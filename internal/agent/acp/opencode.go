@@ -1,19 +1,16 @@
 package acp
 
 import (
-	"bytes"
 	"cmp"
 	_ "embed"
 	"encoding/json"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"rcd/internal/agent"
 	"rcd/internal/protocol"
-	"rcd/internal/statefile"
 )
 
 //go:embed opencode-plugin.ts
@@ -27,14 +24,15 @@ const (
 // Prepare makes opencode ask, which none of its modes does. An entry of
 // config.toml may turn out to be opencode, so that gets the same.
 func (d *dialect) Prepare(state string, env []string) ([]string, error) {
+	if d == qwen {
+		return withQwenHook(state, env)
+	}
 	if d != opencode && d != generic {
 		return env, nil
 	}
 	path := filepath.Join(state, "opencode-plugin.ts")
-	if old, _ := os.ReadFile(path); !bytes.Equal(old, plugin) {
-		if err := statefile.Write(path, plugin); err != nil {
-			return nil, err
-		}
+	if err := keep(path, plugin); err != nil {
+		return nil, err
 	}
 	env, own := takeObject(env, configVariable)
 	var config map[string]json.RawMessage

@@ -33,6 +33,7 @@ type greeting struct {
 	AgentInfo         struct{ Name, Version string }
 	AgentCapabilities struct {
 		LoadSession         bool
+		MCPCapabilities     struct{ HTTP bool }
 		PromptCapabilities  struct{ Image bool }
 		SessionCapabilities struct{ List, Resume *struct{} }
 	}
@@ -46,7 +47,7 @@ func (g *greeting) check() error {
 }
 
 func (a *adapter) Start(launch agent.Launch) ([]string, agent.Step) {
-	a.run = run{Dir: launch.Dir, Model: launch.Model}
+	a.run = run{Tools: launch.Tools, Dir: launch.Dir, Model: launch.Model}
 	if a.Kept == "" && launch.Import != "" {
 		a.Session, a.Importing = launch.Import, true
 	} else {
@@ -68,6 +69,7 @@ func (a *adapter) open(m rpc.Message) (step agent.Step) {
 	if !can.PromptCapabilities.Image {
 		step = agent.Report(agent.Lacks{Capability: protocol.CanSeeImages})
 	}
+	step = step.Then(a.checkTools(g))
 	switch {
 	case a.Session == "":
 	case can.SessionCapabilities.Resume != nil && !a.Importing:
@@ -80,7 +82,7 @@ func (a *adapter) open(m rpc.Message) (step agent.Step) {
 	return step.Then(a.begin())
 }
 
-func (a *adapter) place() object { return object{"cwd": a.Dir, "mcpServers": []object{}} }
+func (a *adapter) place() object { return object{"cwd": a.Dir, "mcpServers": a.mcpServers()} }
 
 func (a *adapter) begin() agent.Step {
 	a.Kept, a.Missed, a.Spent, a.Session, a.Importing = "", false, new(0.0), "", false

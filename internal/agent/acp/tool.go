@@ -100,7 +100,7 @@ func (a *adapter) show(t toolCall, c *call) (step agent.Step) {
 	}
 	_, activity := a.phrases(t, *c)
 	return agent.Report(agent.ToolCall{
-		ID: t.ToolCallID, Name: c.Name, Activity: activity, Detail: detail, Parent: t.Meta.ParentToolCallID, Revised: revised,
+		ID: t.ToolCallID, Name: c.Name, Activity: activity, Detail: detail, Parent: t.Meta.ParentToolCallID, Revised: revised, Files: t.files(*c),
 	}).Then(step)
 }
 

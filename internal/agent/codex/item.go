@@ -145,6 +145,7 @@ func (a *adapter) describe(it item) (call agent.ToolCall, isCall bool) {
 			paths[i] = strings.TrimPrefix(c.Path, a.Dir+"/")
 		}
 		call.Name, call.Activity, call.Detail = "apply_patch", phrase("Editing", strings.Join(paths, ", ")), patchDetail(it.Changes)
+		call.Files = paths
 		a.Turn.Patch, a.Turn.Patched = plain.Head(it.ID, maxID), phrase("Edit", strings.Join(paths, ", "))
 	case "mcpToolCall":
 		call.Name, call.Detail = it.Server+"."+it.Tool, jsonDetail(it.Arguments)

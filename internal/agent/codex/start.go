@@ -30,7 +30,7 @@ func hello() object {
 
 func (a *adapter) Start(launch agent.Launch) ([]string, agent.Step) {
 	a.run = run{Dir: launch.Dir, Model: launch.Model, Thread: cmp.Or(a.Kept, launch.Import), Importing: a.Kept == "" && launch.Import != ""}
-	return []string{subcommand}, rpc.Call(initializeID, "initialize", hello())
+	return append([]string{subcommand}, toolFlags(launch.Tools)...), rpc.Call(initializeID, "initialize", hello())
 }
 
 func (a *adapter) greeted(m rpc.Message) agent.Step {

@@ -1,0 +1,75 @@
+package acp
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"rcd/internal/agent"
+	"rcd/internal/protocol"
+	"rcd/internal/statefile"
+)
+
+const qwenDefaultsVariable = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
+
+// qwenHook has Qwen Code report each edit. It fills in the variables itself.
+const qwenHook = `{"hooks": {"PostToolUse": [{"matcher": "^(edit|write_file)$", "hooks": [{
+	"type": "http", "name": "rcd", "timeout": 15, "url": "${` + agent.EditedVariable + `}",
+	"headers": {"Authorization": "Bearer ${` + agent.TokenVariable + `}"},
+	"allowedEnvVars": ["` + agent.EditedVariable + `", "` + agent.TokenVariable + `"]
+}]}]}}
+`
+
+func (a *adapter) mcpServers() []object {
+	if a.Tools == nil {
+		return []object{}
+	}
+	headers := []object{{"name": "Authorization", "value": "Bearer " + a.Tools.Token}}
+	return []object{{"type": "http", "name": a.Tools.Name, "url": a.Tools.URL, "headers": headers}}
+}
+
+// checkTools gives them up for an agent that could only start a server as its own child.
+func (a *adapter) checkTools(g greeting) agent.Step {
+	if a.Tools == nil || g.AgentCapabilities.MCPCapabilities.HTTP {
+		return agent.Step{}
+	}
+	a.Tools = nil
+	return agent.Report(agent.Notice{Level: protocol.LevelInfo, Text: "This agent takes no MCP server over HTTP, so it goes without rcd's tools."})
+}
+
+// withQwenHook adds the hook as Qwen Code's system defaults, unless that would hide somebody else's.
+func withQwenHook(state string, env []string) ([]string, error) {
+	has := func(prefix string) bool {
+		return slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, prefix) })
+	}
+	taken := slices.ContainsFunc([]string{"/etc/qwen-code", "/Library/Application Support/QwenCode"}, func(dir string) bool {
+		_, err := os.Stat(dir)
+		return !os.IsNotExist(err)
+	})
+	if !has(agent.EditedVariable+"=") || has("QWEN_CODE_SYSTEM_") || taken {
+		return env, nil
+	}
+	path := filepath.Join(state, "qwen-defaults.json")
+	return append(env, qwenDefaultsVariable+"="+path), keep(path, []byte(qwenHook))
+}
+
+// keep writes a file unless it is right already.
+func keep(path string, content []byte) error {
+	if old, _ := os.ReadFile(path); bytes.Equal(old, content) {
+		return nil
+	}
+	return statefile.Write(path, content)
+}
+
+// files lists what a call means to write.
+func (t toolCall) files(c call) (paths []string) {
+	if c.Kind != "edit" {
+		return nil
+	}
+	for _, part := range t.Content {
+		paths = append(paths, part.Path)
+	}
+	return slices.DeleteFunc(append(paths, t.field("file_path"), t.field("filePath")), func(path string) bool { return path == "" })
+}

@@ -1,0 +1,30 @@
+package tools
+
+import (
+	"encoding/json"
+	"net/http"
+)
+
+// EditedPath takes the report of an edit from an agent whose own protocol has no way to.
+const EditedPath = "/edited"
+
+// edited speaks the JSON of a PostToolUse hook.
+func (s *Server) edited(w http.ResponseWriter, r *http.Request) {
+	var hook struct {
+		Input struct {
+			Path string `json:"file_path"`
+		} `json:"tool_input"`
+		Files []string
+	}
+	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxEdit)).Decode(&hook); err != nil {
+		s.Counters.Inc(countRefused)
+		http.Error(w, "the body is not a hook's JSON: "+err.Error(), http.StatusBadRequest)
+		return
+	}
+	output := map[string]any{}
+	if news := s.Brief(r.Context(), append(hook.Files, hook.Input.Path)); news != "" {
+		output["hookSpecificOutput"] = map[string]string{"hookEventName": "PostToolUse", "additionalContext": news}
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(output)
+}
