@@ -5,6 +5,7 @@ import type { Daemon } from "../client/daemon";
 import { sessionOf } from "../client/outbox";
 import type { Session } from "../protocol.gen";
 import { Counts } from "../review/files";
+import { ErrorCount } from "../sessions/ErrorCount";
 import { StateLabel } from "../sessions/StateLabel";
 import { count, span } from "../ui/format";
 import { useNow } from "../ui/hooks";
@@ -102,6 +103,7 @@ function SessionRow({ session, now }: { session: Session; now: number }) {
         </h3>
         <p class="meta clip">
           <StateLabel state={session.state} />
+          <ErrorCount session={session} />
           {tallies.map(([n, what]) => n > 0 && ` · ${n} ${what}`)}
           {" · "}
           <Text>{doing}</Text>

@@ -5,6 +5,7 @@ import { revision } from "./change";
 import type { Comment } from "./comments";
 import { FileListScreen } from "./FileListScreen";
 import { FileScreen } from "./FileScreen";
+import { type Problems, useProblems } from "./Problems";
 
 /** What the file list and each file's screen share. */
 export interface Reviewing {
@@ -12,6 +13,7 @@ export interface Reviewing {
   /** Zero for everything since the base. */
   readonly checkpoint: number;
   readonly review: Query<Review>;
+  readonly problems: Problems;
   readonly comments: readonly Comment[];
   setComments(comments: readonly Comment[]): void;
 }
@@ -23,6 +25,7 @@ export function Changes({ session, checkpoint, path }: { session: string; checkp
   const state = sessions.value.get(session)?.state;
   const review = useQuery(() => client.call("review.files", { session, checkpoint }), [state, revision.value]);
   const [comments, setComments] = useStored<readonly Comment[]>(daemon.key(`comments/${session}`), []);
-  const reviewing = { session, checkpoint, review, comments, setComments };
+  const problems = useProblems(session, checkpoint);
+  const reviewing = { session, checkpoint, review, problems, comments, setComments };
   return path ? <FileScreen {...reviewing} path={path} key={path} /> : <FileListScreen {...reviewing} />;
 }

@@ -2,10 +2,12 @@ import { Fragment } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { LineCells } from "../diff/LineCells";
 import type { DiffLine } from "../diff/parse";
+import type { Diagnostic } from "../protocol.gen";
 import { Exact, Text } from "../ui/Text";
 import type { colour } from "./colour";
 import { colours } from "./colours";
 import { type Comment, isOn } from "./comments";
+import { ProblemText } from "./Problems";
 
 /** Lines are rendered and coloured this many at a time, and only near the viewport. */
 const sectionLines = 100;
@@ -15,6 +17,7 @@ const linePixels = 19.2;
 interface Props {
   path: string;
   lines: DiffLine[];
+  problems: readonly Diagnostic[];
   comments: readonly Comment[];
   onChoose: (line: DiffLine) => void;
 }
@@ -58,7 +61,7 @@ function Section({ first, ...props }: Props & { first: boolean; paint?: typeof c
   );
 }
 
-function Lines({ path, lines, comments, onChoose, paint }: Props & { paint?: typeof colour }) {
+function Lines({ path, lines, problems, comments, onChoose, paint }: Props & { paint?: typeof colour }) {
   const painted = useMemo(() => paint?.(path, lines), [paint, lines]);
   return (
     <>
@@ -80,6 +83,13 @@ function Lines({ path, lines, comments, onChoose, paint }: Props & { paint?: typ
                 ))}
               </LineCells>
             </button>
+            {problems
+              .filter((problem) => problem.line === line.after)
+              .map((problem) => (
+                <div class="line-problem">
+                  <ProblemText problem={problem} />
+                </div>
+              ))}
             {comment && (
               <button type="button" class="comment plain" onClick={() => onChoose(line)}>
                 <Text>{comment.text}</Text>

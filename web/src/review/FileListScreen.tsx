@@ -14,13 +14,18 @@ import { SendComments } from "./CommentSheets";
 import { change } from "./change";
 import { Counts, remarksOn, splitPath } from "./files";
 import { Landing } from "./Landing";
+import { ProblemList, problemsIn, tally } from "./Problems";
 
 /** How many files are listed at a time. */
 const pageSize = 200;
 
 export function FileListScreen(reviewing: Reviewing) {
   const daemon = useDaemon();
-  const { session, checkpoint, review, comments } = reviewing;
+  const { session, checkpoint, review, problems, comments } = reviewing;
+  const refresh = () => {
+    review.reload();
+    problems.reload();
+  };
   const checkpoints = pathTo(daemon, "checkpoints", session);
   const files = review.value?.files ?? [];
   const sum = (of: "added" | "deleted") => files.reduce((total, file) => total + file[of], 0);
@@ -38,7 +43,7 @@ export function FileListScreen(reviewing: Reviewing) {
       }
       actions={
         <>
-          <button type="button" class="icon-button" aria-label="Refresh" onClick={review.reload}>
+          <button type="button" class="icon-button" aria-label="Refresh" onClick={refresh}>
             <Icon name="refresh" />
           </button>
           {!checkpoint && (
@@ -51,6 +56,7 @@ export function FileListScreen(reviewing: Reviewing) {
     >
       <main class="scroll">
         <div class="column">
+          {review.value && <ProblemList session={session} problems={problems} />}
           {review.value ? <Files {...reviewing} found={review.value} /> : <Pending query={review} />}
         </div>
       </main>
@@ -63,7 +69,7 @@ export function FileListScreen(reviewing: Reviewing) {
   );
 }
 
-function Files({ session, checkpoint, comments, found }: Reviewing & { found: Review }) {
+function Files({ session, checkpoint, problems, comments, found }: Reviewing & { found: Review }) {
   const daemon = useDaemon();
   const [limit, setLimit] = useState(pageSize);
   return (
@@ -75,6 +81,7 @@ function Files({ session, checkpoint, comments, found }: Reviewing & { found: Re
             key={file.path}
             file={file}
             href={pathTo(daemon, "changes", session, String(checkpoint), file.path)}
+            problems={tally(problemsIn(problems, file.path))}
             comments={comments.filter(({ path }) => path === file.path).length}
           />
         ))}
@@ -95,9 +102,21 @@ function Files({ session, checkpoint, comments, found }: Reviewing & { found: Re
   );
 }
 
-function FileRow({ file, href, comments }: { file: ChangedFile; href: string; comments: number }) {
+function FileRow({
+  file,
+  href,
+  problems,
+  comments,
+}: {
+  file: ChangedFile;
+  href: string;
+  problems: string;
+  comments: number;
+}) {
   const [folder, name] = splitPath(file.path);
-  const remarks = [folder, ...remarksOn(file), comments > 0 && count(comments, "comment")].filter(Boolean).join(" · ");
+  const remarks = [folder, ...remarksOn(file), problems, comments > 0 && count(comments, "comment")]
+    .filter(Boolean)
+    .join(" · ");
   return (
     <a class="row" href={href}>
       <span class={`file-status ${file.status}`} role="img" aria-label={file.status}>

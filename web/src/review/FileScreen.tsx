@@ -14,6 +14,7 @@ import { Code } from "./Code";
 import { EditComment, SendComments } from "./CommentSheets";
 import { change } from "./change";
 import { Counts, remarksOn, splitPath } from "./files";
+import { ProblemText, problemsIn } from "./Problems";
 
 type Props = Reviewing & { path: string };
 
@@ -25,6 +26,8 @@ export function FileScreen(props: Props) {
   const files = review.value?.files ?? [];
   const index = files.findIndex((file) => file.path === path);
   const [file, next] = index < 0 ? [] : files.slice(index);
+  // A file that the session broke without changing it is shown whole.
+  const unchanged = !file && problemsIn(props.problems, path).length > 0;
   const list = pathTo(daemon, "changes", session, String(checkpoint));
   const [folder, name] = splitPath(path);
   const revert = () => reverting.run(() => change(daemon, "review.revert", { session, paths: [path] }, list));
@@ -55,8 +58,10 @@ export function FileScreen(props: Props) {
     >
       <main class="scroll file">
         {!review.value && <Pending query={review} />}
-        {review.value && !file && <Empty title="This file has no changes" />}
-        {review.value && file && <Contents {...props} found={review.value} file={file} whole={whole} key={whole} />}
+        {review.value && !file && !unchanged && <Empty title="This file has no changes" />}
+        {review.value && (file || unchanged) && (
+          <Contents {...props} found={review.value} file={file} whole={whole || unchanged} key={whole} />
+        )}
       </main>
       <footer class="dock stack">
         <Callout level="error" trouble={reverting.trouble} />
@@ -83,7 +88,7 @@ function Contents({
   file,
   whole,
   ...props
-}: Props & { found: Review; file: ChangedFile; whole: boolean }) {
+}: Props & { found: Review; file?: ChangedFile; whole: boolean }) {
   const { client } = useDaemon();
   const { session, path, comments } = props;
   const [chosen, setChosen] = useState<DiffLine | null>(null);
@@ -91,7 +96,7 @@ function Contents({
     () =>
       whole
         ? client.call("review.read", { session, path })
-        : client.call("review.patch", { session, from, to, path, old_path: file.old_path }),
+        : client.call("review.patch", { session, from, to, path, old_path: file?.old_path }),
     [from, to],
   );
   const text = contents.value?.text ?? "";
@@ -99,11 +104,19 @@ function Contents({
 
   if (!contents.value) return <Pending query={contents} />;
   if (contents.value.too_large) return <Empty title="Too large to show">Look at it on the machine.</Empty>;
-  if (contents.value.binary || (file.binary && !whole)) return <Empty title="This is a binary file" />;
+  if (contents.value.binary || (file?.binary && !whole)) return <Empty title="This is a binary file" />;
   if (lines.length === 0) return <Empty title={whole ? "This file is empty" : "No line has changed"} />;
+  const problems = problemsIn(props.problems, path);
+  const elsewhere = problems.filter((problem) => !problem.old && !lines.some(({ after }) => after === problem.line));
   return (
     <>
-      <Code path={path} lines={lines} comments={comments} onChoose={setChosen} />
+      {elsewhere.map((problem) => (
+        <div class="line-problem">
+          <p class="meta">Line {problem.line}</p>
+          <ProblemText problem={problem} />
+        </div>
+      ))}
+      <Code path={path} lines={lines} problems={problems} comments={comments} onChoose={setChosen} />
       {chosen && <EditComment {...props} line={chosen} onClose={() => setChosen(null)} />}
     </>
   );

@@ -78,18 +78,22 @@ function Commit({ session, review, title, onClose }: SheetProps) {
 
 function Merge({ session, review, title, onClose }: SheetProps) {
   const daemon = useDaemon();
+  const { errors = 0, unknown } = daemon.sessions.value.get(session)?.diagnostics ?? {};
+  const warning =
+    errors > 0 ? `This work has ${count(errors, "error")}.` : unknown && "Whether this work has errors is unknown.";
   const [into, setInto] = useState("");
   const [squash, setSquash] = useState(false);
   const [message, setMessage] = useState("");
   return (
     <FormSheet
       title="Merge this work"
-      action="Merge"
+      action={errors > 0 ? "Merge anyway" : "Merge"}
       run={() =>
         change(daemon, "git.merge", { session, into: into.trim(), squash, message: squash ? message.trim() : "" })
       }
       onClose={onClose}
     >
+      <Callout level="warning" trouble={warning ? { message: warning } : null} />
       <div class="list">
         <TextField code label="Into" placeholder={review.base_branch ?? "a branch"} value={into} onChange={setInto} />
         <Checkbox label="Squash into one commit" checked={squash} onChange={setSquash} />

@@ -13,6 +13,7 @@ import { Icon } from "../ui/Icon";
 import { Output } from "../ui/Output";
 import { Text } from "../ui/Text";
 import { Composer } from "./Composer";
+import { ErrorCount } from "./ErrorCount";
 import { Queued } from "./Queued";
 import { SessionMenu } from "./SessionMenu";
 import { SetupFailed } from "./SetupFailed";
@@ -61,7 +62,8 @@ function Conversation({ id, session }: { id: string; session?: Session }) {
       subtitle={
         session && (
           <>
-            <StateLabel state={session.state} /> · <Text>{session.agent}</Text>
+            <StateLabel state={session.state} />
+            <ErrorCount session={session} /> · <Text>{session.agent}</Text>
           </>
         )
       }
