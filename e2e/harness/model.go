@@ -23,6 +23,7 @@ type Model struct {
 	requests []Request
 	gates    map[string]*gate
 	refusal  int
+	titles   titles
 }
 
 // A Request is one call that the Model received.
@@ -138,8 +139,15 @@ func (m *Model) serveMessages(w http.ResponseWriter, r *http.Request) {
 	var call struct {
 		Model    string
 		Messages json.RawMessage
+		Output   struct {
+			Format struct{ Schema struct{ Required []string } }
+		} `json:"output_config"`
 	}
-	if decode(w, r, &call) && m.admit(w, r, call.Model, call.Messages) {
+	switch {
+	case !decode(w, r, &call):
+	case slices.Equal(call.Output.Format.Schema.Required, []string{"title"}):
+		m.serveTitle(w, r, call.Model, call.Messages)
+	case m.admit(w, r, call.Model, call.Messages):
 		m.play(r.Context(), call.Messages, newReply(w, call.Model))
 	}
 }

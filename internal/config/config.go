@@ -30,6 +30,8 @@ type Config struct {
 	StopGrace       Duration         `toml:"stop_grace"`
 	IdleTimeout     Duration         `toml:"idle_timeout"`
 	KeepAwake       bool             `toml:"keep_awake"`
+	Titles          bool             `toml:"titles"`
+	AllowedModes    []string         `toml:"allowed_permission_modes"`
 	NotifyCommand   []string         `toml:"notify_command"`
 	PushAllow       []string         `toml:"push_allow"`
 	Agents          map[string]Agent `toml:"agents"`
@@ -63,6 +65,7 @@ func Load(path string) (Config, error) {
 		IdleTimeout:     Duration{time.Hour},
 		LSP:             defaultLSP(),
 		KeepAwake:       true,
+		Titles:          true,
 	}
 	if err := Decode(path, &c); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return c, err

@@ -70,5 +70,8 @@ func (p Paths) Log() string { return filepath.Join(p.State, "logs", "rcd.log") }
 // Runs holds a folder for each running session's holder.
 func (p Paths) Runs() string { return filepath.Join(p.State, "runs") }
 
+// Attachments holds the files that were sent with prompts.
+func (p Paths) Attachments() string { return filepath.Join(p.State, "attachments") }
+
 // Worktrees holds the sessions' worktrees.
 func (p Paths) Worktrees() string { return filepath.Join(p.State, "worktrees") }

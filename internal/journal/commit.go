@@ -29,6 +29,12 @@ type Batch struct {
 	Inputs     []Input
 	// Settled drops the inputs numbered up to it.
 	Settled uint64
+	// Decisions go to the audit log, each under its own session.
+	Decisions []protocol.Decision
+	// Rules are added. They outlive their session, unless they are temporary.
+	Rules              []Rule
+	DropRule           string
+	DropTemporaryRules bool
 	// Receipt takes the last number, which Commit sets in it.
 	Receipt *protocol.Receipt
 	// Sync asks that the batch survive a power cut. Inputs and a Receipt imply it.
@@ -57,6 +63,7 @@ func (j *Journal) Commit(b *Batch) error {
 	seq, floor := j.seq, j.floor // only Commit changes them
 	err := j.transact(func(t *tx) {
 		t.putSession(b)
+		t.putDecisions(b)
 		for _, item := range b.Items {
 			seq++
 			t.exec(`INSERT INTO items VALUES (?1, ?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE SET seq = ?1, item = ?4`,

@@ -34,6 +34,9 @@ var migrations = []string{`
 	CREATE INDEX bodies_by_session ON bodies (session);
 	CREATE TABLE inputs (session TEXT NOT NULL, n INTEGER NOT NULL, item TEXT NOT NULL, data BLOB, PRIMARY KEY (session, n)) STRICT;
 	CREATE TABLE receipts (n INTEGER PRIMARY KEY, seq INTEGER NOT NULL, id TEXT NOT NULL UNIQUE, receipt BLOB NOT NULL) STRICT;
+`, `
+	CREATE TABLE audit (n INTEGER PRIMARY KEY AUTOINCREMENT, session TEXT NOT NULL, decision BLOB NOT NULL) STRICT;
+	CREATE TABLE rules (id TEXT PRIMARY KEY, session TEXT NOT NULL, temporary INTEGER NOT NULL, rule BLOB NOT NULL) STRICT;
 `}
 
 // A Journal is the open database. It is safe for concurrent use.

@@ -118,7 +118,7 @@ func (d *Daemon) listAgents() []protocol.Agent {
 	var agents []protocol.Agent
 	for _, p := range catalogue(d.Config, d.Executable) {
 		_, err := findAgent(d.Config, d.Executable, p.name)
-		agents = append(agents, protocol.Agent{Name: p.name, Label: p.label, Available: err == nil})
+		agents = append(agents, protocol.Agent{Name: p.name, Label: p.label, Available: err == nil, Capabilities: declared(p.protocol)})
 	}
 	return agents
 }

@@ -21,13 +21,16 @@ func (s *session) deadline() (due time.Duration, pending bool) {
 	case r.Run == nil || r.Run.Stopping != "" || s.stopping || s.d.life.Err() != nil:
 		return 0, false
 	case len(r.Run.Approvals) > 0:
-		due = r.Run.Approvals[0].Deadline
 		for _, open := range r.Run.Approvals {
-			due = min(due, open.Deadline)
+			if open.expires() && (!pending || open.Deadline < due) {
+				due, pending = open.Deadline, true
+			}
 		}
-		return due, true
+		return due, pending
 	case !r.Run.Ready:
 		return r.Run.Since + readyLimit, true
+	case len(r.Run.Switches) > 0: // it holds up the next prompt
+		return max(r.Run.Since, r.Run.Switches[0].Sent) + readyLimit, !r.Run.InTurn
 	}
 	// A single-session daemon would end with its agent.
 	return r.Run.Since + idle, r.State == protocol.Idle && idle > 0 && s.d.Single == nil
@@ -61,7 +64,7 @@ func (s *session) ring() {
 			s.notBefore = awake.Now() + storageRetry
 		}
 	case due > awake.Now():
-	case !r.Run.Ready:
+	case !r.Run.Ready || len(r.Run.Switches) > 0:
 		s.orderStopLocked(stopUnready, nil)
 	case s.handle.HasBackground():
 		s.notBefore = awake.Now() + min(backgroundRecheck, s.d.Config.IdleTimeout.Duration)

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -17,33 +19,50 @@ import (
 const (
 	maxOpenApprovals = 64
 	maxReason        = 4 << 10
+	maxQuestions     = 32 << 10
 	nobodyCanAnswer  = "Nobody can answer: the relay has refused this machine and no terminal is attached."
 )
 
 func (c *change) openApproval(e agent.Request) {
 	c.endText()
 	shown := c.showCall(&e)
-	timeout := c.d.Config.ApprovalTimeout.Duration
+	parent := c.delegate(c.Run.Nested[e.Call])
 	item := c.add(protocol.KindApproval, plain.Short(cmp.Or(e.Summary, e.Tool), maxSummary))
 	approval := protocol.Approval{
 		ID: item.ID, Session: c.ID, Tool: e.Tool, Summary: item.Text, Dir: c.Dir, Input: e.Input, Detail: c.detail(e.Detail),
-		Verdicts: e.Verdicts, State: protocol.ApprovalOpen, Expires: c.now.Add(timeout),
+		Kind: cmp.Or(e.Kind, protocol.AskTool), Verdicts: e.Verdicts, State: protocol.ApprovalOpen, Delegate: parent.Label,
+	}
+	if len(agent.JSON(e.Questions, "")) <= maxQuestions {
+		approval.Questions = e.Questions
+	}
+	// A rule that cannot be shown whole cannot be agreed to.
+	if e.Rule != nil && len(e.Rule.Text)+len(e.Rule.Scope) <= maxReason {
+		approval.Rule = e.Rule
+	} else {
+		approval.Verdicts = slices.DeleteFunc(slices.Clone(e.Verdicts), func(v protocol.Verdict) bool { return v == protocol.AllowAlways })
+	}
+	var deadline time.Duration
+	if timeout := c.d.Config.ApprovalTimeout.Duration; approval.Kind == protocol.AskTool {
+		approval.Expires, deadline = c.now.Add(timeout), awake.Now()+timeout
 	}
 	if len(e.Input) > protocol.MaxInline {
 		approval.Input, approval.InputRef = nil, c.store(string(e.Input))
 	}
-	item.Approval = new(approval)
-	c.Run.Approvals = append(c.Run.Approvals, openApproval{approval, e.ID, e.Call, awake.Now() + timeout})
+	item.Approval, item.Parent = new(approval), parent.Item
+	c.Run.Approvals = append(c.Run.Approvals, openApproval{approval, e.ID, e.Call, e.Memo, deadline})
 	switch last := len(c.Run.Approvals) - 1; {
 	case c.Run.Stopping != "":
 		c.refuse(last, protocol.ApprovalClosed, "The session is stopping.")
 	case !shown:
 		c.count(countRequestsRefused)
 		c.refuse(last, protocol.ApprovalClosed, "The request does not say what would run.")
+	case len(approval.Questions) < len(e.Questions):
+		c.count(countRequestsRefused)
+		c.refuse(last, protocol.ApprovalClosed, "The questions are too long to show.")
 	case last == maxOpenApprovals:
 		c.count(countApprovalsOverLimit)
 		c.refuse(last, protocol.ApprovalExpired, fmt.Sprintf("%d other requests are waiting already.", maxOpenApprovals))
-	case c.d.nobodyCanAnswer():
+	case deadline != 0 && c.d.nobodyCanAnswer():
 		c.expire(last, countApprovalsUnheard, nobodyCanAnswer)
 	}
 }
@@ -51,7 +70,8 @@ func (c *change) openApproval(e agent.Request) {
 // closeApproval ends an approval without a word to the agent.
 func (c *change) closeApproval(i int, state protocol.ApprovalState, reason string) *protocol.Approval {
 	approval := c.item(c.Run.Approvals[i].Approval.ID).Approval
-	approval.State, approval.Reason = state, reason
+	approval.State, approval.Reason, approval.Closed = state, reason, c.now
+	c.closed = append(c.closed, approval)
 	c.Run.Approvals = slices.Delete(c.Run.Approvals, i, i+1)
 	return approval
 }
@@ -59,7 +79,7 @@ func (c *change) closeApproval(i int, state protocol.ApprovalState, reason strin
 // conclude ends an approval and gives the agent its verdict.
 func (c *change) conclude(i int, state protocol.ApprovalState, answer agent.Answer) *protocol.Approval {
 	open := c.Run.Approvals[i]
-	answer.Request, answer.Tool, answer.Input = open.Request, open.Approval.Tool, open.Approval.Input
+	answer.Request, answer.Tool, answer.Input, answer.Memo = open.Request, open.Approval.Tool, open.Approval.Input, open.Memo
 	if ref := open.Approval.InputRef; ref != nil {
 		answer.Input = json.RawMessage(c.whole(protocol.Body{Ref: ref}))
 	}
@@ -95,9 +115,9 @@ func (c *change) expire(i int, counter, reason string) {
 func (c *change) expireApprovals() {
 	for i := 0; i < len(c.Run.Approvals); {
 		switch {
-		case c.Run.Approvals[i].Deadline <= awake.Now():
+		case c.Run.Approvals[i].overdue():
 			c.expire(i, countApprovalsExpired, fmt.Sprintf("Nobody answered within %s.", spell(c.d.Config.ApprovalTimeout.Duration)))
-		case c.d.nobodyCanAnswer():
+		case c.Run.Approvals[i].expires() && c.d.nobodyCanAnswer():
 			c.expire(i, countApprovalsUnheard, nobodyCanAnswer)
 		default:
 			i++
@@ -113,12 +133,12 @@ func (d *Daemon) nobodyCanAnswer() bool {
 }
 
 func (d *Daemon) decide(r *request, args protocol.DecideArgs) (none protocol.None, _ error) {
-	if len(args.Input) > protocol.MaxPrompt || len(args.Reason) > maxReason {
-		return none, protocol.Errorf(protocol.CodeTooLarge, "an edited input may have %d KiB, and a reason %d KiB", protocol.MaxPrompt>>10, maxReason>>10).
+	if len(args.Input) > protocol.MaxPrompt || len(args.Reason) > maxReason || len(agent.JSON(args.Answers, "")) > maxReason {
+		return none, protocol.Errorf(protocol.CodeTooLarge, "an edited input may have %d KiB, and a reason or answers %d KiB", protocol.MaxPrompt>>10, maxReason>>10).
 			Fix("deny with a short reason, and send the rest as a prompt")
 	}
-	if (args.Input != nil) != (args.Verdict == protocol.AllowEdited) || args.Reason != "" && args.Verdict != protocol.Deny {
-		return none, protocol.Errorf(protocol.CodeInvalid, "an input goes with %s alone, and a reason with %s alone", protocol.AllowEdited, protocol.Deny)
+	if (args.Input != nil) != (args.Verdict == protocol.AllowEdited) || args.Reason != "" && args.Verdict != protocol.Deny || args.Answers != nil && args.Verdict != protocol.Reply {
+		return none, protocol.Errorf(protocol.CodeInvalid, "an input goes with %s alone, a reason with %s and answers with %s", protocol.AllowEdited, protocol.Deny, protocol.Reply)
 	}
 	var s *session
 	if item, err := d.journal.Item(args.Approval); err == nil && item.Approval != nil {
@@ -132,7 +152,7 @@ func (d *Daemon) decide(r *request, args protocol.DecideArgs) (none protocol.Non
 		i := -1
 		if c.Run != nil && !s.stopping {
 			i = slices.IndexFunc(c.Run.Approvals, func(open openApproval) bool {
-				return open.Approval.ID == args.Approval && open.Deadline > awake.Now()
+				return open.Approval.ID == args.Approval && !open.overdue()
 			})
 		}
 		if i < 0 {
@@ -152,8 +172,15 @@ func (d *Daemon) decide(r *request, args protocol.DecideArgs) (none protocol.Non
 func (c *change) decide(i int, args protocol.DecideArgs, by protocol.Actor) error {
 	open := c.Run.Approvals[i]
 	if !slices.Contains(open.Approval.Verdicts, args.Verdict) {
-		return protocol.Errorf(protocol.CodeInvalid, "this agent does not take the verdict %q here", plain.Short(string(args.Verdict), maxSummary)).
-			Fix("give one of %q", open.Approval.Verdicts)
+		return unsupported(open.Approval, args.Verdict)
+	}
+	if args.Verdict == protocol.Reply {
+		if err := checkAnswers(open.Approval.Questions, args.Answers); err != nil {
+			return err
+		}
+	}
+	if args.Verdict == protocol.AllowAlways {
+		c.saveRule(open, by)
 	}
 	var edited *protocol.Detail
 	if args.Verdict == protocol.AllowEdited {
@@ -173,8 +200,35 @@ func (c *change) decide(i int, args protocol.DecideArgs, by protocol.Actor) erro
 	if args.Verdict == protocol.Deny {
 		state = protocol.ApprovalDenied
 	}
-	approval := c.conclude(i, state, agent.Answer{Verdict: args.Verdict, Edited: args.Input, Reason: args.Reason})
-	approval.By, approval.Edited = &by, edited
+	approval := c.conclude(i, state, agent.Answer{Verdict: args.Verdict, Edited: args.Input, Reason: args.Reason, Answers: args.Answers})
+	approval.By, approval.Edited, approval.Verdict, approval.Answers = &by, edited, args.Verdict, args.Answers
+	return nil
+}
+
+func unsupported(approval protocol.Approval, verdict protocol.Verdict) error {
+	refusal := protocol.Errorf(protocol.CodeInvalid, "this agent does not take the verdict %q here", plain.Short(string(verdict), maxSummary))
+	switch {
+	case approval.Kind == protocol.AskQuestion:
+		return refusal.Fix("it is a question; answer it with: rcd answer %s", approval.ID)
+	case verdict == protocol.AllowEdited:
+		return refusal.Fix("deny it, and say in the reason what to run instead")
+	}
+	return refusal.Fix("give one of %q", approval.Verdicts)
+}
+
+func checkAnswers(questions []protocol.Question, answers [][]string) error {
+	const remedy = "the request is still open"
+	if len(answers) != len(questions) {
+		return protocol.Errorf(protocol.CodeInvalid, "there are %d questions and %d answers", len(questions), len(answers)).Fix("answer each; %s", remedy)
+	}
+	for i, answer := range answers {
+		switch {
+		case len(answer) == 0 || slices.ContainsFunc(answer, func(text string) bool { return strings.TrimSpace(text) == "" }):
+			return protocol.Errorf(protocol.CodeInvalid, "the answer to question %d is empty", i+1).Fix("choose an option or write your own; %s", remedy)
+		case len(answer) > 1 && !questions[i].Multiple:
+			return protocol.Errorf(protocol.CodeInvalid, "question %d takes one answer", i+1).Fix("choose one; %s", remedy)
+		}
+	}
 	return nil
 }
 

@@ -28,6 +28,7 @@ type change struct {
 	// secret holds the bytes of inputs that are stored empty.
 	secret  map[uint64][]byte
 	counts  map[string]uint64
+	closed  []*protocol.Approval
 	request *request
 	// editing lists the files that the agent has set out to write.
 	editing []string
@@ -91,6 +92,9 @@ func (c *change) seal() {
 		if c.Run != nil {
 			c.Run.Since = awake.Now()
 		}
+	}
+	for _, approval := range c.closed {
+		c.batch.Decisions = append(c.batch.Decisions, decision(approval))
 	}
 	c.Conversation = c.adapter.Conversation()
 	if c.err == nil {

@@ -43,6 +43,7 @@ func (d *Daemon) chores() {
 			}
 		case <-keys.C:
 			d.readKeys()
+			d.resetLimits()
 			// Once a burst of work is over, its memory goes back to the system.
 			if seq, _ := d.journal.Head(); seq != seen {
 				seen = seq

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"go.uber.org/zap"
 
@@ -20,7 +20,13 @@ import (
 // create starts a session. Until its last commit the session is provisional,
 // and a failure or a crash leaves no trace of it.
 func (d *Daemon) create(r *request, args protocol.NewSessionArgs) (created protocol.Created, err error) {
-	draft, err := d.draft(args)
+	var past protocol.Conversation
+	if args.Import != "" {
+		if past, err = d.findConversation(r, args); err != nil {
+			return created, err
+		}
+	}
+	draft, err := d.draft(args, past)
 	if err != nil {
 		return created, err
 	}
@@ -36,6 +42,10 @@ func (d *Daemon) create(r *request, args protocol.NewSessionArgs) (created proto
 	s.mu.Lock()
 	err = s.takePlaceLocked()
 	s.mu.Unlock()
+	var files []protocol.Attachment
+	if err == nil {
+		files, err = d.attachments.Claim(s.id, args.Attachments)
+	}
 	if err == nil {
 		err = s.makeFiles(r.ctx, args)
 	}
@@ -51,24 +61,31 @@ func (d *Daemon) create(r *request, args protocol.NewSessionArgs) (created proto
 			created.Warning = sharedWarning(c.Dir)
 			c.notice(protocol.LevelWarning, created.Warning)
 		}
+		if past.Live {
+			created.Warning = strings.TrimSpace(created.Warning + " " + stillOpen)
+			c.notice(protocol.LevelWarning, stillOpen)
+		}
 		if args.Prompt != "" {
-			c.enqueue(args.Prompt, r.conn.actor)
+			c.enqueue(args.Prompt, files, r.conn.actor)
 		}
 		c.answer(r, created)
 		return nil
 	})
+	if err == nil {
+		d.attachments.Release(files)
+	}
 	return created, err
 }
 
-// draft checks a request and returns the record that it describes.
-func (d *Daemon) draft(args protocol.NewSessionArgs) (*record, error) {
-	if args.Prompt != "" {
+// draft checks a request and returns the record that it describes. past is the conversation to import, if any.
+func (d *Daemon) draft(args protocol.NewSessionArgs, past protocol.Conversation) (*record, error) {
+	if args.Prompt != "" || len(args.Attachments) > 0 {
 		if err := checkPrompt(args.Prompt); err != nil {
 			return nil, err
 		}
 	}
-	if len(args.Model) > maxSummary || strings.ContainsFunc(args.Model, unicode.IsControl) {
-		return nil, protocol.Errorf(protocol.CodeInvalid, "%q is not a model's name", plain.Short(args.Model, maxTitle)).Fix("give a name that the agent knows")
+	if err := checkModel(args.Model); err != nil {
+		return nil, err
 	}
 	title, err := cleanTitle(args.Title)
 	if err != nil {
@@ -81,17 +98,25 @@ func (d *Daemon) draft(args protocol.NewSessionArgs) (*record, error) {
 	if args.Base != "" && w.Mode != protocol.ModeWorktree {
 		return nil, protocol.Errorf(protocol.CodeInvalid, "a base needs worktree mode, and %s is in %s mode", w.Dir, w.Mode).Fix("leave the base out")
 	}
-	p, err := findAgent(d.Config, d.Executable, cmp.Or(args.Agent, w.Agent, d.defaultAgent(d.listAgents())))
+	p, err := findAgent(d.Config, d.Executable, cmp.Or(past.Agent, args.Agent, w.Agent, d.defaultAgent(d.listAgents())))
 	if err != nil {
 		return nil, err
 	}
-	title = cmp.Or(title, titleFrom(args.Prompt), plain.Short(args.Branch, maxTitle))
+	given := cmp.Or(title, past.Title)
+	title = cmp.Or(given, titleFrom(args.Prompt), plain.Short(args.Branch, maxTitle))
+	name := cmp.Or(title, randomSlug())
 	r := &record{
-		ID: newID(6), Title: cmp.Or(title, "New session"), Untitled: title == "", Slug: worktree.Slug(cmp.Or(title, "session")),
+		ID: newID(6), Title: name, Untitled: title == "", Slug: worktree.Slug(name),
 		Provisional: true, Workspace: w.Dir, Mode: w.Mode, Dir: w.Dir, Created: time.Now().UTC(),
 		Agent: p.name, Protocol: p.protocol, Model: args.Model,
 	}
-	if w.Mode != protocol.ModeWorktree {
+	if r.Retitle = given == ""; past.ID != "" {
+		// What the conversation did is in the user's own files, so it goes on there.
+		if r.Import, r.Unseen, r.Dir = past.ID, new(time.Time), past.Dir; r.Mode == protocol.ModeWorktree {
+			r.Mode = protocol.ModeSameDir
+		}
+	}
+	if r.Mode != protocol.ModeWorktree {
 		r.Branch = branchOf(d.work, w.Dir)
 	}
 	_, err = d.checkRunnable(r)
@@ -105,6 +130,11 @@ func (d *Daemon) admit(r *record) (*session, error) {
 	if d.Single != nil && len(d.sessions) > 0 {
 		return nil, protocol.Errorf(protocol.CodeLimit, "a single-session daemon runs one session only").
 			Fix("send a prompt to that session, or run rcd in another mode")
+	}
+	for _, s := range d.sessions {
+		if other := s.record.Load(); other.has(r.Import) {
+			return nil, alreadyImported(other)
+		}
 	}
 	for stem, n := r.Slug, 2; slices.ContainsFunc(d.sessions, func(s *session) bool { return s.record.Load().Slug == r.Slug }); n++ {
 		r.Slug = fmt.Sprintf("%s-%d", stem, n)
@@ -129,7 +159,7 @@ func (s *session) undo() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err == nil && s.handle == nil {
-		err = d.commit(&journal.Batch{Session: s.id, Erase: true})
+		err = cmp.Or(os.RemoveAll(d.attachments.Dir(s.id)), d.commit(&journal.Batch{Session: s.id, Erase: true}))
 	}
 	if err != nil {
 		d.Log.Error("undo a session that did not start", zap.String("session", s.id), zap.Error(err))

@@ -41,7 +41,7 @@ func (c *change) read(line []byte) {
 func (c *change) apply(event agent.Event) {
 	switch e := event.(type) {
 	case agent.Ready:
-		c.Run.Ready = true
+		c.getReady()
 	case agent.Model:
 		c.ModelInUse = plain.Short(e.Name, maxSummary)
 	case agent.TurnBegan:
@@ -79,7 +79,20 @@ func (c *change) apply(event agent.Event) {
 		c.abandon(e)
 	case agent.TurnEnd:
 		c.endTurn(e)
+	default:
+		c.applyReport(e)
 	}
+}
+
+func (c *change) getReady() {
+	if c.Run.Ready {
+		return
+	}
+	if c.Run.Ready = true; c.Import != "" {
+		c.Import = ""
+		c.endPast()
+	}
+	c.restoreMode()
 }
 
 func (c *change) addText(e agent.Text) {
@@ -122,10 +135,14 @@ func (c *change) beginTool(e agent.ToolCall) {
 	if e.Revised && c.reviseTool(e, activity) {
 		return
 	}
-	c.endText()
-	c.Run.Activity = activity
-	c.Activities = append(c.Activities, protocol.Activity{At: c.now, Text: activity})
-	c.Activities = c.Activities[max(0, len(c.Activities)-keptActivities):]
+	if e.Parent == "" { // a sub-agent works beside the answer, and does not end it
+		c.endText()
+	}
+	if c.Run.Ready { // before that, the call is from the past
+		c.Run.Activity = activity
+		c.Activities = append(c.Activities, protocol.Activity{At: c.now, Text: activity})
+		c.Activities = c.Activities[max(0, len(c.Activities)-keptActivities):]
+	}
 
 	c.endTool(e.ID, protocol.ToolUnknown) // in case the agent uses an id twice
 	item := c.add(protocol.KindTool, activity)
@@ -139,6 +156,7 @@ func (c *change) beginTool(e agent.ToolCall) {
 		c.Run.Tools = map[string]string{}
 	}
 	c.Run.Tools[e.ID] = item.ID
+	c.nest(e, item)
 }
 
 // endTool returns nil if the call is not open.
@@ -148,6 +166,7 @@ func (c *change) endTool(call string, status protocol.ToolStatus) *protocol.Tool
 		return nil
 	}
 	delete(c.Run.Tools, call)
+	delete(c.Run.Nested, call)
 	tool := c.item(id).Tool
 	tool.Status = status
 	return tool
@@ -158,11 +177,13 @@ func (c *change) detail(whole protocol.Detail) protocol.Detail {
 	return whole
 }
 
-// endWork closes whatever the agent left unfinished.
-func (c *change) endWork() {
+// endWork closes whatever the agent left unfinished. Unless that is all, sub-agents go on in the background.
+func (c *change) endWork(all bool) {
 	c.endText()
 	for _, call := range slices.Sorted(maps.Keys(c.Run.Tools)) {
-		c.endTool(call, protocol.ToolUnknown)
+		if all || c.Run.Nested[call] == "" {
+			c.endTool(call, protocol.ToolUnknown)
+		}
 	}
 	c.Run.Activity, c.Run.Briefings = "", nil
 }
@@ -171,25 +192,19 @@ func (c *change) endTurn(e agent.TurnEnd) {
 	if e.Outcome != protocol.TurnDone {
 		c.refuseAll(protocol.ApprovalClosed, "The turn ended first.")
 		if c.Run.Stopping == "" { // a stop has paused what came before it
-			c.pauseQueue()
+			c.pauseQueueExcept(c.Run.Rushed)
 		}
+	} else if !c.awaitsReset() {
+		c.Limit = nil
 	}
-	c.endWork()
+	c.endWork(e.Outcome != protocol.TurnDone)
 	c.LastTurn = &protocol.LastTurn{At: c.now, Outcome: e.Outcome, Text: cmp.Or(plain.Short(e.Message, maxSummary), c.Run.Answer)}
-	c.Run.InTurn, c.Run.Answer = false, ""
+	c.Run.InTurn, c.Run.Answer, c.Run.Tasks, c.Run.Rushed = false, "", "", ""
 	c.Edits++
 	item := c.add(protocol.KindTurnEnd, cmp.Or(e.Message, map[protocol.Outcome]string{
 		protocol.TurnDone: "Done", protocol.TurnInterrupted: "Interrupted", protocol.TurnFailed: "Failed",
 	}[e.Outcome]))
-	item.Turn = &protocol.Turn{Outcome: e.Outcome, Usage: e.Usage}
-	if e.Usage == nil {
-		return
-	}
-	total := cmp.Or(c.Usage, &protocol.Usage{})
-	total.InputTokens += e.Usage.InputTokens
-	total.OutputTokens += e.Usage.OutputTokens
-	if e.Usage.CostUSD != nil {
-		total.CostUSD = new(*cmp.Or(total.CostUSD, new(0.0)) + *e.Usage.CostUSD)
-	}
-	c.Usage = total
+	item.Turn = &protocol.Turn{Outcome: e.Outcome, Usage: e.Usage, Context: c.Run.Context}
+	c.Run.Context = nil
+	c.Spent.add(e.Usage)
 }

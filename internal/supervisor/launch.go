@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -88,21 +89,23 @@ func (s *session) launchLocked() error {
 	server, port := s.openToolsLocked()
 	defer func() { _ = port.Close() }()
 	reportEdits := s.hasLanguages()
-	env = withTools(env, server, reportEdits)
-	if preparer, ok := drivers[p.protocol].(agent.Preparer); ok {
-		if env, err = preparer.Prepare(d.paths.State, env); err != nil {
-			return s.failLocked(err)
-		}
+	env, err = d.prepare(p, withTools(env, server, reportEdits))
+	if err = errors.Join(err, os.MkdirAll(d.attachments.Dir(s.id), 0o700)); err != nil {
+		return s.failLocked(err)
 	}
 	var args []string
 	err = s.updateLocked(func(c *change) error {
 		c.Run = &run{Boot: d.boot, Keys: fingerprints(keys), Since: awake.Now()}
-		c.Failure, c.Stderr, c.Restart, c.batch.Sync = nil, nil, false, true
+		c.Failure, c.Stderr, c.Restart, c.Lacks, c.batch.Sync = nil, nil, false, nil, true
+		c.catchUp(agent.Place{Command: p.command, Env: env, Dir: c.Dir})
 		if server != nil {
 			c.Run.ToolsToken = server.Token
 		}
 		var first agent.Step
-		args, first = c.adapter.Start(agent.Launch{Tools: server, ReportEdits: reportEdits, Dir: c.Dir, Model: c.Model})
+		args, first = c.adapter.Start(agent.Launch{
+			Tools: server, ReportEdits: reportEdits, Dir: c.Dir, Model: c.Model,
+			Import: c.Import, Attachments: d.attachments.Dir(s.id), AllowedModes: d.Config.AllowedModes,
+		})
 		c.step(first, "")
 		return nil
 	})
@@ -124,6 +127,13 @@ func (s *session) launchLocked() error {
 	d.Log.Info("agent started", zap.String("session", s.id), zap.String("agent", p.name), zap.Int("pid", handle.Status().PID))
 	s.holdLocked(handle)
 	return nil
+}
+
+func (d *Daemon) prepare(p program, env []string) ([]string, error) {
+	if preparer, ok := drivers[p.protocol].(agent.Preparer); ok {
+		return preparer.Prepare(d.paths.State, env)
+	}
+	return env, nil
 }
 
 // checkRunnable passes the gates again for one session, since the world has had time to change.

@@ -28,6 +28,7 @@ type handler struct {
 func (d *Daemon) registerOps() {
 	d.ops = map[string]handler{}
 	d.registerFileOps()
+	d.registerControlOps()
 	d.registerNotifyOps()
 	handle(d, protocol.Ping, inOrder, func(_ *request, none protocol.None) (protocol.None, error) { return none, nil })
 	handle(d, protocol.GetStatus, inOrder, d.status)

@@ -14,7 +14,6 @@ const (
 	maxQueued = 100
 	// maxQueuedHead keeps the record small, since it is written with every commit.
 	maxQueuedHead = 400
-	maxTitle      = 60
 	// storageRetry is the pause before work that could not be recorded is tried again.
 	storageRetry = time.Second
 )
@@ -30,11 +29,6 @@ func checkPrompt(text string) error {
 	return nil
 }
 
-func titleFrom(prompt string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(prompt), "\n")
-	return plain.Short(line, maxTitle)
-}
-
 func (d *Daemon) send(r *request, s *session, args protocol.SendArgs) (created protocol.Created, _ error) {
 	if err := checkPrompt(args.Text); err != nil {
 		return created, err
@@ -44,19 +38,36 @@ func (d *Daemon) send(r *request, s *session, args protocol.SendArgs) (created p
 	if len(s.record.Load().Queue) >= maxQueued {
 		return created, protocol.Errorf(protocol.CodeLimit, "%d prompts are queued already", maxQueued).Fix("cancel some with rcd queue")
 	}
-	err := s.resumeLocked(func(c *change) error {
-		created.ID = c.enqueue(args.Text, r.conn.actor)
+	files, err := d.attachments.Claim(s.id, args.Attachments)
+	if err != nil {
+		return created, err
+	}
+	commit, now := s.resumeLocked, s.record.Load()
+	if now.awaitsReset() {
+		commit, created.Warning = s.updateLocked, "The prompt waits for the usage limit to reset."
+	} else if now.Terminal != nil && now.Terminal.Alive() {
+		created.Warning = stillOpen
+	}
+	err = commit(func(c *change) error {
+		created.ID = c.enqueue(args.Text, files, r.conn.actor)
 		c.answer(r, created)
 		return nil
 	})
+	if err == nil {
+		d.attachments.Release(files)
+	}
 	return created, err
 }
 
-func (c *change) enqueue(text string, by protocol.Actor) string {
-	prompt := protocol.Prompt{ID: newID(8), Body: protocol.Body{Text: plain.Head(text, maxQueuedHead)}, By: by}
-	if len(text) > maxQueuedHead {
-		prompt.Body.Ref = c.store(text)
+func (c *change) queuedBody(text string) protocol.Body {
+	if len(text) <= maxQueuedHead {
+		return protocol.Body{Text: text}
 	}
+	return protocol.Body{Text: plain.Head(text, maxQueuedHead), Ref: c.store(text)}
+}
+
+func (c *change) enqueue(text string, files []protocol.Attachment, by protocol.Actor) string {
+	prompt := protocol.Prompt{ID: newID(8), Body: c.queuedBody(text), By: by, Attachments: files, Paused: c.awaitsReset()}
 	c.Queue = append(c.Queue, prompt)
 	if c.Untitled {
 		c.Title, c.Untitled = titleFrom(text), false
@@ -74,9 +85,11 @@ func (c *change) dequeue(i int) protocol.Prompt {
 }
 
 // pauseQueue keeps what is queued from running on unfinished work.
-func (c *change) pauseQueue() {
-	for i := range c.Queue {
-		c.Queue[i].Paused = true
+func (c *change) pauseQueue() { c.pauseQueueExcept("") }
+
+func (c *change) pauseQueueExcept(id string) {
+	for i, prompt := range c.Queue {
+		c.Queue[i].Paused = prompt.Paused || prompt.ID != id
 	}
 }
 
@@ -107,9 +120,10 @@ func (c *change) beginTurn(found inspection) error {
 	prompt := c.dequeue(c.nextPrompt())
 	text := c.whole(prompt.Body)
 	item := c.add(protocol.KindUser, text)
-	item.ID, item.By = prompt.ID, &prompt.By
+	item.ID, item.By, item.Attachments = prompt.ID, &prompt.By, prompt.Attachments
 	c.Run.InTurn = true
-	c.step(c.adapter.Prompt(c.withDiagnostics(found, c.withNotes(text))), item.ID)
+	c.step(c.prompt(c.withDiagnostics(found, c.withNotes(text)), prompt.Attachments), item.ID)
+	c.askTitle(text)
 	return nil
 }
 
@@ -146,17 +160,57 @@ func (d *Daemon) releasePrompt(r *request, s *session, args protocol.PromptArgs)
 	})
 }
 
-func (d *Daemon) interrupt(r *request, s *session, _ protocol.SessionArgs) (none protocol.None, _ error) {
+func (d *Daemon) editPrompt(r *request, s *session, args protocol.EditPromptArgs) (none protocol.None, _ error) {
+	if err := checkPrompt(args.Text); err != nil {
+		return none, err
+	}
 	return none, s.update(func(c *change) error {
-		c.pauseQueue()
-		if c.Run != nil && c.Run.Stopping == "" {
-			// The interrupt goes first, or the agent could carry on after a denial.
-			if c.Run.InTurn {
-				c.step(c.adapter.Interrupt(), "")
-			}
-			c.refuseAll(protocol.ApprovalClosed, "The turn was interrupted.")
+		i, err := c.findPrompt(args.Prompt)
+		if err == nil {
+			prompt := c.dequeue(i)
+			prompt.Body, prompt.By = c.queuedBody(args.Text), r.conn.actor
+			c.Queue = slices.Insert(c.Queue, i, prompt)
+			c.answer(r, none)
 		}
+		return err
+	})
+}
+
+func (d *Daemon) rushPrompt(r *request, s *session, args protocol.PromptArgs) (none protocol.None, _ error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	i, err := s.record.Load().findPrompt(args.Prompt)
+	if err != nil {
+		return none, err
+	}
+	return none, s.resumeLocked(func(c *change) error {
+		prompt := c.Queue[i]
+		c.Queue = slices.Insert(slices.Delete(c.Queue, i, i+1), 0, prompt)
+		if c.Run != nil && c.Run.InTurn {
+			c.Run.Rushed = prompt.ID
+			c.interrupt()
+		}
+		c.Queue[0].Paused = false
 		c.answer(r, none)
 		return nil
 	})
+}
+
+func (d *Daemon) interrupt(r *request, s *session, _ protocol.SessionArgs) (none protocol.None, _ error) {
+	return none, s.update(func(c *change) error {
+		c.interrupt()
+		c.answer(r, none)
+		return nil
+	})
+}
+
+func (c *change) interrupt() {
+	if c.pauseQueue(); c.Run == nil || c.Run.Stopping != "" {
+		return
+	}
+	// The interrupt goes first, or the agent could carry on after a denial.
+	if c.Run.InTurn {
+		c.step(c.adapter.Interrupt(), "")
+	}
+	c.refuseAll(protocol.ApprovalClosed, "The turn was interrupted.")
 }

@@ -31,6 +31,7 @@ type record struct {
 	Created     time.Time      `json:"created"`
 	filesRecord
 	diagnosticsRecord
+	controlRecord
 
 	Agent    string `json:"agent"`
 	Protocol string `json:"protocol"`
@@ -44,7 +45,6 @@ type record struct {
 	Since      time.Time           `json:"since"`
 	Activities []protocol.Activity `json:"activities,omitempty"`
 	Queue      []protocol.Prompt   `json:"queue,omitempty"`
-	Usage      *protocol.Usage     `json:"usage,omitempty"`
 	Failure    *protocol.Failure   `json:"failure,omitempty"`
 	LastTurn   *protocol.LastTurn  `json:"last_turn,omitempty"`
 	// Stderr is the last run's ring.
@@ -85,15 +85,21 @@ type run struct {
 	Briefings []agent.Edited `json:"briefings,omitempty"`
 	// Unreadable counts the lines in a row that the adapter could not read.
 	Unreadable int `json:"unreadable,omitempty"`
+	controlRun
 }
 
 type openApproval struct {
 	Approval protocol.Approval `json:"approval"`
 	// Request and Call are the agent's ids.
-	Request  string        `json:"request"`
-	Call     string        `json:"call,omitempty"`
+	Request string          `json:"request"`
+	Call    string          `json:"call,omitempty"`
+	Memo    json.RawMessage `json:"memo,omitempty"`
+	// Deadline is zero for a question or a plan, which waits until it is answered.
 	Deadline time.Duration `json:"deadline"`
 }
+
+func (o openApproval) expires() bool { return o.Deadline != 0 }
+func (o openApproval) overdue() bool { return o.expires() && o.Deadline <= awake.Now() }
 
 // nextPrompt returns the index of the first prompt that is not paused, or -1.
 func (r *record) nextPrompt() int {
@@ -107,7 +113,7 @@ func (r *record) wantsRun() bool {
 
 // betweenTurns reports whether the agent would take a prompt now.
 func (r *record) betweenTurns() bool {
-	return r.Run != nil && r.Run.Ready && !r.Run.InTurn && r.Run.Stopping == ""
+	return r.Run != nil && r.Run.Ready && !r.Run.InTurn && r.Run.Stopping == "" && len(r.Run.Switches) == 0
 }
 
 func (r *record) deriveState() protocol.State {
@@ -134,11 +140,11 @@ func (r *record) snapshot() *protocol.Session {
 	view := &protocol.Session{
 		ID: r.ID, Slug: r.Slug, Title: r.Title, State: r.State, Agent: r.Agent, Model: r.ModelInUse,
 		Workspace: r.Workspace, Mode: r.Mode, Dir: r.Dir, Branch: r.Branch, Created: r.Created, Since: r.Since,
-		Usage: r.Usage, Failure: r.Failure, LastTurn: r.LastTurn, Setup: r.Setup, Changes: r.Changes, Approvals: []protocol.Approval{},
+		Failure: r.Failure, LastTurn: r.LastTurn, Setup: r.Setup, Changes: r.Changes, Approvals: []protocol.Approval{},
 		Activities: append([]protocol.Activity{}, r.Activities...), Queue: append([]protocol.Prompt{}, r.Queue...),
 	}
 	view.Diagnostics = r.diagnostics()
-	if view.Model == "" {
+	if r.showControl(view); view.Model == "" {
 		view.Model = r.Model
 	}
 	if r.Setup == protocol.SetupRunning {
@@ -152,7 +158,7 @@ func (r *record) snapshot() *protocol.Session {
 	}
 	for _, open := range r.Run.Approvals {
 		const slack = 2 * time.Second // less than this is not sleep
-		if expires := time.Now().Add(open.Deadline - awake.Now()); expires.Sub(open.Approval.Expires) > slack {
+		if expires := time.Now().Add(open.Deadline - awake.Now()); open.expires() && expires.Sub(open.Approval.Expires) > slack {
 			open.Approval.Expires = expires.UTC().Truncate(slack)
 		}
 		view.Approvals = append(view.Approvals, open.Approval)

@@ -109,7 +109,7 @@ func (d *Daemon) rename(r *request, s *session, args protocol.RenameArgs) (none 
 		return none, protocol.Errorf(protocol.CodeInvalid, "the title is empty").Fix("give a few words")
 	}
 	return none, s.update(func(c *change) error {
-		c.Title, c.Untitled = title, false
+		c.Title, c.Untitled, c.Retitle, c.Topic = title, false, false, nil
 		c.answer(r, none)
 		return nil
 	})

@@ -20,6 +20,8 @@ const (
 	stopUnready  stopReason = "unready"
 	stopAhead    stopReason = "ahead"
 	stopUnfit    stopReason = "unfit"
+	stopRule     stopReason = "rule"
+	stopHandoff  stopReason = "handoff"
 )
 
 // failureLines is how much of the stderr ring is shown with a failure.
@@ -95,7 +97,10 @@ func (c *change) endRun(last holder.Status) {
 	for len(c.Run.Approvals) > 0 {
 		c.closeApproval(0, protocol.ApprovalClosed, "The agent is gone.")
 	}
-	c.endWork()
+	for _, w := range c.Run.Switches {
+		c.switchNotice(w, protocol.LevelWarning, fmt.Sprintf("The agent ended before it had changed its %s.", w))
+	}
+	c.endWork(true)
 	if last.Stderr != nil {
 		c.Stderr = c.d.redact(*last.Stderr)
 	}
@@ -124,14 +129,16 @@ func (c *change) endRun(last holder.Status) {
 	c.counts[countProcessesKilled] += uint64(exit.Killed)
 	c.counts[countProcessesSurvived] += uint64(exit.Survivors)
 	// The folder that could tell this again is deleted next.
-	c.batch.Settled, c.batch.Sync, c.Run = c.Run.LastInput, true, nil
+	c.batch.Settled, c.batch.Sync, c.batch.DropTemporaryRules, c.Run = c.Run.LastInput, true, true, nil
 }
 
 // explain words the end of a run.
 func (c *change) explain(exit *holder.Exit) (message string, failed bool) {
 	const resumes = " A prompt resumes the session."
 	switch c.Run.Stopping {
-	case stopAsked:
+	case stopRule:
+		return "Stopped to withdraw a rule that only this agent held." + resumes, false
+	case stopAsked, stopHandoff:
 		return "Stopped." + resumes, false
 	case stopShutdown:
 		return "Stopped because rcd shut down." + resumes, false

@@ -17,6 +17,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"rcd/internal/attachment"
 	"rcd/internal/config"
 	"rcd/internal/consent"
 	"rcd/internal/counter"
@@ -83,6 +84,9 @@ type Daemon struct {
 	// toolboxes make up each session's MCP server.
 	toolboxes []toolbox
 	languages *lsp.Manager
+
+	attachments *attachment.Store
+	withdrawing sync.Mutex // one rule at a time, since several may be in one file
 
 	// work ends first, for commands and chores; life ends last, for the pumps.
 	work, life       context.Context

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -123,6 +124,9 @@ func (s *session) tearDownForPurge(ctx context.Context) error {
 func (s *session) erase() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if err := os.RemoveAll(s.d.attachments.Dir(s.id)); err != nil {
+		return err
+	}
 	if err := s.d.commit(&journal.Batch{Session: s.id, Erase: true, Sync: true}); err != nil {
 		return err
 	}

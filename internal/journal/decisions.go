@@ -1,0 +1,75 @@
+package journal
+
+import (
+	"database/sql"
+	"encoding/json"
+
+	"rcd/internal/protocol"
+)
+
+const (
+	keptDecisions = 100_000
+	auditPage     = 100
+)
+
+// A Rule is a saved "always allow", with what it takes to withdraw it.
+type Rule struct {
+	protocol.SavedRule
+	Protocol string `json:"protocol"`
+	// Dirs are the folders in which the agent may have saved it.
+	Dirs []string        `json:"dirs"`
+	Memo json.RawMessage `json:"memo,omitempty"`
+}
+
+func (t *tx) putDecisions(b *Batch) {
+	if b.Erase {
+		t.exec(`DELETE FROM audit WHERE session = ?`, b.Session)
+	}
+	for _, decision := range b.Decisions {
+		t.exec(`INSERT INTO audit (session, decision) VALUES (?, ?)`, decision.Session, t.encode(decision))
+		t.exec(`DELETE FROM audit WHERE n <= last_insert_rowid() - ?`, keptDecisions)
+	}
+	for _, rule := range b.Rules {
+		t.exec(`INSERT INTO rules VALUES (?, ?, ?, ?)`, rule.ID, rule.Session, rule.Temporary, t.encode(rule))
+	}
+	if b.DropRule != "" {
+		t.exec(`DELETE FROM rules WHERE id = ?`, b.DropRule)
+	}
+	if b.DropTemporaryRules {
+		t.exec(`DELETE FROM rules WHERE session = ? AND temporary`, b.Session)
+	}
+}
+
+// Audit returns the decisions after a number, oldest first. An empty session means every session.
+func (j *Journal) Audit(session string, after uint64) (protocol.AuditPage, error) {
+	page := protocol.AuditPage{Decisions: []protocol.Decision{}}
+	err := j.each(func(rows *sql.Rows) (bool, error) {
+		var encoded []byte
+		var decision protocol.Decision
+		err := rows.Scan(&page.Next, &encoded)
+		if err == nil {
+			err = json.Unmarshal(encoded, &decision)
+		}
+		page.Decisions = append(page.Decisions, decision)
+		return true, err
+	}, `SELECT n, decision FROM audit WHERE n > ?1 AND ?2 IN ('', session) ORDER BY n LIMIT ?3`, int64(after), session, auditPage)
+	if len(page.Decisions) < auditPage {
+		page.Next = 0
+	}
+	return page, err
+}
+
+// Rules returns the saved rules, oldest first.
+func (j *Journal) Rules() (rules []Rule, err error) {
+	err = j.each(func(rows *sql.Rows) (bool, error) {
+		var encoded []byte
+		var rule Rule
+		err := rows.Scan(&encoded)
+		if err == nil {
+			err = json.Unmarshal(encoded, &rule)
+		}
+		rules = append(rules, rule)
+		return true, err
+	}, `SELECT rule FROM rules ORDER BY rowid`)
+	return rules, err
+}
