@@ -18,14 +18,19 @@ import (
 
 const bySession = "\nOn a terminal a session's ID also works: rcd shows the request, and asks."
 
+var errUndecided = protocol.Errorf(protocol.CodeInvalid, "no verdict was given, so the request is still open")
+
 func init() { register(newApprove, newDeny) }
 
 func newApprove(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "approve APPROVAL", Short: "Allow a tool call", Long: "Allow a tool call. rcd ls shows the open approvals." + bySession,
+		Use: "approve APPROVAL", Short: "Allow a tool call, or approve a plan", Long: "Allow a tool call, or approve a plan. rcd ls shows the open approvals." + bySession,
 		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeSession,
 	}
 	input := cmd.Flags().String("input", "", "run the tool with this `JSON` input instead")
+	always := cmd.Flags().Bool("always", false, "also save the request's rule, so that the agent stops asking; a terminal is shown it first")
+	edits := cmd.Flags().Bool("accept-edits", false, "with a plan, let the agent edit files without asking")
+	cmd.MarkFlagsMutuallyExclusive("input", "always", "accept-edits")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		verdict := protocol.DecideArgs{Approval: args[0], Verdict: protocol.Allow}
 		if cmd.Flags().Changed("input") {
@@ -35,14 +40,35 @@ func newApprove(a *app) *cobra.Command {
 			}
 			verdict.Verdict = protocol.AllowEdited
 		}
+		if *edits {
+			verdict.Verdict = protocol.AllowWithEdits
+		} else if *always {
+			return a.allowAlways(cmd.Context(), args[0])
+		}
 		return a.decide(cmd.Context(), verdict, "Allow it? ")
 	}
 	return cmd
 }
 
+// allowAlways shows the rule before it is saved. For a session, the request is shown with its rule.
+func (a *app) allowAlways(ctx context.Context, name string) error {
+	const question = "Allow it, and save the rule? "
+	approval, err := a.openApproval(ctx, name)
+	if err != nil {
+		return err
+	}
+	if approval.Rule != nil {
+		fmt.Fprint(os.Stderr, transcript.Rule(*approval.Rule))
+		if console.Interactive(os.Stdin, os.Stderr) && !answersYes(question) {
+			return errUndecided
+		}
+	}
+	return a.decide(ctx, protocol.DecideArgs{Approval: name, Verdict: protocol.AllowAlways}, question)
+}
+
 func newDeny(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "deny APPROVAL", Short: "Deny a tool call", Long: "Deny a tool call. rcd ls shows the open approvals." + bySession,
+		Use: "deny APPROVAL", Short: "Deny a tool call or a plan, or leave questions unanswered", Long: "Deny a request. rcd ls shows the open approvals." + bySession,
 		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeSession,
 	}
 	reason := cmd.Flags().String("reason", "", "tell the model why, or what to do instead")
@@ -94,5 +120,5 @@ func pickApproval(ctx context.Context, c *client.Client, session protocol.Sessio
 			return approval.ID, nil
 		}
 	}
-	return "", protocol.Errorf(protocol.CodeInvalid, "no verdict was given, so the request is still open")
+	return "", errUndecided
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"syscall"
@@ -46,10 +47,14 @@ func (a *app) attach(cmd *cobra.Command, session string, readOnly bool) error {
 		}
 		return client.Dial(ctx, a.paths.Socket())
 	}
-	return attach.Run(ctx, c, attach.Options{
+	err = attach.Run(ctx, c, attach.Options{
 		Dial: redial, Session: session, ReadOnly: readOnly, Remote: a.machine != "",
 		In: os.Stdin, Out: os.Stdout, Err: os.Stderr,
 	})
+	if errors.Is(err, attach.ErrHandOff) {
+		return a.handOff(ctx, session)
+	}
+	return err
 }
 
 // untilSignal lets a command give the terminal back before it ends. A second signal kills.

@@ -46,18 +46,55 @@ func completeAgent(*cobra.Command, []string, string) ([]cobra.Completion, cobra.
 }
 
 func (a *app) completeSession(cmd *cobra.Command, args []string, _ string) (slugs []cobra.Completion, _ cobra.ShellCompDirective) {
-	var err error
-	if a.paths, err = home.Find(); err != nil || len(args) > 0 || a.machine != "" {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	ctx, cancel := context.WithTimeout(cmd.Context(), completeWithin)
-	defer cancel()
-	if c, err := a.dialQuietly(ctx); err == nil {
-		defer c.Close()
-		list, _ := client.Call(ctx, c, protocol.ListSessions, protocol.None{})
-		for _, s := range list.Sessions {
+	if len(args) == 0 {
+		for _, s := range askToComplete(cmd.Context(), a, protocol.ListSessions, protocol.None{}).Sessions {
 			slugs = append(slugs, cobra.CompletionWithDesc(s.Slug, plain.Line(s.Title)))
 		}
 	}
 	return slugs, cobra.ShellCompDirectiveNoFileComp
+}
+
+// askToComplete calls the daemon on behalf of the shell. Any failure gives nothing.
+func askToComplete[Args, Result any](ctx context.Context, a *app, op protocol.Op[Args, Result], args Args) (result Result) {
+	var err error
+	if a.paths, err = home.Find(); err != nil || a.machine != "" {
+		return result
+	}
+	ctx, cancel := context.WithTimeout(ctx, completeWithin)
+	defer cancel()
+	if c, err := a.dialQuietly(ctx); err == nil {
+		defer c.Close()
+		result, _ = client.Call(ctx, c, op, args)
+	}
+	return result
+}
+
+func (a *app) completeChoice(pick func(protocol.Offer) []protocol.Choice, prefix string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) (words []cobra.Completion, _ cobra.ShellCompDirective) {
+		if len(args) == 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		for _, choice := range pick(askToComplete(cmd.Context(), a, protocol.GetOffer, protocol.SessionArgs{Session: args[0]})) {
+			if word := prefix + plain.Line(choice.ID); !choice.Forbidden && strings.HasPrefix(word, typed) {
+				words = append(words, cobra.CompletionWithDesc(word, plain.Line(choice.Description)))
+			}
+		}
+		return words, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+// completePrompt offers sessions, then the agent's slash commands, and files after an @.
+func (a *app) completePrompt(cmd *cobra.Command, args []string, typed string) (words []cobra.Completion, _ cobra.ShellCompDirective) {
+	query, isFile := strings.CutPrefix(typed, "@")
+	switch {
+	case len(args) == 0:
+		return a.completeSession(cmd, args, typed)
+	case len(args) == 1 && strings.HasPrefix(typed, "/"):
+		return a.completeChoice(func(o protocol.Offer) []protocol.Choice { return o.Commands }, "/")(cmd, args, typed)
+	case isFile:
+		for _, path := range askToComplete(cmd.Context(), a, protocol.FindFiles, protocol.FindArgs{Session: args[0], Query: query}).Lines {
+			words = append(words, "@"+plain.Line(path))
+		}
+	}
+	return words, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 }

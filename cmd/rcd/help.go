@@ -15,7 +15,7 @@ import (
 var helpGroups = []struct{ title, names string }{
 	{"Start and stop", "run install uninstall restart shutdown workspaces"},
 	{"Phones and other machines", "pair devices connect relay"},
-	{"Sessions", "new ls attach send approve deny answer interrupt stop queue wait log rename set import"},
+	{"Sessions", "new ls attach send approve deny answer interrupt stop queue wait log rename set cost rules import handoff"},
 	{"Review and land a session's work", "diff show lsp commit update merge push pr revert checkpoints rewind setup"},
 	{"Tidy up", "rm restore trash clean du"},
 	{"When something is wrong", "status doctor logs version"},

@@ -1,10 +1,14 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"rcd/internal/client"
 	"rcd/internal/console"
 	"rcd/internal/protocol"
 	"rcd/internal/transcript"
@@ -13,17 +17,26 @@ import (
 func init() { register(newLog) }
 
 func newLog(a *app) *cobra.Command {
-	var asJSON bool
+	var asJSON, approvals bool
 	cmd := &cobra.Command{
 		Use:   "log ID",
 		Short: "Print a session's whole transcript",
-		Args:  cobra.ExactArgs(1),
+		Long:  "Print a session's whole transcript. With --approvals, print who decided what, when\nand from which device; then ID may be left out, for every session.",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if approvals && len(args) == 0 {
+				return nil
+			}
+			return cobra.ExactArgs(1)(cmd, args)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c, err := a.dial(cmd.Context())
 			if err != nil {
 				return err
 			}
 			defer c.Close()
+			if approvals {
+				return printAudit(cmd.Context(), c, strings.Join(args, ""), asJSON)
+			}
 			if asJSON {
 				return transcript.Items(cmd.Context(), c, args[0], func(item protocol.Item) error { return printJSON(item) })
 			}
@@ -31,5 +44,17 @@ func newLog(a *app) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print each item as one line of JSON")
+	cmd.Flags().BoolVar(&approvals, "approvals", false, "print the audit log instead")
 	return cmd
+}
+
+func printAudit(ctx context.Context, c *client.Client, session string, asJSON bool) error {
+	decisions, err := transcript.ReadAudit(ctx, c, session)
+	if err == nil && !asJSON {
+		return printTable(transcript.AuditRows(decisions))
+	}
+	for _, decision := range decisions {
+		err = cmp.Or(err, printJSON(decision))
+	}
+	return err
 }

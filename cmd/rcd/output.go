@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"text/tabwriter"
 	"unicode"
 
-	"rcd/internal/plain"
+	"rcd/internal/transcript"
 )
 
 // printJSON writes value on one line of standard output. It escapes the
@@ -31,17 +30,7 @@ func printJSON(value any) error {
 	return err
 }
 
-// printTable writes rows in columns, each cell as inert text.
 func printTable(rows [][]string) error {
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = plain.Line(cell)
-		}
-		if _, err := fmt.Fprintln(table, strings.Join(cells, "\t")); err != nil {
-			return err
-		}
-	}
-	return table.Flush()
+	_, err := os.Stdout.WriteString(transcript.Table(rows))
+	return err
 }

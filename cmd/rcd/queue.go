@@ -2,11 +2,15 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
+	"rcd/internal/console"
 	"rcd/internal/plain"
 	"rcd/internal/protocol"
+	"rcd/internal/transcript"
 )
 
 // everyPrompt stands for the whole queue where a prompt's id goes.
@@ -16,16 +20,25 @@ func init() { register(newQueue) }
 
 func newQueue(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "queue ID",
-		Short: "List, send or cancel a session's queued prompts",
+		Use:   "queue ID [TEXT]",
+		Short: "List, edit, send or cancel a session's queued prompts",
 		Long: `List the prompts that wait for a session. They go one per turn. After an interrupt,
 a timeout or a failure they are paused, until you send or cancel them.`,
-		Args: cobra.ExactArgs(1),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("edit") {
+				return cobra.MinimumNArgs(2)(cmd, args)
+			}
+			return cobra.ExactArgs(1)(cmd, args)
+		},
 	}
 	asJSON := jsonFlag(cmd)
 	send := cmd.Flags().String("send", "", "let the paused `PROMPT` run; its id, or all")
 	cancel := cmd.Flags().String("cancel", "", "drop `PROMPT`; its id, or all")
-	cmd.MarkFlagsMutuallyExclusive("send", "cancel", "json")
+	now := cmd.Flags().String("now", "", "put `PROMPT` first, and interrupt the turn for it")
+	edit := cmd.Flags().String("edit", "", "replace the text of `PROMPT` with TEXT; - reads it from standard input")
+	take := cmd.Flags().String("take", "", "print the text of `PROMPT`, and drop it")
+	atReset := cmd.Flags().Bool("at-reset", false, "hold the queue until the usage limit resets, then go on; =false takes that back")
+	cmd.MarkFlagsMutuallyExclusive("send", "cancel", "now", "edit", "take", "at-reset", "json")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		session, err := call(cmd.Context(), a, protocol.GetSession, protocol.SessionArgs{Session: args[0]})
 		switch {
@@ -35,21 +48,27 @@ a timeout or a failure they are paused, until you send or cancel them.`,
 			return a.changeQueue(cmd.Context(), protocol.ReleasePrompt, session, *send)
 		case cmd.Flags().Changed("cancel"):
 			return a.changeQueue(cmd.Context(), protocol.CancelPrompt, session, *cancel)
+		case cmd.Flags().Changed("now"):
+			_, err = call(cmd.Context(), a, protocol.RushPrompt, protocol.PromptArgs{Session: session.ID, Prompt: *now})
+			return err
+		case cmd.Flags().Changed("edit"):
+			text, err := promptFrom(args[1:])
+			if err == nil {
+				_, err = call(cmd.Context(), a, protocol.EditPrompt, protocol.EditPromptArgs{Session: session.ID, Prompt: *edit, Text: text})
+			}
+			return err
+		case cmd.Flags().Changed("take"):
+			return a.takePrompt(cmd.Context(), session, *take)
+		case cmd.Flags().Changed("at-reset"):
+			_, err = call(cmd.Context(), a, protocol.AwaitReset, protocol.AwaitResetArgs{Session: session.ID, Cancel: !*atReset})
+			return err
 		case *asJSON:
 			return printJSON(session.Queue)
 		case len(session.Queue) == 0:
 			say("Nothing is queued.")
 			return nil
 		}
-		rows := [][]string{{"PROMPT", "STATE", "FROM", "TEXT"}}
-		for _, prompt := range session.Queue {
-			state := "queued"
-			if prompt.Paused {
-				state = "paused"
-			}
-			rows = append(rows, []string{prompt.ID, state, prompt.By.Name, plain.Short(prompt.Body.Text, 80)})
-		}
-		return printTable(rows)
+		return printTable(transcript.QueueRows(session.Queue))
 	}
 	return cmd
 }
@@ -68,4 +87,30 @@ func (a *app) changeQueue(ctx context.Context, op protocol.Op[protocol.PromptArg
 		}
 	}
 	return nil
+}
+
+// takePrompt prints before it drops, so that a failure loses no text.
+func (a *app) takePrompt(ctx context.Context, session protocol.Session, id string) error {
+	c, err := a.dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	for _, prompt := range session.Queue {
+		if prompt.ID != id {
+			continue
+		}
+		text, err := c.Whole(ctx, prompt.Body)
+		if console.IsTerminal(os.Stdout) {
+			text = plain.Text(text)
+		}
+		if err == nil {
+			_, err = fmt.Println(text)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	_, err = call(ctx, a, protocol.CancelPrompt, protocol.PromptArgs{Session: session.ID, Prompt: id})
+	return err
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"rcd/internal/console"
 	"rcd/internal/plain"
 	"rcd/internal/protocol"
+	"rcd/internal/transcript"
 )
 
 func init() { register(newNew, newList, newSend, newInterrupt, newStop, newRename) }
@@ -31,30 +33,65 @@ func newNew(a *app) *cobra.Command {
 	cmd.Flags().StringVar(&args.Branch, "branch", "", "work on this existing local `BRANCH` instead of a new one")
 	cmd.Flags().StringVar(&args.Model, "model", "", "the model for the agent to use")
 	attach := cmd.Flags().Bool("attach", false, "attach to the session")
+	files := fileFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, words []string) (err error) {
 		if args.Prompt, err = promptFrom(words); err == nil && a.machine == "" {
 			args.Dir, err = filepath.Abs(args.Dir)
 		}
+		if err == nil {
+			args.Attachments, err = a.upload(cmd.Context(), *files)
+		}
 		if err != nil {
 			return err
 		}
-		created, err := call(cmd.Context(), a, protocol.NewSession, args)
-		if err != nil {
-			return err
-		}
-		if created.Warning != "" {
-			say("warning: " + created.Warning)
-		}
-		if _, err := fmt.Println(plain.Line(created.ID)); err != nil {
-			return err
-		} else if *attach {
-			return a.attach(cmd, created.ID, false)
-		} else if console.IsTerminal(os.Stdout) {
-			say("Follow it on the phone, or with: " + a.commandLine("attach", created.ID))
-		}
-		return nil
+		return a.startSession(cmd, args, *attach)
 	}
 	return cmd
+}
+
+func (a *app) startSession(cmd *cobra.Command, args protocol.NewSessionArgs, attach bool) error {
+	created, err := call(cmd.Context(), a, protocol.NewSession, args)
+	if err != nil {
+		return err
+	}
+	if created.Warning != "" {
+		say("warning: " + created.Warning)
+	}
+	if _, err := fmt.Println(plain.Line(created.ID)); err != nil {
+		return err
+	} else if attach {
+		return a.attach(cmd, created.ID, false)
+	} else if console.IsTerminal(os.Stdout) {
+		say("Follow it on the phone, or with: " + a.commandLine("attach", created.ID))
+	}
+	return nil
+}
+
+func fileFlag(cmd *cobra.Command) *[]string {
+	return cmd.Flags().StringArray("file", nil, fmt.Sprintf("send the image or other file at `PATH` with the prompt; up to %d, of %d MiB each and %d MiB in all",
+		protocol.MaxAttachments, protocol.MaxAttachment>>20, protocol.MaxAttached>>20))
+}
+
+func (a *app) upload(ctx context.Context, paths []string) (ids []string, _ error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	if len(paths) > protocol.MaxAttachments {
+		return nil, protocol.Errorf(protocol.CodeTooLarge, "a prompt may have %d files", protocol.MaxAttachments).Fix("send the others with another")
+	}
+	c, err := a.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	for _, path := range paths {
+		file, err := c.Upload(ctx, path)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, file.ID)
+	}
+	return ids, nil
 }
 
 func promptFrom(words []string) (string, error) {
@@ -94,10 +131,20 @@ func sessionRows(sessions []protocol.Session) [][]string {
 			notes = append(notes, s.Failure.Message)
 		}
 		for _, approval := range s.Approvals {
-			notes = append(notes, fmt.Sprintf("approval %s: %s", approval.ID, approval.Summary))
+			kind := "approval"
+			if approval.Kind == protocol.AskQuestion {
+				kind = "question"
+			}
+			notes = append(notes, fmt.Sprintf("%s %s: %s", kind, approval.ID, approval.Summary))
 		}
 		if len(notes) == 0 && s.Activity != "" {
 			notes = append(notes, s.Activity)
+		}
+		if s.Limit != nil {
+			notes = append(notes, transcript.Limit(*s.Limit))
+		}
+		if s.Unguarded {
+			notes = append(notes, "not asking: mode "+s.PermissionMode)
 		}
 		if len(s.Queue) > 0 {
 			notes = append(notes, fmt.Sprintf("%d in the queue", len(s.Queue)))
@@ -114,19 +161,28 @@ func sessionRows(sessions []protocol.Session) [][]string {
 }
 
 func newSend(a *app) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "send ID TEXT",
 		Short: "Send a prompt; it queues during a turn, and resumes a stopped session",
 		Long:  "Send a prompt. It queues during a turn, and resumes a stopped session.\nA TEXT of - is read from standard input.",
-		Args:  cobra.MinimumNArgs(2),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			text, err := promptFrom(args[1:])
-			if err == nil {
-				_, err = call(cmd.Context(), a, protocol.Send, protocol.SendArgs{Session: args[0], Text: text})
-			}
-			return err
-		},
+		Args:  cobra.MinimumNArgs(2), ValidArgsFunction: a.completePrompt,
 	}
+	files := fileFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		send := protocol.SendArgs{Session: args[0]}
+		if send.Text, err = promptFrom(args[1:]); err == nil {
+			send.Attachments, err = a.upload(cmd.Context(), *files)
+		}
+		if err != nil {
+			return err
+		}
+		created, err := call(cmd.Context(), a, protocol.Send, send)
+		if created.Warning != "" {
+			say("warning: " + created.Warning)
+		}
+		return err
+	}
+	return cmd
 }
 
 func newInterrupt(a *app) *cobra.Command {

@@ -44,7 +44,7 @@ func Run(ctx context.Context, c *client.Client, o Options) error {
 	}
 	events, stop := feed.Start(ctx, c, o.Dial, feed.Patience)
 	defer stop()
-	a := &attachment{Options: o, session: session, open: map[string]protocol.Approval{}}
+	a := &attachment{Options: o, session: session, open: map[string]*asked{}}
 	styles := console.NewStyles(console.Coloured(o.Out))
 	var lines <-chan line
 	if console.Interactive(o.In, o.Out) {
@@ -84,7 +84,9 @@ type attachment struct {
 	screen  *screen // nil when piped
 	session protocol.Session
 	// open holds the approvals that have been shown and not yet closed, by id.
-	open map[string]protocol.Approval
+	open map[string]*asked
+	// files are the uploads for the next prompt.
+	files []string
 
 	client *client.Client
 	epoch  string
@@ -229,7 +231,7 @@ func (a *attachment) show(ctx context.Context, item protocol.Item) error {
 		return err
 	}
 	if delete(a.open, approval.ID); approval.State == protocol.ApprovalOpen {
-		a.open[approval.ID] = *approval
+		a.open[approval.ID] = &asked{Approval: *approval}
 		if !a.ReadOnly {
 			a.say("%s", howToAnswer(*approval))
 		}
@@ -240,6 +242,9 @@ func (a *attachment) show(ctx context.Context, item protocol.Item) error {
 func (a *attachment) update(session protocol.Session) {
 	if session.State != a.session.State && (session.State == protocol.Stopped || session.State == protocol.Failed) {
 		a.say("%s", ending(session))
+	}
+	if limit := session.Limit; limit != nil && (a.session.Limit == nil || limit.Awaited != a.session.Limit.Awaited) {
+		a.say("%s", limited(*limit))
 	}
 	a.session = session
 }

@@ -2,8 +2,6 @@ package attach
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,60 +14,96 @@ import (
 	"rcd/internal/transcript"
 )
 
-const help = `- a line is a prompt, unless it is one of these:
-  /allow CODE          allow the request shown with that code
-  /deny CODE [REASON]  deny it; the agent is told the reason
-  /edit CODE [JSON]    show its input, or allow it with this input instead
-  /interrupt           end the turn
-  /stderr              show the agent's last lines on stderr
-  /quit                leave, as Ctrl-C and Ctrl-D do; the session goes on
-  //TEXT               send /TEXT as a prompt
-`
+var errReadOnly = protocol.Errorf(protocol.CodeForbidden, "not sent: this view is read-only").Fix("attach again without --read-only")
 
 // A request is a command that keeps its id until it has a receipt, so that
 // sending it again after a lost connection cannot repeat its effect.
 type request struct {
 	command protocol.Command
 	typed   string
+	// then, if set, runs once the command has succeeded.
+	then func()
 }
 
-// code names an approval in a verdict. Nobody can know it before the request is
-// shown, so nothing typed ahead, or meant for another request, can answer.
-func code(approval protocol.Approval) string {
-	sum := sha256.Sum256([]byte(approval.ID))
-	return fmt.Sprintf("%x", sum[:3])[:5]
+// An input is a line that names a command.
+type input struct{ text, name, rest string }
+
+// A command is one of attach's own. It is offered if the session has what it
+// needs. A later entry with the same name is only a further line of help.
+type command struct {
+	name, arguments, does string
+	needs                 protocol.Capability
+	run                   func(*attachment, context.Context, input) error
 }
 
-func howToAnswer(approval protocol.Approval) string {
-	var ways []string
-	for _, way := range []struct {
-		verdict protocol.Verdict
-		usage   string
-	}{{protocol.Allow, "/allow %s"}, {protocol.Deny, "/deny %s [REASON]"}, {protocol.AllowEdited, "/edit %s [JSON]"}} {
-		if slices.Contains(approval.Verdicts, way.verdict) {
-			ways = append(ways, fmt.Sprintf(way.usage, code(approval)))
-		}
+func allCommands() []command {
+	return []command{
+		{"allow", "CODE", "allow the request shown with that code", "", verdict(protocol.Allow)},
+		{"deny", "CODE [REASON]", "deny it; the agent is told the reason", "", verdict(protocol.Deny)},
+		{"edit", "CODE [JSON]", "show its input, or allow it with this input instead", protocol.CanEditInput, verdict(protocol.AllowEdited)},
+		{"always", "CODE", "allow it, and save the rule shown", protocol.CanAllowAlways, verdict(protocol.AllowAlways)},
+		{"accept", "CODE", "approve a plan, and let its edits go unasked", protocol.CanPlan, verdict(protocol.AllowWithEdits)},
+		{"answer", "CODE ANSWER", "answer a question", protocol.CanQuestion, verdict(protocol.Reply)},
+		{"rules", "[withdraw ID]", "list the saved rules, or withdraw one", "", (*attachment).rules},
+		{"audit", "", "list who decided what", "", (*attachment).audit},
+		{"model", "[NAME]", "list the models, or change to one", protocol.CanSetModel, (*attachment).setModel},
+		{"mode", "[NAME]", "list the permission modes, or change to one", protocol.CanSetMode, (*attachment).setMode},
+		{"commands", "", "list the agent's own slash commands", protocol.CanListCommands, (*attachment).listCommands},
+		{"attach", "[PATH]", "send a file with the next prompt, or none", "", (*attachment).attachFile},
+		{"queue", "", "list the queued prompts", "", (*attachment).queue},
+		{"queue", "send|now|cancel ID", "let one run, interrupt the turn for it, or drop it", "", nil},
+		{"queue", "edit ID TEXT", "replace its text", "", nil},
+		{"queue", "take ID", "move it back to the line that you type", "", nil},
+		{"queue", "later|hold", "go on when a usage limit resets, or do not", "", nil},
+		{"cost", "", "show the tokens and cost of each turn", "", (*attachment).cost},
+		{"rename", "TITLE", "give the session a title", "", func(a *attachment, ctx context.Context, in input) error {
+			return a.ask(ctx, in.text, protocol.Rename.Name, protocol.RenameArgs{Session: a.session.ID, Title: in.rest})
+		}},
+		{"interrupt", "", "end the turn", "", func(a *attachment, ctx context.Context, in input) error {
+			return a.ask(ctx, in.text, protocol.Interrupt.Name, a.name())
+		}},
+		{"stderr", "", "show the agent's last lines on stderr", "", (*attachment).stderr},
+		{"handoff", "", "go on in the agent's own terminal program", protocol.CanHandOff, (*attachment).handOff},
+		{"help", "", "show this", "", (*attachment).help},
+		{"quit", "", "leave, as Ctrl-C and Ctrl-D do; the session goes on", "", func(*attachment, context.Context, input) error { return errLeft }},
 	}
-	return "? answer with " + strings.Join(ways, " or ") + "\n"
 }
 
-// bareVerdicts are meant for an open request, and would make no sense as the next prompt.
-var bareVerdicts = []string{"y", "yes", "n", "no", "ok", "allow", "deny"}
+func (a *attachment) commands() []command {
+	return slices.DeleteFunc(allCommands(), func(c command) bool { return c.needs != "" && !slices.Contains(a.session.Capabilities, c.needs) })
+}
 
-func (a *attachment) verdictUsage() string {
-	if len(a.open) > 1 {
-		return "give the code shown under the request, as in: /allow CODE"
+func (a *attachment) help(context.Context, input) error {
+	a.say("- a line is a prompt, unless it is one of these. Tab completes a /command or an @file\n")
+	var rows [][]string
+	for _, c := range a.commands() {
+		rows = append(rows, []string{"/" + c.name + " " + c.arguments, c.does})
 	}
-	for _, only := range a.open {
-		return strings.TrimSpace(strings.TrimPrefix(howToAnswer(only), "? "))
+	a.table(append(rows, []string{"//TEXT", "send /TEXT as a prompt"}), "")
+	return nil
+}
+
+func (a *attachment) stderr(ctx context.Context, _ input) error {
+	ring, err := client.Call(ctx, a.client, protocol.Stderr, a.name())
+	if err == nil {
+		a.say("%s", transcript.Stderr(ring.Lines))
 	}
-	return "none is open"
+	return err
+}
+
+func (a *attachment) handOff(context.Context, input) error {
+	if a.ReadOnly {
+		return errReadOnly
+	}
+	return ErrHandOff
 }
 
 // enter acts on a line of input. A refusal is shown, and ends nothing.
 func (a *attachment) enter(ctx context.Context, typed line) error {
 	err := typed.err
-	if err == nil {
+	if typed.tab {
+		err = a.complete(ctx, typed.text)
+	} else if err == nil {
 		err = a.interpret(ctx, typed.text)
 	}
 	if refusal, ok := errors.AsType[*protocol.Error](err); ok {
@@ -95,93 +129,69 @@ func (a *attachment) refuse(refusal *protocol.Error) {
 func (a *attachment) interpret(ctx context.Context, text string) error {
 	word, rest := cutWord(text)
 	name, slashed := strings.CutPrefix(strings.ToLower(word), "/")
-	session := protocol.SessionArgs{Session: a.session.ID}
 	switch {
 	case word == "":
 		return nil
 	case len(a.open) > 0 && !a.ReadOnly && !slashed && rest == "" && slices.Contains(bareVerdicts, name):
 		return protocol.Errorf(protocol.CodeInvalid, "%q was not sent, and answers no request", word).Fix("%s", a.verdictUsage())
+	case strings.HasPrefix(word, "//"):
+		return a.send(ctx, strings.Replace(text, "/", "", 1))
 	case !slashed || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) }):
-		if strings.HasPrefix(word, "//") {
-			text = strings.Replace(text, "/", "", 1)
+		return a.send(ctx, text)
+	}
+	// One that the session cannot use still runs, so that the daemon can say what to do instead.
+	for _, own := range allCommands() {
+		if own.name == name {
+			return own.run(a, ctx, input{text, name, rest})
 		}
-		if len(a.open) > 0 && !a.ReadOnly {
-			a.say("- that is a prompt for later; the open request still needs /allow or /deny\n")
-		}
-		return a.ask(ctx, text, protocol.Send.Name, protocol.SendArgs{Session: a.session.ID, Text: text})
-	case name == "allow" || name == "deny" || name == "edit":
-		return a.decide(ctx, text, name, rest)
-	case name == "interrupt":
-		return a.ask(ctx, text, protocol.Interrupt.Name, session)
-	case name == "stderr":
-		ring, err := client.Call(ctx, a.client, protocol.Stderr, session)
-		if err == nil {
-			a.say("%s", transcript.Stderr(ring.Lines))
-		}
+	}
+	offer, err := a.offer(ctx)
+	if err != nil {
 		return err
-	case name == "help":
-		a.say("%s", help)
-		return nil
-	case name == "quit":
-		return errLeft
+	}
+	if i := slices.IndexFunc(offer.Commands, func(c protocol.Choice) bool { return strings.EqualFold(c.ID, name) }); i >= 0 {
+		return a.send(ctx, strings.TrimSpace("/"+offer.Commands[i].ID+" "+rest))
 	}
 	return protocol.Errorf(protocol.CodeInvalid, "%s is not a command", word).Fix("/help lists them; to send it to the agent, write /%s", word)
 }
 
-func (a *attachment) decide(ctx context.Context, text, name, arguments string) error {
-	typed, rest := cutWord(arguments)
-	var named []protocol.Approval
-	for _, approval := range a.open {
-		if strings.EqualFold(typed, code(approval)) || typed == approval.ID {
-			named = append(named, approval)
-		}
+func (a *attachment) send(ctx context.Context, text string) error {
+	if len(a.open) > 0 && !a.ReadOnly {
+		a.say("- that is a prompt for later; the open request still needs /allow or /deny, or its /answer\n")
 	}
-	if len(named) != 1 {
-		return protocol.Errorf(protocol.CodeNotFound, "%q does not name one open request", strings.TrimSpace(text)).Fix("%s", a.verdictUsage())
-	}
-	args := protocol.DecideArgs{Approval: named[0].ID, Verdict: protocol.Allow}
-	switch {
-	case name == "deny":
-		args.Verdict, args.Reason = protocol.Deny, rest
-	case name == "edit" && rest == "":
-		input, err := a.client.Whole(ctx, protocol.Body{Text: string(named[0].Input), Ref: named[0].InputRef})
-		if err == nil {
-			a.say("- its input is %s\n", strings.ReplaceAll(plain.Text(input), "\n", " "))
-		}
-		return err
-	case name == "edit" && !json.Valid([]byte(rest)):
-		return protocol.Errorf(protocol.CodeInvalid, "the new input is not JSON").Fix("to see the present one: /edit %s", typed)
-	case name == "edit":
-		args.Verdict, args.Input = protocol.AllowEdited, json.RawMessage(rest)
-	case rest != "":
-		// A condition that was dropped would allow more than the person meant.
-		return protocol.Errorf(protocol.CodeInvalid, "/allow takes only the code").Fix("to change the request, use /edit or /deny")
-	}
-	return a.ask(ctx, text, protocol.Decide.Name, args)
+	return a.askThen(ctx, text, protocol.Send.Name, protocol.SendArgs{Session: a.session.ID, Text: text, Attachments: a.files}, func() { a.files = nil })
 }
 
 func (a *attachment) ask(ctx context.Context, typed, op string, args any) error {
+	return a.askThen(ctx, typed, op, args, nil)
+}
+
+func (a *attachment) askThen(ctx context.Context, typed, op string, args any, then func()) error {
 	if a.ReadOnly {
-		return protocol.Errorf(protocol.CodeForbidden, "not sent: this view is read-only").Fix("attach again without --read-only")
+		return errReadOnly
 	}
 	command, err := a.client.Command(op, args)
 	if err != nil {
 		return err
 	}
-	a.pending = &request{command, typed}
+	a.pending = &request{command, typed, then}
 	return a.submit(ctx)
 }
 
 func (a *attachment) submit(ctx context.Context) error {
-	err := a.client.Do(ctx, a.pending.command, new(json.RawMessage))
+	var result protocol.Created // or any other, which then has no warning
+	err := a.client.Do(ctx, a.pending.command, &result)
 	if refusal, ok := errors.AsType[*protocol.Error](err); ok {
 		a.refuse(refusal)
-		err = nil
+	} else if err != nil {
+		return err
+	} else if a.pending.then != nil {
+		a.pending.then()
 	}
-	if err == nil {
-		a.pending = nil
+	if a.pending = nil; result.Warning != "" {
+		a.say("- %s\n", plain.Line(result.Warning))
 	}
-	return err
+	return nil
 }
 
 func cutWord(text string) (word, rest string) {

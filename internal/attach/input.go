@@ -19,6 +19,8 @@ import (
 type line struct {
 	text string
 	err  error
+	// tab asks for completions of text, which is the unfinished line up to the cursor.
+	tab bool
 }
 
 func tooLong() line {
@@ -73,6 +75,8 @@ func (e *editor) feed(keys []byte) (lines []line) {
 			e.insert(strings.ReplaceAll(key, "\r", "\n"))
 		case key == "\r" || key == "\n":
 			lines = append(lines, e.finish())
+		case key == "\t":
+			lines = append(lines, line{text: string(e.text[:e.cursor]), tab: true})
 		case key == "\x04" && len(e.text) == 0: // Ctrl-D
 			lines = append(lines, line{err: errLeft})
 		default:

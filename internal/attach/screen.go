@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -70,6 +71,24 @@ func (s *screen) setPrompt(prompt string) {
 	defer s.mu.Unlock()
 	if prompt != s.prompt {
 		s.prompt = prompt
+		_ = s.drawLocked("")
+	}
+}
+
+func (s *screen) insert(text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.editor.insert(text)
+	_ = s.drawLocked("")
+}
+
+// replace changes the word at the cursor, unless typing has gone on since the line was before.
+func (s *screen) replace(before, word, with string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if e := &s.editor; string(e.text[:e.cursor]) == before {
+		e.erase(e.cursor-utf8.RuneCountInString(word), e.cursor)
+		e.insert(with)
 		_ = s.drawLocked("")
 	}
 }

@@ -20,6 +20,12 @@ func (a *attachment) prompt() string {
 	if n := len(a.session.Queue); n > 0 {
 		parts = append(parts, fmt.Sprintf("%d queued", n))
 	}
+	if n := len(a.files); n > 0 {
+		parts = append(parts, fmt.Sprintf("%d attached", n))
+	}
+	if a.session.Unguarded {
+		parts = append(parts, "not asking")
+	}
 	if a.ReadOnly {
 		parts = append(parts, "read-only")
 	}
@@ -35,12 +41,16 @@ func header(s protocol.Session) string {
 	}
 	row("session", s.ID+" "+s.Title)
 	row("agent", fmt.Sprintf("%s %s (%s)", s.Agent, s.Model, s.State))
+	row("mode", s.PermissionMode)
 	row("directory", s.Dir)
 	row("branch", s.Branch)
 	name := "recent"
 	for _, activity := range s.Activities {
 		row(name, activity.At.Local().Format("15:04:05 ")+activity.Text)
 		name = ""
+	}
+	if s.Limit != nil {
+		text.WriteString(limited(*s.Limit))
 	}
 	if s.Failure != nil {
 		text.WriteString(ending(s))
@@ -53,4 +63,11 @@ func ending(s protocol.Session) string {
 		return "- the session has stopped; a prompt resumes it\n"
 	}
 	return "! the session failed: " + plain.Line(s.Failure.Message) + "\n" + transcript.Stderr(s.Failure.Stderr)
+}
+
+func limited(limit protocol.Limit) string {
+	if limit.Awaited || limit.Resets.IsZero() {
+		return "- " + transcript.Limit(limit) + "\n"
+	}
+	return "- " + transcript.Limit(limit) + "; /queue later lets the queue go on then\n"
 }

@@ -200,7 +200,7 @@ func (c *change) decide(i int, args protocol.DecideArgs, by protocol.Actor) erro
 	if args.Verdict == protocol.Deny {
 		state = protocol.ApprovalDenied
 	}
-	approval := c.conclude(i, state, agent.Answer{Verdict: args.Verdict, Edited: args.Input, Reason: args.Reason, Answers: args.Answers})
+	approval := c.conclude(i, state, agent.Answer{Verdict: args.Verdict, Edited: args.Input, Reason: args.Reason, Answers: args.Answers, ByPerson: true})
 	approval.By, approval.Edited, approval.Verdict, approval.Answers = &by, edited, args.Verdict, args.Answers
 	return nil
 }

@@ -15,6 +15,8 @@ type meter struct {
 	Input   int64   `json:"input"`
 	Output  int64   `json:"output"`
 	Cost    float64 `json:"cost"`
+	// Partial is set once a call's own figures have been.
+	Partial bool `json:"partial,omitempty"`
 }
 
 func (m *meter) add(usage *protocol.Usage) {
@@ -22,7 +24,7 @@ func (m *meter) add(usage *protocol.Usage) {
 		return
 	}
 	m.Counted, m.Input, m.Output = m.Counted+1, m.Input+usage.InputTokens, m.Output+usage.OutputTokens
-	if usage.CostUSD != nil {
+	if m.Partial = m.Partial || usage.Partial; usage.CostUSD != nil {
 		m.Priced, m.Cost = m.Priced+1, m.Cost+*usage.CostUSD
 	}
 }
@@ -31,9 +33,9 @@ func (m meter) total() *protocol.Usage {
 	if m.Counted == 0 {
 		return nil
 	}
-	usage := &protocol.Usage{InputTokens: m.Input, OutputTokens: m.Output, Partial: m.Counted < m.Calls}
+	usage := &protocol.Usage{InputTokens: m.Input, OutputTokens: m.Output, Partial: m.Partial || m.Counted < m.Calls}
 	if m.Priced > 0 {
-		usage.CostUSD, usage.Partial = &m.Cost, m.Priced < m.Calls
+		usage.CostUSD, usage.Partial = &m.Cost, m.Partial || m.Priced < m.Calls
 	}
 	return usage
 }

@@ -19,12 +19,29 @@ const (
 
 // Approval returns the whole of a request, however long, ending in a newline.
 func Approval(ctx context.Context, c *client.Client, approval protocol.Approval) (string, error) {
+	var within string
+	if approval.Delegate != "" {
+		within = indent + "from a sub-agent: " + plain.Line(approval.Delegate) + "\n"
+	}
+	if approval.Kind == protocol.AskQuestion {
+		text := "? the agent asks\n" + within
+		for _, question := range approval.Questions {
+			text += Question(question)
+		}
+		return text, nil
+	}
 	body, err := c.Whole(ctx, approval.Detail.Body)
 	if err != nil {
 		return "", fmt.Errorf("fetch approval %s: %w", approval.ID, err)
 	}
 	text := fmt.Sprintf("? %s wants approval, in %s\n", plain.Line(approval.Tool), plain.Line(approval.Dir))
-	return text + detail(body, approval.Detail.Notes), nil
+	if approval.Kind == protocol.AskPlan {
+		text = "? the agent proposes a plan\n"
+	}
+	if text += within + detail(body, approval.Detail.Notes); approval.Rule != nil {
+		text += Rule(*approval.Rule)
+	}
+	return text, nil
 }
 
 func detail(body string, notes []string) string {

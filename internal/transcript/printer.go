@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/maphash"
@@ -37,6 +38,8 @@ type Printer struct {
 	// that its line is unfinished.
 	stream  string
 	midLine bool
+	// parent is the tool call that was printed last, or whose sub-agent's work was.
+	parent string
 }
 
 type shown struct {
@@ -44,6 +47,8 @@ type shown struct {
 	sum    uint64 // of the same, to notice a rewrite
 	state  string
 	doubt  bool
+	// call is the summary of a tool call, which heads the work of its sub-agent.
+	call string
 }
 
 // NewPrinter returns a Printer. A brief one shows only the start of tools' output.
@@ -56,7 +61,7 @@ func (p *Printer) Say(lines string) error {
 	if p.midLine {
 		lines = "\n" + lines
 	}
-	p.stream, p.midLine = "", false
+	p.stream, p.parent, p.midLine = "", "", false
 	_, err := io.WriteString(p.out, lines)
 	return err
 }
@@ -68,7 +73,7 @@ func (p *Printer) Item(ctx context.Context, c *client.Client, item protocol.Item
 		return err
 	}
 	before := p.recall(item.ID)
-	if item.Kind == protocol.KindText || item.Kind == protocol.KindThinking {
+	if item.Parent == "" && (item.Kind == protocol.KindText || item.Kind == protocol.KindThinking) {
 		return p.prose(item, text, before)
 	}
 	lines, state, err := p.describe(ctx, c, item, text, before.state)
@@ -84,7 +89,27 @@ func (p *Printer) Item(ctx context.Context, c *client.Client, item protocol.Item
 	if before.state, before.doubt = state, item.DeliveryUnknown; lines == "" {
 		return nil
 	}
-	return p.Say(lines)
+	if item.Tool != nil {
+		before.call = plain.Line(text)
+	}
+	err = p.Say(p.nest(item.Parent, lines))
+	p.parent = cmp.Or(item.Parent, item.ID)
+	return err
+}
+
+// nest puts a sub-agent's lines under its call, which it names again if something has come between.
+func (p *Printer) nest(parent, lines string) string {
+	if parent == "" {
+		return lines
+	}
+	var out strings.Builder
+	if parent != p.parent {
+		out.WriteString(paint(p.styles.Faint, "* in "+cmp.Or(p.recall(parent).call, "a sub-agent")+"\n"))
+	}
+	for line := range strings.Lines(lines) {
+		out.WriteString("  ┆ " + line)
+	}
+	return out.String()
 }
 
 func (p *Printer) recall(id string) *shown {
@@ -119,7 +144,7 @@ func (p *Printer) prose(item protocol.Item, text string, before *shown) error {
 		if p.midLine {
 			out.WriteString("\n")
 		}
-		p.stream, p.midLine = stream, false
+		p.stream, p.parent, p.midLine = stream, "", false
 	}
 	prefix := indent
 	if item.Kind == protocol.KindThinking {
@@ -148,7 +173,11 @@ func streamOf(item protocol.Item) string {
 func (p *Printer) describe(ctx context.Context, c *client.Client, item protocol.Item, text, was string) (lines, state string, err error) {
 	switch {
 	case item.Kind == protocol.KindUser:
-		return paint(p.styles.Strong, "> "+actor(item.By)+": "+hanging(text)), "sent", nil
+		return paint(p.styles.Strong, "> "+actor(item.By)+": "+hanging(text+attached(item.Attachments))), "sent", nil
+	case item.Kind == protocol.KindText:
+		return block(indent, text), "said", nil
+	case item.Kind == protocol.KindTasks:
+		return tasks(item.Tasks), tasks(item.Tasks), nil
 	case item.Tool != nil:
 		lines, err = p.tool(ctx, c, item.Tool, text, was == "")
 		return lines, string(item.Tool.Status), err
@@ -203,25 +232,17 @@ func (p *Printer) approval(ctx context.Context, c *client.Client, approval proto
 		lines += " by " + actor(approval.By)
 	}
 	lines += "]\n" + block(indent, approval.Reason)
+	for _, answer := range approval.Answers {
+		lines += block(indent+"→ ", strings.Join(answer, ", "))
+	}
+	if approval.Verdict == protocol.AllowAlways && approval.Rule != nil {
+		lines += block(indent+"saved: ", approval.Rule.Text)
+	}
 	if approval.Edited == nil {
 		return lines, nil
 	}
 	edited, err := c.Whole(ctx, approval.Edited.Body)
 	return lines + indent + "edited to:\n" + detail(edited, approval.Edited.Notes), err
-}
-
-func turnEnd(turn *protocol.Turn, text string) string {
-	line := "- turn " + plain.Line(string(turn.Outcome))
-	if turn.Outcome != protocol.TurnDone && text != "" {
-		line += ": " + plain.Line(text)
-	}
-	if usage := turn.Usage; usage != nil {
-		line += fmt.Sprintf(" · %d tokens in, %d out", usage.InputTokens, usage.OutputTokens)
-		if usage.CostUSD != nil {
-			line += fmt.Sprintf(" · $%.4f", *usage.CostUSD)
-		}
-	}
-	return line + "\n"
 }
 
 func actor(by *protocol.Actor) string {

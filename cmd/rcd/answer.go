@@ -1,0 +1,80 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"rcd/internal/console"
+	"rcd/internal/protocol"
+	"rcd/internal/transcript"
+)
+
+func init() { register(newAnswer) }
+
+func newAnswer(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "answer APPROVAL [ANSWER...]",
+		Short: "Answer an agent's questions",
+		Long: `Answer an agent's questions, with one ANSWER for each: an option's number or label,
+several between commas, or your own words. With none, on a terminal, rcd asks them,
+and a session's ID also works. To leave them unanswered, use rcd deny.`,
+		Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.completeSession,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			typed := args[1:]
+			asks := len(typed) == 0 && console.Interactive(os.Stdin, os.Stderr)
+			approval, err := a.findQuestions(cmd.Context(), args[0], asks)
+			if err != nil {
+				return err
+			}
+			if asks {
+				typed = askQuestions(approval.Questions)
+			}
+			verdict := protocol.DecideArgs{Approval: approval.ID, Verdict: protocol.Reply, Answers: make([][]string, len(typed))}
+			for i, question := range approval.Questions[:min(len(typed), len(approval.Questions))] {
+				verdict.Answers[i] = transcript.ReadAnswer(question, typed[i])
+			}
+			_, err = call(cmd.Context(), a, protocol.Decide, verdict)
+			return err
+		},
+	}
+}
+
+// openApproval has only its ID if it is not open, so that the daemon can say why.
+func (a *app) openApproval(ctx context.Context, id string) (protocol.Approval, error) {
+	id = strings.ToLower(strings.TrimSpace(id))
+	list, err := call(ctx, a, protocol.ListSessions, protocol.None{})
+	for _, session := range list.Sessions {
+		if i := slices.IndexFunc(session.Approvals, func(open protocol.Approval) bool { return open.ID == id }); i >= 0 {
+			return session.Approvals[i], nil
+		}
+	}
+	return protocol.Approval{ID: id}, err
+}
+
+func (a *app) findQuestions(ctx context.Context, name string, orSession bool) (protocol.Approval, error) {
+	approval, err := a.openApproval(ctx, name)
+	if err != nil || approval.Session != "" || !orSession {
+		return approval, err
+	}
+	session, _ := call(ctx, a, protocol.GetSession, protocol.SessionArgs{Session: name}) // if it is none, the verdict is refused
+	if i := slices.IndexFunc(session.Approvals, func(open protocol.Approval) bool { return open.Kind == protocol.AskQuestion }); i >= 0 {
+		return session.Approvals[i], nil
+	}
+	return approval, nil
+}
+
+func askQuestions(questions []protocol.Question) (typed []string) {
+	lines := bufio.NewReader(os.Stdin)
+	for _, question := range questions {
+		fmt.Fprint(os.Stderr, transcript.Question(question), "Your answer: ")
+		line, _ := lines.ReadString('\n') // the daemon refuses an empty answer
+		typed = append(typed, line)
+	}
+	return typed
+}

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"rcd/internal/console"
+	"rcd/internal/keyfile"
+	"rcd/internal/protocol"
+)
+
+func init() { register(newImport, newHandoff) }
+
+func newImport(a *app) *cobra.Command {
+	var args protocol.NewSessionArgs
+	cmd := &cobra.Command{
+		Use:   "import [CONVERSATION]",
+		Short: "Continue a conversation that began in an agent's own terminal program",
+		Long: `List the conversations that began in a workspace in an agent's own terminal program.
+Given the id of one, or a unique prefix, continue it as a session and print that
+session's id. It goes on in the folder where it began, not in a worktree.`,
+		Args: cobra.MaximumNArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	cmd.Flags().StringVar(&args.Dir, "dir", "", "the workspace `DIR` (default: the one that holds the current directory)")
+	cmd.Flags().StringVar(&args.Agent, "agent", "", "look only at the agent `NAME`")
+	cmd.Flags().StringVar(&args.Title, "title", "", "the session's title (default: the conversation's)")
+	attach, asJSON := cmd.Flags().Bool("attach", false, "attach to the session"), jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, words []string) (err error) {
+		if a.machine == "" {
+			if args.Dir, err = filepath.Abs(args.Dir); err != nil {
+				return err
+			}
+		}
+		if args.Import = strings.Join(words, ""); args.Import == "" {
+			return a.listConversations(cmd.Context(), protocol.ConversationArgs{Dir: args.Dir, Agent: args.Agent}, *asJSON)
+		}
+		return a.startSession(cmd, args, *attach)
+	}
+	return cmd
+}
+
+func (a *app) listConversations(ctx context.Context, args protocol.ConversationArgs, asJSON bool) error {
+	list, err := call(ctx, a, protocol.ListConversations, args)
+	for _, warning := range list.Warnings {
+		say("warning: " + warning)
+	}
+	switch {
+	case err != nil:
+		return err
+	case asJSON:
+		return printJSON(list.Conversations)
+	case len(list.Conversations) == 0:
+		say("There is no conversation to import in this workspace.")
+		return nil
+	}
+	rows := [][]string{{"CONVERSATION", "AGENT", "UPDATED", "STATE", "TITLE"}}
+	for _, c := range list.Conversations {
+		state := "-"
+		if c.Live {
+			state = "still open"
+		}
+		rows = append(rows, []string{c.ID, c.Agent, c.Updated.Local().Format("Jan 2 15:04"), state, c.Title})
+	}
+	defer say("Continue one with: rcd import CONVERSATION")
+	return printTable(rows)
+}
+
+func newHandoff(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "handoff ID",
+		Short: "Stop a session's agent, and open the conversation in its own terminal program",
+		Long: `Stop a session's agent, and open the same conversation in the agent's own terminal
+program, in the session's directory. A prompt to the session takes it back.`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return a.handOff(cmd.Context(), args[0]) },
+	}
+}
+
+// handOff becomes the agent's program, so that it owns the terminal and its signals.
+func (a *app) handOff(ctx context.Context, session string) error {
+	if a.machine != "" || !console.IsTerminal(os.Stdin) {
+		return protocol.Errorf(protocol.CodeInvalid, "a handoff needs a terminal on the session's own machine; the session goes on").
+			Fix("run this in one: rcd handoff %s", session)
+	}
+	keys, err := keyfile.Read(a.paths.KeyFile())
+	if err != nil {
+		return err
+	}
+	handoff, err := call(ctx, a, protocol.HandOff, protocol.HandOffArgs{Session: session, PID: os.Getpid()})
+	if err != nil {
+		return err
+	}
+	env := map[string]string{}
+	for _, entry := range slices.Concat(os.Environ(), handoff.Env, []string{"PWD=" + handoff.Dir}) {
+		name, value, _ := strings.Cut(entry, "=")
+		env[name] = value
+	}
+	maps.Copy(env, keys)
+	var entries []string
+	for name, value := range env {
+		if !strings.HasPrefix(name, "RCD_RELAY_") {
+			entries = append(entries, name+"="+value)
+		}
+	}
+	if err = os.Chdir(handoff.Dir); err == nil {
+		err = syscall.Exec(handoff.Command[0], handoff.Command, entries)
+	}
+	return protocol.Errorf(protocol.CodeFailed, "cannot run %s: %v", handoff.Command[0], err).Fix("the session is stopped; a prompt resumes it")
+}
