@@ -106,7 +106,10 @@ func (t Tree) Settle(ctx context.Context) error {
 	}
 	landed := false
 	if tip == pending[t.ref("pending/from")] {
-		err = t.takeBack(ctx, branch, tip, to)
+		if err := t.takeBack(ctx, branch, tip, to); err != nil {
+			return protocol.Errorf(protocol.CodeFailed, "the checkout of %s may hold part of a merge, which could not be taken back: %v", branch, err).
+				Fix("put that right and try again, which first takes it back")
+		}
 	} else if tip != "" {
 		landed, err = g.contains(ctx, tip, to)
 	}
@@ -119,62 +122,92 @@ func (t Tree) Settle(ctx context.Context) error {
 	return g.updateRefs(ctx, append(then, deletions(pending)...)...)
 }
 
-// takeBack undoes the part of a checkout that git got through. It touches only
-// paths that are missing or hold exactly the merge's content, so an edit made since survives.
+// takeBack undoes the part of a checkout that git got through. It touches only paths that
+// are missing or hold the merge's content, so an edit made since survives. It stores
+// nothing and deletes before it writes, since a full disk may be the cause.
 func (t Tree) takeBack(ctx context.Context, branch, from, to string) error {
 	path, err := t.repo().checkoutOf(ctx, branch)
 	if err != nil || path == "" {
 		return err
 	}
 	checkout := Tree{Path: path, Dir: path, InPlace: true}
-	now, err := checkout.snapshot(ctx)
+	dirty, err := checkout.work().status(ctx, "")
 	if err != nil {
 		return err
 	}
-	defer now.close()
 	merging, err := checkout.work().changes(ctx, from, to, "")
 	if err != nil {
 		return err
 	}
-	wanted := map[string]entry{}
-	for _, c := range merging {
-		wanted[c.to.path] = c.to
+	state := map[string]dirtyPath{}
+	for _, d := range dirty {
+		state[d.path] = d
 	}
-	undo, err := checkout.work().changes(ctx, now.tree, from, "")
-	if err != nil {
-		return err
-	}
-	undo = slices.DeleteFunc(undo, func(c change) bool {
-		merged, touched := wanted[c.to.path]
-		return !touched || merged.mode == submoduleMode || c.from.mode != absentMode && c.from != merged
-	})
-	if len(undo) == 0 {
-		return nil
-	}
-	Counters.Inc("merges_taken_back")
-	if err := checkout.applyWhereClear(ctx, undo); err != nil {
-		return err
-	}
+	var written, old []change
 	var staged []string // git writes the index after the last file and before the branch
-	for _, d := range now.dirty {
-		if _, touched := wanted[d.path]; touched && d.staged && slices.ContainsFunc(undo, func(c change) bool { return c.to.path == d.path }) {
-			staged = append(staged, d.path)
+	for _, c := range merging {
+		path := c.to.path
+		d, isDirty := state[path]
+		// A file that the merge adds may be ignored, and checkClear saw that it was not there.
+		if c.from.mode == submoduleMode || c.to.mode == submoduleMode || !isDirty && c.from.mode != absentMode {
+			continue
+		}
+		if checkout.hasFile(path) {
+			if !checkout.holdsStartOf(ctx, c.to) {
+				continue
+			}
+			written = append(written, change{to: entry{mode: absentMode, path: path}})
+		}
+		if c.from.mode != absentMode {
+			old = append(old, change{to: c.from})
+		}
+		if d.staged {
+			staged = append(staged, path)
 		}
 	}
-	if len(staged) == 0 {
-		return nil
+	if len(written)+len(old) > 0 {
+		Counters.Inc("merges_taken_back")
+	}
+	if err := checkout.apply(ctx, written); err != nil {
+		return err
+	}
+	err = checkout.apply(ctx, slices.DeleteFunc(old, func(c change) bool {
+		inTheWay, err := checkout.endangered([]change{c})
+		return err != nil || len(inTheWay) > 0
+	}))
+	if err != nil || len(staged) == 0 {
+		return err
 	}
 	return checkout.work().input(joinNUL(literal(staged...))).run(ctx, "reset", "--quiet", pathsFromStdin, nulSeparated, from)
 }
 
-// applyWhereClear is apply, less the changes that would replace a file which is not itself among them.
-func (t Tree) applyWhereClear(ctx context.Context, changes []change) error {
-	known := map[string]bool{}
-	for _, c := range changes {
-		known[c.to.path] = c.from.mode != absentMode
+// hasFile reports whether path is a file or symlink that no other symlink leads to.
+func (t Tree) hasFile(path string) bool {
+	info, err := os.Lstat(filepath.Join(t.Path, path))
+	return err == nil && !info.IsDir() && t.firstNonFolder(path) == path
+}
+
+// holdsStartOf reports whether the disk has e's content, whole or cut short. In doubt it has not.
+func (t Tree) holdsStartOf(ctx context.Context, e entry) bool {
+	if e.mode == absentMode {
+		return false
 	}
-	return t.apply(ctx, slices.DeleteFunc(slices.Clone(changes), func(c change) bool {
-		files, err := t.endangered([]change{c})
-		return err != nil || slices.ContainsFunc(files, func(path string) bool { return !known[path] })
-	}))
+	path := filepath.Join(t.Path, e.path)
+	if target, err := os.Readlink(path); err == nil {
+		blob, err := t.work().output(ctx, "cat-file", "blob", e.id)
+		return err == nil && blob == target
+	}
+	info, err := os.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	if id, _ := t.work().line(ctx, "hash-object", "--", e.path); id == e.id || info.Size() == 0 {
+		return true
+	}
+	whole, err := t.work().output(ctx, "cat-file", "--filters", "--path="+e.path, e.id)
+	if err != nil || info.Size() > int64(len(whole)) {
+		return false
+	}
+	start, err := os.ReadFile(path)
+	return err == nil && strings.HasPrefix(whole, string(start))
 }

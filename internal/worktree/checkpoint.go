@@ -35,11 +35,11 @@ func (t Tree) checkpointNow(ctx context.Context, kind protocol.CheckpointKind, l
 		return 0, err
 	}
 	defer now.close()
-	return t.keep(ctx, now.tree, kind, label)
+	return t.keep(ctx, now.tree, "", kind, label)
 }
 
-// keep makes tree the next checkpoint, and returns its number.
-func (t Tree) keep(ctx context.Context, tree string, kind protocol.CheckpointKind, label string) (int, error) {
+// keep makes tree the next checkpoint, with the blob of its originals if it has one, and returns its number.
+func (t Tree) keep(ctx context.Context, tree, originals string, kind protocol.CheckpointKind, label string) (int, error) {
 	list, err := t.checkpoints(ctx)
 	if err != nil {
 		return 0, err
@@ -58,8 +58,11 @@ func (t Tree) keep(ctx context.Context, tree string, kind protocol.CheckpointKin
 		number = list[len(list)-1].Number + 1
 	}
 	updates := []string{"create " + t.checkpointRef(number) + " " + commit}
+	if originals != "" {
+		updates = append(updates, "update "+t.originalsRef(number)+" "+originals)
+	}
 	for _, old := range list[:max(0, len(list)+1-maxCheckpoints)] {
-		updates = append(updates, "delete "+t.checkpointRef(old.Number))
+		updates = append(updates, "delete "+t.checkpointRef(old.Number), "delete "+t.originalsRef(old.Number))
 		Counters.Inc("checkpoints_dropped")
 	}
 	return number, t.repo().updateRefs(ctx, updates...)

@@ -46,7 +46,8 @@ func (t Tree) addWorktree(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return os.MkdirAll(t.Dir, 0o777) // the base may lack the workspace's subfolder
+	// The base may lack the workspace's subfolder.
+	return errors.Join(os.MkdirAll(t.Dir, 0o777), t.reserveRefreshed())
 }
 
 // Discard undoes a Create whose session never started, even one that a crash

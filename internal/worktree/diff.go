@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,8 @@ import (
 
 const (
 	absentMode    = "000000"
+	fileMode      = "100644"
+	programMode   = "100755"
 	submoduleMode = "160000"
 )
 
@@ -26,7 +29,8 @@ type change struct {
 // has no use for the index, which takes long to read in a large repository.
 func (g git) diffTrees(ctx context.Context, from, to string, paths []string, options ...string) (string, error) {
 	return g.with("GIT_INDEX_FILE=/nonexistent/index").output(ctx, slices.Concat([]string{
-		"-c", "diff.suppressBlankEmpty=false", "diff-tree", "-r", "-l2000", "--no-ext-diff", "--no-textconv",
+		"-c", "diff.suppressBlankEmpty=false", "-c", "core.attributesFile=" + os.DevNull, "-c", "core.bigFileThreshold=512m",
+		"diff-tree", "-r", "-l2000", "--no-ext-diff", "--no-textconv",
 		"--indent-heuristic", "--full-index", "--ignore-submodules=none",
 	}, options, []string{from, to, "--"}, literal(paths...))...)
 }

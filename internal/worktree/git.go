@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -52,12 +53,12 @@ func (g git) as(j job) git {
 }
 
 // fixedConfig stops git from leaving processes behind or changing the
-// repository's format, and from disguising names.
+// repository's format, and from disguising names or hiding edits.
 func fixedConfig() []string {
 	return []string{
 		"--no-pager", "-c", "color.ui=false", "-c", "core.quotePath=false", "-c", "core.fsmonitor=false",
 		"-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "submodule.recurse=false",
-		"-c", "worktree.useRelativePaths=false", "-c", "core.askPass=",
+		"-c", "worktree.useRelativePaths=false", "-c", "core.askPass=", "-c", "core.ignoreStat=false", "-c", "diff.orderFile=" + os.DevNull,
 	}
 }
 
@@ -174,6 +175,8 @@ func explain(args []string, cause error, said string) error {
 		message = lockHeld(path)
 	case has("terminal prompts disabled"), has("Permission denied (publickey"), has("Host key verification failed"):
 		message.Remedy = "nobody can answer git's prompts here: sign in once from a terminal, with a credential helper or ssh-agent"
+	case has("not a git repository"):
+		message.Remedy = "if the repository was moved or renamed, put it back; the session's files are untouched"
 	case has("failed to sign"), has("failed to write commit object"):
 		message.Remedy = "nobody can type a passphrase here: unlock the signing key from a terminal, then try again"
 	}

@@ -74,9 +74,6 @@ func (t Tree) Update(ctx context.Context) (protocol.Change, error) {
 	if err != nil {
 		return protocol.Change{}, err
 	}
-	if branch == "" {
-		return protocol.Change{}, t.detached()
-	}
 	if current, err := t.work().contains(ctx, head, m.baseTip); err != nil || current {
 		return protocol.Change{Summary: "Already up to date with " + t.BaseBranch + "."}, err
 	}
@@ -110,6 +107,9 @@ func (t Tree) sides(ctx context.Context) (m marks, head, branch string, err erro
 	}
 	if head, err = t.work().line(ctx, "rev-parse", "--verify", "HEAD"); err == nil {
 		branch, err = t.work().branch(ctx)
+	}
+	if err == nil && branch == "" { // HEAD may have only some of the work
+		err = t.detached()
 	}
 	return m, head, branch, err
 }

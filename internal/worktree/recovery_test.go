@@ -42,6 +42,7 @@ func TestHalfTrashedWorktreeGoesEitherWay(t *testing.T) {
 func TestSettleTakesBackACutMergeButNoLaterEdit(t *testing.T) {
 	for name, c := range map[string]struct{ got, want string }{
 		"some files written":  {"echo agent >a; echo agent >c; rm b", ""},
+		"files cut short":     {"echo agent >a; printf age >b; : >c", ""},
 		"the index written":   {"git read-tree -m -u main rcd/work", ""},
 		"edited since":        {"echo agent >a; echo user >b; echo user >c", "M b\n?? c"},
 		"a folder made since": {"echo agent >c; rm b; mkdir b; echo user >b/x", "D b\n?? b/x"},

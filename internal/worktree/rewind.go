@@ -29,7 +29,15 @@ func (t Tree) Rewind(ctx context.Context, number int, confirm string) (protocol.
 	if err != nil {
 		return protocol.Change{}, err
 	}
-	return t.turnBack(ctx, now, changes, protocol.BeforeRewind, fmt.Sprintf("checkpoint %d", number), confirm)
+	originals, err := t.loadOriginals(ctx, number)
+	if err != nil {
+		return protocol.Change{}, err
+	}
+	result, err := t.turnBack(ctx, now, changes, protocol.BeforeRewind, fmt.Sprintf("checkpoint %d", number), confirm)
+	if err != nil || result.Undo == 0 {
+		return result, err
+	}
+	return result, t.putOriginals(originals, changes)
 }
 
 // Revert returns files, or whole folders, to the review's base.
@@ -128,7 +136,11 @@ func (t Tree) turnBack(ctx context.Context, now snapshot, changes []change, kind
 	if err != nil {
 		return result, err
 	}
-	if result.Undo, err = t.keep(ctx, before, kind, "return "+someOf(paths)+" to "+to); err != nil {
+	originals, err := t.storeOriginals(ctx, now.index, endangered)
+	if err != nil {
+		return result, err
+	}
+	if result.Undo, err = t.keep(ctx, before, originals, kind, "return "+someOf(paths)+" to "+to); err != nil {
 		return result, err
 	}
 	if err := t.apply(context.WithoutCancel(ctx), changes); err != nil {
@@ -194,6 +206,9 @@ func (t Tree) apply(ctx context.Context, changes []change) error {
 		for dir := filepath.Dir(path); dir != t.Path && dir != t.Dir && os.Remove(dir) == nil; {
 			dir = filepath.Dir(dir)
 		}
+	}
+	if len(entries) == 0 {
+		return nil
 	}
 	index, err := t.work().scratch("")
 	if err != nil {

@@ -2,10 +2,7 @@ package worktree
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,95 +18,6 @@ const (
 	maxRecordedFiles = 50_000
 )
 
-// A scratchIndex is an index of rcd's own. Commands that use it neither read
-// nor lock the user's.
-type scratchIndex struct {
-	git
-	path string
-}
-
-// scratch returns a copy of the index at from, or an empty one if there is none.
-func (g git) scratch(from string) (scratchIndex, error) {
-	dir, err := os.MkdirTemp("", "rcd-index-")
-	if err != nil {
-		return scratchIndex{}, err
-	}
-	path := filepath.Join(dir, "index")
-	index := scratchIndex{g.with("GIT_INDEX_FILE=" + path), path}
-	if err := copyIndex(from, path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		index.close()
-		return scratchIndex{}, err
-	}
-	return index, nil
-}
-
-func (x scratchIndex) close() { _ = os.RemoveAll(filepath.Dir(x.path)) }
-
-// write runs a command that rewrites the index, whole and with no side effects.
-func (x scratchIndex) write(ctx context.Context, stdin []string, args ...string) (string, error) {
-	return x.input(joinNUL(stdin)).line(ctx, append([]string{
-		"-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", "index.skipHash=true", "-c", "core.hooksPath=" + os.DevNull,
-	}, args...)...)
-}
-
-func (x scratchIndex) update(ctx context.Context, records []string, options ...string) error {
-	if len(records) == 0 {
-		return nil
-	}
-	_, err := x.write(ctx, records, append([]string{"update-index", "-z"}, options...)...)
-	return err
-}
-
-// reread drops the paths in drop, then reads those in add from disk, and returns the tree.
-func (x scratchIndex) reread(ctx context.Context, drop, add []string) (string, error) {
-	if err := x.update(ctx, drop, "--force-remove", "--stdin"); err != nil {
-		return "", err
-	}
-	if err := x.update(ctx, add, "--add", "--remove", "--replace", "--stdin"); err != nil {
-		return "", err
-	}
-	return x.write(ctx, nil, "write-tree", "--missing-ok")
-}
-
-// copyIndex keeps the time, by which git knows which entries it cannot trust.
-func copyIndex(from, to string) error {
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	info, err := source.Stat()
-	if err != nil {
-		return err
-	}
-	if err := writeNew(to, source, 0o600); err != nil {
-		return err
-	}
-	return os.Chtimes(to, time.Time{}, info.ModTime())
-}
-
-func writeNew(path string, content io.Reader, mode fs.FileMode) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, content)
-	return errors.Join(err, file.Close())
-}
-
-func (t Tree) indexPath() string {
-	if t.Private {
-		return filepath.Join(t.GitDir, "index")
-	}
-	dir := filepath.Join(t.Path, ".git")
-	if link, err := os.ReadFile(dir); err == nil {
-		if dir = strings.TrimRight(strings.TrimPrefix(string(link), "gitdir: "), "\r\n"); !filepath.IsAbs(dir) {
-			dir = filepath.Join(t.Path, dir)
-		}
-	}
-	return filepath.Join(dir, "index")
-}
-
 // A snapshot is the files on disk, less the ignored ones, as a git tree.
 type snapshot struct {
 	tree    string
@@ -124,7 +32,7 @@ func (t Tree) snapshot(ctx context.Context) (s snapshot, err error) {
 	if err := t.Check(); err != nil {
 		return s, err
 	}
-	if s.index, err = t.work().scratch(t.indexPath()); err != nil {
+	if s.index, err = t.currentIndex(ctx); err != nil {
 		return s, err
 	}
 	if err = s.take(ctx, t); err != nil {

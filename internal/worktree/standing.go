@@ -123,6 +123,10 @@ func (t Tree) Merged(ctx context.Context) bool {
 	if err != nil {
 		return false
 	}
+	branch, err := t.work().branch(ctx)
+	if err != nil || branch == "" {
+		return false
+	}
 	head, err := t.work().commit(ctx, "HEAD")
 	if err != nil || head == "" || m.merged == "" && head == m.base {
 		return false

@@ -1,0 +1,146 @@
+package worktree
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// A scratchIndex is an index of rcd's own. Commands that use it neither read
+// nor lock the user's.
+type scratchIndex struct {
+	git
+	path string
+}
+
+// scratch returns a copy of the index at from, or an empty one if there is none.
+func (g git) scratch(from string) (scratchIndex, error) {
+	dir, err := os.MkdirTemp("", "rcd-index-")
+	if err != nil {
+		return scratchIndex{}, err
+	}
+	path := filepath.Join(dir, "index")
+	index := scratchIndex{g.with("GIT_INDEX_FILE=" + path), path}
+	if err := copyIndex(from, path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		index.close()
+		return scratchIndex{}, err
+	}
+	return index, nil
+}
+
+func (x scratchIndex) close() { _ = os.RemoveAll(filepath.Dir(x.path)) }
+
+// write runs a command that rewrites the index, whole and with no side effects.
+func (x scratchIndex) write(ctx context.Context, stdin []string, args ...string) (string, error) {
+	return x.input(joinNUL(stdin)).line(ctx, append([]string{
+		"-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", "index.skipHash=true", "-c", "core.hooksPath=" + os.DevNull,
+	}, args...)...)
+}
+
+func (x scratchIndex) update(ctx context.Context, records []string, options ...string) error {
+	if len(records) == 0 {
+		return nil
+	}
+	_, err := x.write(ctx, records, append([]string{"update-index", "-z"}, options...)...)
+	return err
+}
+
+// reread drops the paths in drop, then reads those in add from disk, and returns the tree.
+func (x scratchIndex) reread(ctx context.Context, drop, add []string) (string, error) {
+	if err := x.update(ctx, drop, "--force-remove", "--stdin"); err != nil {
+		return "", err
+	}
+	if err := x.update(ctx, add, "--add", "--remove", "--replace", "--stdin"); err != nil {
+		return "", err
+	}
+	return x.write(ctx, nil, "write-tree", "--missing-ok")
+}
+
+// copyIndex keeps the time, by which git knows which entries it cannot trust.
+func copyIndex(from, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	info, err := source.Stat()
+	if err != nil {
+		return err
+	}
+	if err := writeNew(to, source, 0o600); err != nil {
+		return err
+	}
+	return os.Chtimes(to, time.Time{}, info.ModTime())
+}
+
+func writeNew(path string, content io.Reader, mode fs.FileMode) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close())
+}
+
+func (t Tree) indexPath() string {
+	if t.Private {
+		return filepath.Join(t.GitDir, "index")
+	}
+	dir := filepath.Join(t.Path, ".git")
+	if link, err := os.ReadFile(dir); err == nil {
+		if dir = strings.TrimRight(strings.TrimPrefix(string(link), "gitdir: "), "\r\n"); !filepath.IsAbs(dir) {
+			dir = filepath.Join(t.Path, dir)
+		}
+	}
+	return filepath.Join(dir, "index")
+}
+
+// Git reads every file that was written in the same second as the index, which after a
+// checkout can be all of them, until some command rewrites the index. rcd does not, so
+// it keeps a refreshed copy of the checkout's index, named for that version of it.
+func refreshedPath(index string, info fs.FileInfo) string {
+	return fmt.Sprintf("%s-rcd-%x-%x", index, info.ModTime().UnixNano(), info.Size())
+}
+
+// reserveRefreshed marks the index as a new checkout's, with an empty file where its copy will be.
+func (t Tree) reserveRefreshed() error {
+	info, err := os.Stat(t.indexPath())
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(refreshedPath(t.indexPath(), info), nil, 0o600)
+}
+
+// currentIndex returns a copy of the session's index.
+func (t Tree) currentIndex(ctx context.Context) (scratchIndex, error) {
+	g, path := t.work(), t.indexPath()
+	info, err := os.Stat(path)
+	if err != nil || time.Since(info.ModTime()) < time.Second {
+		return g.scratch(path)
+	}
+	refreshed := refreshedPath(path, info)
+	if kept, err := os.Stat(refreshed); err != nil {
+		return g.scratch(path)
+	} else if kept.Size() > 0 {
+		return g.scratch(refreshed)
+	}
+	index, err := g.scratch(path)
+	if err != nil {
+		return index, err
+	}
+	_, err = index.write(ctx, nil, "update-index", "-q", "--ignore-submodules", "--refresh")
+	if now, statErr := os.Stat(path); err == nil && statErr == nil && refreshedPath(path, now) == refreshed {
+		partial := refreshed + "." + rand.Text()
+		if copyIndex(index.path, partial) != nil || os.Rename(partial, refreshed) != nil {
+			_ = os.Remove(partial) // the next snapshot tries again
+		}
+	}
+	return index, nil
+}

@@ -1,0 +1,35 @@
+package worktree
+
+import (
+	"fmt"
+	"os"
+	"testing"
+)
+
+func TestRefreshedCopyOfTheIndexHidesNoChange(t *testing.T) {
+	tree := newTree(t)
+	sh(t, tree.Path, "touch -t 200001010000 "+tree.indexPath())
+	must(t, tree.reserveRefreshed())
+	for _, step := range []struct{ do, want string }{
+		{"true", ""},
+		{"echo same >a", "a"},
+		{"echo b >.gitignore; git rm -q --cached b; touch -t 200001010001 " + tree.indexPath(), ".gitignore a b"},
+	} {
+		sh(t, tree.Path, step.do)
+		index, err := os.Stat(tree.indexPath())
+		must(t, err)
+		review, err := tree.Review(t.Context(), 0)
+		must(t, err)
+		var paths []string
+		for _, file := range review.Files {
+			paths = append(paths, file.Path)
+		}
+		same(t, "changed after "+step.do, fmt.Sprint(paths), "["+step.want+"]")
+		if after, err := os.Stat(tree.indexPath()); err != nil || !os.SameFile(index, after) {
+			t.Errorf("the review rewrote the index (%v)", err)
+		}
+		if kept, err := os.Stat(refreshedPath(tree.indexPath(), index)); step.want == "" && (err != nil || kept.Size() == 0) {
+			t.Errorf("no refreshed copy was kept (%v)", err)
+		}
+	}
+}
