@@ -141,6 +141,16 @@ func TestConflictNamesTheFilesAndGoesToTheAgent(t *testing.T) {
 	wantSame(t, "the resolved file", w.ReadFile(w.Repo, "README.md"), "both\n")
 }
 
+func TestMergeWaitsForARebaseToFinish(t *testing.T) {
+	t.Parallel()
+	w := startBench(t)
+	commitFiles(w.Machine, w.dir, "a", "half\n")
+	commitFiles(w.Machine, w.dir, "a", "whole\n")
+	shellIn(w.Machine, w.dir, "git rebase -q --exec false main || true")
+	harness.Contains(t, w.Refused("merge", w.id), "in the middle of a rebase")
+	wantAbsent(t, w.Repo, "a")
+}
+
 func TestSquashingTwiceAndIntoABranchThatIsNotCheckedOut(t *testing.T) {
 	t.Parallel()
 	w := startBench(t)

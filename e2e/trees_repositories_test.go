@@ -36,11 +36,12 @@ var oddRepositories = []oddRepository{
 	{name: "linked worktree", make: "git -C repo switch -q -c parked; git -C repo worktree add -q ../ws main"},
 	{name: "worktree of a bare repository", make: "git clone -q --bare repo bare.git; git -C bare.git worktree add -q ../ws main"},
 	{name: "odd folder", make: "git clone -q repo './-a b%é\n日本'", workspace: "-a b%é\n日本"},
-	{name: "hostile settings", make: `git clone -q repo ws; cd ws; echo '* diff=odd' >.git/info/attributes
+	{name: "hostile settings", make: `git clone -q repo ws; cd ws; echo 'a diff=odd' >.git/info/attributes; echo '* -diff' >~/attributes
 		for pair in diff.external=false diff.odd.textconv=false color.ui=always color.diff=always color.status=always core.pager=false \
 			pager.diff=false diff.noprefix=true diff.mnemonicPrefix=true diff.renames=false diff.context=0 diff.relative=true \
 			status.showUntrackedFiles=no status.branch=true status.showStash=true log.showSignature=true merge.ff=false \
-			branch.main.mergeOptions=--squash core.abbrev=4 user.useConfigOnly=true; do git config "${pair%%=*}" "${pair#*=}"; done`},
+			branch.main.mergeOptions=--squash core.abbrev=4 core.ignoreStat=true core.bigFileThreshold=1 \
+			core.attributesFile=~/attributes user.useConfigOnly=true; do git config "${pair%%=*}" "${pair#*=}"; done`},
 }
 
 func TestEveryKindOfRepositoryGoesFromStartToMerge(t *testing.T) {

@@ -122,6 +122,20 @@ func TestRevertCanBeUndone(t *testing.T) {
 	wantSame(t, "the files after the undo", filesState(t, w.dir), before)
 }
 
+func TestUndoGivesBackWhatGitWouldAlter(t *testing.T) {
+	t.Parallel()
+	w := startBench(t, ".gitattributes", "* text=auto\nnotebook filter=strip\n", "notebook", "code\n")
+	w.Git(w.Repo, "config", "filter.strip.clean", "sed /output/d")
+	shellIn(w.Machine, w.dir, `printf 'new code\noutput\n' >notebook; printf 'a\r\n' >windows; echo k >key; chmod 400 key`)
+	before := filesState(t, w.dir)
+	w.Run("revert", w.id, ".")
+	w.wantChanged()
+	collectGarbage(w.Machine)
+	w.Run("rewind", w.id, "1")
+	wantSame(t, "the files after the undo", filesState(t, w.dir), before)
+	harness.Contains(t, shellIn(w.Machine, w.dir, "ls -l key"), "-r--------")
+}
+
 func TestCheckpointsRecordEachTurnAndRewindTellsTheAgent(t *testing.T) {
 	t.Parallel()
 	w := startBench(t, ".gitignore", "*.log\n")
