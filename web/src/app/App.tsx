@@ -7,6 +7,9 @@ import { NotificationsScreen } from "../notify/NotificationsScreen";
 import { Changes } from "../review/Changes";
 import { CheckpointsScreen } from "../review/CheckpointsScreen";
 import { TrashScreen } from "../review/TrashScreen";
+import { DecisionsScreen } from "../rules/DecisionsScreen";
+import { RulesScreen } from "../rules/RulesScreen";
+import { ImportScreen } from "../sessions/ImportScreen";
 import { NewSessionScreen } from "../sessions/NewSessionScreen";
 import { SessionScreen } from "../sessions/SessionScreen";
 import { Callout } from "../ui/Callout";
@@ -47,10 +50,14 @@ export function App() {
   );
 }
 
-function screenAt([screen, session, ...rest]: string[]) {
+function screenAt([screen, ...args]: string[]) {
+  const [session, ...rest] = args;
   if (screen === "new") return <NewSessionScreen />;
   if (screen === "devices") return <DevicesScreen />;
   if (screen === "notifications") return <NotificationsScreen />;
+  if (screen === "import" && args[0]) return <ImportScreen dir={args[0]} />;
+  if (screen === "rules") return <RulesScreen />;
+  if (screen === "decisions" && session) return <DecisionsScreen session={session} key={session} />;
   if (screen === "trash") return <TrashScreen />;
   if (screen === "session" && session) return <SessionScreen id={session} key={session} />;
   if (screen === "checkpoints" && session) return <CheckpointsScreen session={session} />;

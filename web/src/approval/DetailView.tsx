@@ -2,6 +2,7 @@ import { useMemo } from "preact/hooks";
 import { LineCells } from "../diff/LineCells";
 import { parseDiff } from "../diff/parse";
 import type { Detail } from "../protocol.gen";
+import { Markdown } from "../transcript/Markdown";
 import { type ShownBody, useBody } from "../transcript/useBody";
 import { Exact } from "../ui/Text";
 
@@ -15,6 +16,10 @@ export function ShownDetail({ detail, body }: { detail: Detail; body: ShownBody 
     <>
       {detail.kind === "diff" ? (
         <Diff text={body.text} />
+      ) : detail.kind === "markdown" ? (
+        <div class="document">
+          <Markdown text={body.text} />
+        </div>
       ) : (
         <pre class="command">
           <Exact>{body.text}</Exact>

@@ -1,5 +1,6 @@
 import { signal } from "@preact/signals";
 import {
+  type Attachment,
   type Command,
   type Created,
   type DecideArgs,
@@ -13,8 +14,8 @@ import { Disconnected, Refusal, type Trouble, troubleOf } from "./trouble";
 
 /** What a person wrote or decided, which must not be lost with the connection. */
 export type Letter =
-  | { readonly op: "session.new"; readonly args: NewSessionArgs }
-  | { readonly op: "session.send"; readonly args: SendArgs }
+  | { readonly op: "session.new"; readonly args: NewSessionArgs; readonly files?: readonly Attachment[] }
+  | { readonly op: "session.send"; readonly args: SendArgs; readonly files?: readonly Attachment[] }
   | { readonly op: "approval.decide"; readonly args: DecideArgs; readonly session: string; readonly summary: string };
 
 export type Entry = Letter & {
@@ -142,7 +143,11 @@ export function sessionOf(letter: Letter): string | undefined {
 export function typedText({ op, args }: Letter): string {
   if (op === "session.send") return args.text;
   if (op === "session.new") return args.prompt ?? "";
-  return args.input === undefined ? (args.reason ?? "") : JSON.stringify(args.input);
+  return args.input === undefined ? (args.reason ?? args.answers?.flat().join("\n") ?? "") : JSON.stringify(args.input);
+}
+
+export function filesOf(letter: Letter): readonly Attachment[] | undefined {
+  return letter.op === "approval.decide" ? undefined : letter.files;
 }
 
 /** A session's prompts go one at a time, to keep their order. Nothing else waits its turn. */

@@ -10,6 +10,7 @@ import { Empty } from "../ui/Empty";
 import { count } from "../ui/format";
 import { Icon } from "../ui/Icon";
 import { Text } from "../ui/Text";
+import { NotifyInvitation } from "./NotifyInvitation";
 import { SessionList } from "./SessionList";
 import { Waiting } from "./Waiting";
 
@@ -55,6 +56,11 @@ export function HomeScreen() {
         <div class="column">
           <Waiting machines={all.filter(({ refusal }) => !refusal.value)} />
           {!empty && <SessionList machines={known} />}
+          {!empty && target && (
+            <DaemonContext.Provider value={target} key={target}>
+              <NotifyInvitation />
+            </DaemonContext.Provider>
+          )}
           {empty && known.some(({ live }) => live.value) && (
             <Empty title="No sessions yet">Start one, and say what you want done.</Empty>
           )}

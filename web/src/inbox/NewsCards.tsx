@@ -6,6 +6,7 @@ import type { Session } from "../protocol.gen";
 import { Counts } from "../review/files";
 import { Callout } from "../ui/Callout";
 import { Card } from "../ui/Card";
+import { Choices } from "../ui/Choices";
 import { capitalized, count } from "../ui/format";
 import { useAction } from "../ui/hooks";
 import { Text } from "../ui/Text";
@@ -30,14 +31,14 @@ export function FailureCard({ session, source }: Props) {
         <Text>{capitalized(failure?.message ?? last_turn?.text ?? "")}</Text>
       </p>
       <Callout level="error" trouble={action.trouble} />
-      <div class="pair">
+      <Choices>
         <Dismiss session={session} />
         {failure && (
           <button type="button" class="button" disabled={action.busy} onClick={resume}>
             Resume
           </button>
         )}
-      </div>
+      </Choices>
     </Card>
   );
 }
@@ -56,17 +57,17 @@ export function ReviewCard({ session, source }: Props) {
           <Text>{last_turn.text}</Text>
         </p>
       )}
-      <div class="pair">
+      <Choices>
         <Dismiss session={session} />
         <a class="button tinted" href={pathTo(useDaemon(), "changes", id, "0")}>
           Review
         </a>
-      </div>
+      </Choices>
     </Card>
   );
 }
 
-function Dismiss({ session }: { session: Session }) {
+export function Dismiss({ session }: { session: Session }) {
   const { handled } = useDaemon();
   return (
     <button type="button" class="button" onClick={() => handled.add(session)}>

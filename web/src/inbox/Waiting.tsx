@@ -5,13 +5,14 @@ import { ApprovalCard } from "../approval/ApprovalCard";
 import type { Daemon } from "../client/daemon";
 import { sessionOf } from "../client/outbox";
 import type { Session } from "../protocol.gen";
+import { LimitCard } from "../sessions/LimitCard";
 import { SetupFailed } from "../sessions/SetupFailed";
 import { Unsent } from "../sessions/Unsent";
 import { Callout } from "../ui/Callout";
 import { Icon } from "../ui/Icon";
 import { Text } from "../ui/Text";
 import { type Matter, mattersOf } from "./matters";
-import { FailureCard, ReviewCard } from "./NewsCards";
+import { Dismiss, FailureCard, ReviewCard } from "./NewsCards";
 
 /** All that needs a person, answerable in place. */
 export function Waiting({ machines }: { machines: readonly Daemon[] }) {
@@ -61,6 +62,12 @@ function MatterCard({ matter }: { matter: Matter }) {
       return <ApprovalCard approval={matter.approval} source={source} />;
     case "setup":
       return <SetupFailed session={session} source={source} />;
+    case "limit":
+      return (
+        <LimitCard session={session} limit={session.limit ?? {}} source={source}>
+          <Dismiss session={session} />
+        </LimitCard>
+      );
     case "failure":
       return <FailureCard session={session} source={source} />;
     case "review":

@@ -4,11 +4,11 @@ import type { Approval, Session } from "../protocol.gen";
 /** Something that waits on a person. */
 export type Matter = { readonly key: string; readonly daemon: Daemon; readonly session: Session } & (
   | { readonly kind: "approval"; readonly approval: Approval }
-  | { readonly kind: "setup" | "failure" | "review" }
+  | { readonly kind: "setup" | "limit" | "failure" | "review" }
 );
 
 /** An agent that is blocked comes before one that has finished. */
-const urgency: Matter["kind"][] = ["approval", "setup", "failure", "review"];
+const urgency: Matter["kind"][] = ["approval", "setup", "limit", "failure", "review"];
 
 /** The most urgent first and, among equals, the longest waiting, so that a newcomer does not push in. */
 export function mattersOf(machines: readonly Daemon[]): Matter[] {
@@ -28,9 +28,10 @@ function mattersIn(daemon: Daemon, session: Session): Matter[] {
   return kind ? [{ key: `${kind} ${session.id}`, daemon, session, kind }] : [];
 }
 
-function newsKind({ state, last_turn, changes }: Session): "failure" | "review" | null {
+function newsKind({ state, last_turn, changes, limit }: Session): "limit" | "failure" | "review" | null {
   if (state === "failed") return "failure";
   if (state !== "idle" && state !== "stopped") return null;
+  if (limit) return limit.awaited ? null : "limit";
   if (last_turn?.outcome === "failed" || (last_turn?.outcome === "cut" && state === "idle")) return "failure";
   return last_turn?.outcome === "done" && changes ? "review" : null;
 }

@@ -9,7 +9,7 @@ import { ForgetMachine } from "./ForgetMachine";
 import { LinkLabel } from "./LinkLabel";
 
 /** The pages that each machine has. */
-const pages = { notifications: "Notifications", devices: "Devices", trash: "Trash and disk" };
+const pages = { notifications: "Notifications", rules: "Always allowed", devices: "Devices", trash: "Trash and disk" };
 
 export function MachinesScreen() {
   return (

@@ -3,14 +3,17 @@ import { daemons, useDaemon } from "../app/daemons";
 import { homePath, pathTo, replaceRoute } from "../app/route";
 import { Screen } from "../app/Screen";
 import type { Daemon } from "../client/daemon";
-import { typedText } from "../client/outbox";
+import { filesOf, typedText } from "../client/outbox";
 import { type Trouble, troubleOf } from "../client/trouble";
+import { AttachButton, Attached, useAttaching } from "../composer/Attach";
+import { useDraft } from "../composer/draft";
 import type { Machine, Workspace } from "../protocol.gen";
 import { load, save } from "../storage";
 import { Callout } from "../ui/Callout";
 import { Empty, Loading } from "../ui/Empty";
 import { Checkbox, Select, TextArea, TextField } from "../ui/fields";
 import { useStored } from "../ui/hooks";
+import { Icon } from "../ui/Icon";
 import { Text } from "../ui/Text";
 import { Unsent } from "./Unsent";
 
@@ -59,7 +62,8 @@ function MachineChoice() {
 
 function Form({ machine, first }: { machine: Machine; first: Workspace }) {
   const daemon = useDaemon();
-  const [prompt, setPrompt] = useStored("draft", "");
+  const draft = useDraft("draft", daemon.key("files"));
+  const attaching = useAttaching(draft);
   const [choice, setChoice] = useStored(daemon.key("choice"), { dir: "", agent: "", model: "" });
   const [extra, setExtra] = useState({ title: "", base: "", takeOver: false });
   const [trouble, setTrouble] = useState<Trouble>();
@@ -74,27 +78,28 @@ function Form({ machine, first }: { machine: Machine; first: Workspace }) {
     if (sent?.created) replaceRoute(pathTo(daemon, "session", sent.created.id));
     if (sent?.state === "refused") {
       setTrouble(sent.trouble);
-      setPrompt(typedText(sent));
+      draft.takeBack(typedText(sent), filesOf(sent));
       daemon.outbox.discard(sent.id);
     }
   }, [sent?.state]);
 
   const start = (event: Event) => {
     event.preventDefault();
-    if (sent) return;
+    if (sent || attaching.busy) return;
     const base = workspace.mode === "worktree" ? extra.base.trim() : "";
     const args = {
       dir: workspace.dir,
       agent,
-      prompt: prompt.trim(),
+      prompt: draft.text.trim(),
+      attachments: draft.files.map(({ id }) => id),
       title: extra.title.trim(),
       model: choice.model.trim(),
       ...(base && extra.takeOver ? { branch: base } : { base }),
     };
     try {
-      setSentID(daemon.outbox.add({ op: "session.new", args }));
+      setSentID(daemon.outbox.add({ op: "session.new", args, files: draft.files }));
       save("machine", daemon.paired.id);
-      setPrompt("");
+      draft.clear();
       setTrouble(undefined);
     } catch (error) {
       setTrouble(troubleOf(error));
@@ -106,17 +111,21 @@ function Form({ machine, first }: { machine: Machine; first: Workspace }) {
       <main class="scroll">
         <div class="column">
           {sent ? (
-            <Unsent entry={sent} onEdit={setPrompt} />
+            <Unsent entry={sent} onEdit={draft.takeBack} />
           ) : (
-            <TextArea
-              focused
-              rows={4}
-              label="Prompt"
-              placeholder="What should the agent do?"
-              value={prompt}
-              onChange={setPrompt}
-            />
+            <div class="composer first" onPaste={(event) => attaching.attach(event.clipboardData?.files)}>
+              <TextArea
+                focused
+                rows={3}
+                label="Prompt"
+                placeholder="What should the agent do?"
+                value={draft.text}
+                onChange={draft.setText}
+              />
+              {daemon.client.can("attachment.upload") && <AttachButton attaching={attaching} />}
+            </div>
           )}
+          <Attached draft={draft} attaching={attaching} />
           <Callout level="error" trouble={trouble} />
           <div class="list">
             <MachineChoice />
@@ -170,10 +179,16 @@ function Form({ machine, first }: { machine: Machine; first: Workspace }) {
             {workspace.mode === "worktree" ? "Works on its own branch, in a new worktree of " : "Works directly in "}
             <Text>{workspace.dir}</Text>
           </p>
+          {machine.agents.some(({ available, capabilities }) => available && capabilities?.includes("import")) && (
+            <a class="link" href={pathTo(daemon, "import", workspace.dir)}>
+              Continue one from a terminal
+              <Icon name="forward" />
+            </a>
+          )}
         </div>
       </main>
       <footer class="dock">
-        <button type="submit" class="button primary" disabled={!!sent}>
+        <button type="submit" class="button primary" disabled={!!sent || attaching.busy}>
           Start
         </button>
       </footer>

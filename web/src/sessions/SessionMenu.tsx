@@ -1,14 +1,14 @@
 import { useState } from "preact/hooks";
 import { useDaemon } from "../app/daemons";
-import { homePath } from "../app/route";
+import { homePath, pathTo } from "../app/route";
 import type { Session } from "../protocol.gen";
 import { change } from "../review/change";
 import { Callout } from "../ui/Callout";
 import { Facts } from "../ui/Facts";
 import { TextField } from "../ui/fields";
-import { usageText } from "../ui/format";
 import { useAction } from "../ui/hooks";
 import { FormSheet, Sheet } from "../ui/Sheet";
+import { usageFacts } from "./usage";
 
 interface Props {
   session: Session;
@@ -34,7 +34,8 @@ export function SessionMenu({ session, onClose }: Props) {
           Model: session.model,
           Branch: session.branch,
           Folder: session.dir,
-          Usage: session.usage && usageText(session.usage),
+          ...usageFacts(session),
+          "At the desk": session.capabilities?.includes("handoff") ? `rcd handoff ${session.slug}` : undefined,
         }}
       />
       <Callout level="error" trouble={action.trouble} />
@@ -42,6 +43,11 @@ export function SessionMenu({ session, onClose }: Props) {
         <button type="button" class="row" onClick={() => setRenaming(true)}>
           Rename
         </button>
+        {client.can("audit") && (
+          <a class="row" href={pathTo(daemon, "decisions", session.id)}>
+            Decisions
+          </a>
+        )}
         <button type="button" class="row" disabled={action.busy} onClick={toggle}>
           {running ? "Stop the agent" : "Resume the agent"}
         </button>

@@ -4,16 +4,18 @@ import { homePath, pathTo, route } from "../app/route";
 import { Screen } from "../app/Screen";
 import { ApprovalCard } from "../approval/ApprovalCard";
 import { type Entry, sessionOf } from "../client/outbox";
+import { Composer } from "../composer/Composer";
+import { useDraft } from "../composer/draft";
 import type { Approval, Failure, Session } from "../protocol.gen";
 import { TranscriptView } from "../transcript/TranscriptView";
 import { Callout } from "../ui/Callout";
 import { Empty } from "../ui/Empty";
-import { useMark, useStored } from "../ui/hooks";
+import { useMark } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Output } from "../ui/Output";
 import { Text } from "../ui/Text";
-import { Composer } from "./Composer";
 import { ErrorCount } from "./ErrorCount";
+import { LimitCard } from "./LimitCard";
 import { Queued } from "./Queued";
 import { SessionMenu } from "./SessionMenu";
 import { SetupFailed } from "./SetupFailed";
@@ -41,11 +43,10 @@ export function SessionScreen({ id }: { id: string }) {
 /** Session is undefined after a reload with no connection, when the outbox and the composer still work. */
 function Conversation({ id, session }: { id: string; session?: Session }) {
   const daemon = useDaemon();
-  const [draft, setDraft] = useStored(daemon.key(`draft/${id}`), "");
+  const draft = useDraft(daemon.key(`draft/${id}`), daemon.key(`files/${id}`));
   const [menuOpen, setMenuOpen] = useState(false);
   const [sent, setSent] = useState(0);
   useMark(daemon.read, session);
-  const takeBack = (text: string) => setDraft(draft ? `${draft}\n\n${text}` : text);
 
   const onItsCard = (entry: Entry) =>
     entry.op === "approval.decide" &&
@@ -83,16 +84,20 @@ function Conversation({ id, session }: { id: string; session?: Session }) {
       }
     >
       <main class="fill">
-        <TranscriptView transcript={daemon.transcript(id)} sent={sent}>
+        <TranscriptView
+          transcript={daemon.transcript(id)}
+          sent={sent}
+          failure={session?.setup === "failed" ? undefined : session?.failure?.message}
+        >
           {session && <Present session={session} />}
           {session?.queue.map((prompt) => (
-            <Queued session={id} prompt={prompt} key={prompt.id} />
+            <Queued session={id} prompt={prompt} draft={draft} key={prompt.id} />
           ))}
           {unsent.map((entry) => (
-            <Unsent entry={entry} onEdit={takeBack} key={entry.id} />
+            <Unsent entry={entry} onEdit={draft.takeBack} key={entry.id} />
           ))}
         </TranscriptView>
-        <Composer id={id} state={session?.state} draft={draft} onDraft={setDraft} onSent={() => setSent(sent + 1)} />
+        <Composer id={id} session={session} draft={draft} onSent={() => setSent(sent + 1)} />
       </main>
       {session && menuOpen && <SessionMenu session={session} onClose={() => setMenuOpen(false)} />}
     </Screen>
@@ -112,8 +117,12 @@ function Present({ session }: { session: Session }) {
           <Text>{session.activity || (session.state === "starting" ? "Starting" : "Working")}</Text>
         </p>
       )}
-      {session.setup === "failed" && <SetupFailed session={session} />}
-      {session.failure && <Failed failure={session.failure} />}
+      {session.setup === "failed" ? (
+        <SetupFailed session={session} />
+      ) : (
+        session.failure && <Failed failure={session.failure} />
+      )}
+      {session.limit && <LimitCard session={session} limit={session.limit} />}
       {[...session.approvals]
         .sort((a, b) => named(a) - named(b))
         .map((approval) => (

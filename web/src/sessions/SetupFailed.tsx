@@ -3,6 +3,7 @@ import { useDaemon } from "../app/daemons";
 import type { Session } from "../protocol.gen";
 import { Callout } from "../ui/Callout";
 import { Card } from "../ui/Card";
+import { Choices } from "../ui/Choices";
 import { useAction } from "../ui/hooks";
 
 export function SetupFailed({ session, source }: { session: Session; source?: ComponentChildren }) {
@@ -13,14 +14,14 @@ export function SetupFailed({ session, source }: { session: Session; source?: Co
     <Card look="failure" title="The setup failed" source={source}>
       <p class="excerpt">Prompts wait until it has run or is skipped. Its output is in the transcript.</p>
       <Callout level="error" trouble={action.trouble} />
-      <div class="pair">
+      <Choices>
         <button type="button" class="button" disabled={action.busy} onClick={retry(true)}>
           Skip it
         </button>
         <button type="button" class="button tinted" disabled={action.busy} onClick={retry(false)}>
           Run it again
         </button>
-      </div>
+      </Choices>
     </Card>
   );
 }

@@ -1,22 +1,21 @@
 // What waits in the outbox, and what the daemon refused.
 import { useDaemon } from "../app/daemons";
-import { canDiscard, type Entry, typedText } from "../client/outbox";
+import { canDiscard, type Entry, filesOf, typedText } from "../client/outbox";
 import type { Trouble } from "../client/trouble";
+import type { Draft } from "../composer/draft";
+import { Bubble } from "../transcript/Bubble";
 import { Callout } from "../ui/Callout";
-import { Text } from "../ui/Text";
 
 interface Props {
   entry: Entry;
   /** Takes back the text of a prompt that was not sent. */
-  onEdit?: (text: string) => void;
+  onEdit?: Draft["takeBack"];
 }
 
 export function Unsent({ entry, onEdit }: Props) {
   return (
     <div class="prompt unsent">
-      <div class="bubble plain" dir="auto">
-        <Text>{describe(entry)}</Text>
-      </div>
+      <Bubble text={describe(entry)} files={filesOf(entry)} />
       <EntryStatus entry={entry} onEdit={entry.op === "approval.decide" ? undefined : onEdit} />
       <Callout level="error" trouble={troubleWith(entry)} />
     </div>
@@ -33,7 +32,11 @@ export function EntryStatus({ entry, onEdit }: Props) {
         {statusOf(entry, client.ready.value)}
       </span>
       {canDiscard(entry) && onEdit && (
-        <button type="button" class="link" onClick={() => outbox.discard(entry.id) && onEdit(typedText(entry))}>
+        <button
+          type="button"
+          class="link"
+          onClick={() => outbox.discard(entry.id) && onEdit(typedText(entry), filesOf(entry))}
+        >
           Edit
         </button>
       )}
@@ -47,13 +50,13 @@ export function EntryStatus({ entry, onEdit }: Props) {
 }
 
 function verdictName(verdict: string): string {
-  return verdict === "deny" ? "Deny" : "Allow";
+  return verdict === "deny" ? "Deny" : verdict === "reply" ? "Answer" : "Allow";
 }
 
 function describe(entry: Entry): string {
   const text = typedText(entry);
   if (entry.op === "approval.decide") return text ? `${entry.summary}\n${text}` : entry.summary;
-  return text || "New session";
+  return entry.op === "session.new" ? text || "New session" : text;
 }
 
 function statusOf({ state, trouble }: Entry, connected: boolean): string {

@@ -1,20 +1,26 @@
 import { useDaemon } from "../app/daemons";
 import { DetailView } from "../approval/DetailView";
-import type { Approval, ApprovalState, Body, Item, Outcome, Tool, ToolStatus, Turn } from "../protocol.gen";
+import type { Body, Item, Outcome, Tool, ToolStatus, Turn } from "../protocol.gen";
+import { contextText, usageText } from "../sessions/usage";
 import { Callout } from "../ui/Callout";
 import { Fold } from "../ui/Fold";
-import { capitalized, moment, usageText } from "../ui/format";
-import { Icon, type IconName } from "../ui/Icon";
+import { capitalized, moment } from "../ui/format";
+import type { IconName } from "../ui/Icon";
 import { Output } from "../ui/Output";
 import { Text } from "../ui/Text";
+import { Bubble } from "./Bubble";
+import { Line } from "./Line";
 import { Markdown } from "./Markdown";
 import type { Row } from "./rows";
+import { Settled } from "./Settled";
+import { TaskList } from "./TaskList";
 import { stepBytes, useBody } from "./useBody";
 
 export function ItemRow({ row: { first: item, parts } }: { row: Row }) {
   if (item.tool) return <ToolCall item={item} tool={item.tool} />;
   if (item.approval) return <Settled item={item} approval={item.approval} />;
   if (item.turn) return <TurnEnd item={item} turn={item.turn} />;
+  if (item.kind === "tasks") return item.tasks ? <TaskList tasks={item.tasks} /> : null;
   if (item.kind === "user") return <Prompt item={item} />;
   if (item.kind === "text") return <Prose parts={parts} />;
   if (item.kind === "thinking") return <Thought parts={parts} />;
@@ -31,9 +37,7 @@ function Prompt({ item }: { item: Item }) {
   const sender = item.by && (daemon.isThisDevice(item.by.device) ? "You" : item.by.name);
   return (
     <div class="prompt">
-      <div class="bubble plain" dir="auto">
-        <Text>{text}</Text>
-      </div>
+      <Bubble text={text} files={item.attachments} session={item.session} />
       {rest}
       <p class="meta">
         {sender && <Text>{`${sender} · `}</Text>}
@@ -63,22 +67,6 @@ function Thought({ parts }: { parts: Item[] }) {
   );
 }
 
-function Line({ icon, text, note }: { icon: IconName; text: string; note?: string }) {
-  return (
-    <>
-      <Icon name={icon} />
-      <span class="clip">
-        <Text>{text}</Text>
-      </span>
-      {note && (
-        <span class="note">
-          <Text>{note}</Text>
-        </span>
-      )}
-    </>
-  );
-}
-
 const toolLooks: Record<ToolStatus, { icon: IconName; note?: string }> = {
   running: { icon: "clock" },
   done: { icon: "check" },
@@ -89,8 +77,15 @@ const toolLooks: Record<ToolStatus, { icon: IconName; note?: string }> = {
 
 function ToolCall({ item, tool }: { item: Item; tool: Tool }) {
   const look = toolLooks[tool.status] ?? toolLooks.unknown;
+  // An agent reads the output of its own failed calls. That of a failed setup is for the person.
+  const needsReading = tool.name === "Setup" && tool.status === "failed";
   return (
-    <Fold class={`tool ${tool.status}`} summary={<Line {...look} text={item.text || tool.name} />}>
+    <Fold
+      class={`tool ${tool.status}`}
+      startOpen={needsReading}
+      key={needsReading}
+      summary={<Line {...look} text={item.text || tool.name} />}
+    >
       <DetailView detail={tool.detail} />
       {tool.output?.text && <ToolOutput body={tool.output} />}
     </Fold>
@@ -109,35 +104,6 @@ function ToolOutput({ body }: { body: Body }) {
   );
 }
 
-const settlements: Partial<Record<ApprovalState, string>> = {
-  allowed: "Allowed",
-  denied: "Denied",
-  expired: "Denied: nobody answered",
-  closed: "Closed without an answer",
-};
-
-function Settled({ item, approval }: { item: Item; approval: Approval }) {
-  const daemon = useDaemon();
-  const verdict = approval.edited ? "Edited and allowed" : (settlements[approval.state] ?? approval.state);
-  const text = `${verdict}${approval.by ? ` by ${daemon.who(approval.by)}` : ""}${approval.reason ? `: ${approval.reason}` : ""}`;
-  const note = item.delivery_unknown ? "Delivery unknown" : undefined;
-  return (
-    <Fold
-      class={`verdict ${approval.state}`}
-      summary={<Line icon={approval.state === "allowed" ? "check" : "close"} text={text} note={note} />}
-    >
-      <DetailView detail={approval.detail} />
-      {approval.edited && <p class="meta">What ran instead</p>}
-      {approval.edited && <DetailView detail={approval.edited} />}
-      {approval.reason && (
-        <p class="plain">
-          <Text>{approval.reason}</Text>
-        </p>
-      )}
-    </Fold>
-  );
-}
-
 const outcomes: Record<Outcome, string> = {
   done: "Done",
   interrupted: "Interrupted",
@@ -146,13 +112,14 @@ const outcomes: Record<Outcome, string> = {
 };
 
 function TurnEnd({ item, turn }: { item: Item; turn: Turn }) {
-  const failed = turn.outcome === "failed" || turn.outcome === "cut";
   return (
     <>
-      {failed && item.text && <Callout level="error" trouble={{ message: capitalized(item.text) }} />}
+      {turn.outcome === "failed" && item.text && (
+        <Callout level="error" trouble={{ message: capitalized(item.text) }} />
+      )}
       <p class={`turn-end meta ${turn.outcome}`}>
-        {outcomes[turn.outcome] ?? turn.outcome}
-        {turn.usage && ` · ${usageText(turn.usage)}`}
+        {outcomes[turn.outcome] ?? turn.outcome} · {usageText(turn.usage)}
+        {turn.context && ` · context ${contextText(turn.context)}`}
       </p>
     </>
   );

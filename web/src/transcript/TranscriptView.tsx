@@ -20,16 +20,19 @@ interface Props {
   transcript: Transcript;
   /** Returns the view to the end whenever it changes. */
   sent: number;
+  /** The message of a failure that the children show, and that the last item then need not repeat. */
+  failure?: string;
   /** What comes after the last item. */
   children: ComponentChildren;
 }
 
-export function TranscriptView({ transcript, sent, children }: Props) {
+export function TranscriptView({ transcript, sent, failure, children }: Props) {
   useEffect(() => transcript.follow(), [transcript]);
   useEffect(() => void richText(), []); // alongside the history
   const ready = useDaemon().client.ready.value;
   const items = transcript.items.value;
-  const rows = useMemo(() => rowsOf(items), [items]);
+  const repeats = !!failure && !!items.at(-1)?.text.toLowerCase().startsWith(failure.toLowerCase());
+  const rows = useMemo(() => rowsOf(repeats ? items.slice(0, -1) : items), [items, repeats]);
 
   /** The key of the first row shown. The window stays there while the reader is not at the end. */
   const top = useRef<string | undefined>(undefined);

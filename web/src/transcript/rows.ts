@@ -7,11 +7,14 @@ export interface Row {
   readonly parts: Item[];
 }
 
-/** Open approvals are left out: they come with the session, so that none hides in unloaded history. */
+/**
+ * The cards of open approvals come with the session, so that none hides in unloaded history.
+ * Only a sub-agent's has a row too, which shows whose it is.
+ */
 export function rowsOf(items: readonly Item[]): Row[] {
   const rows = new Map<string, Row>();
   for (const item of items) {
-    if (item.approval?.state === "open") continue;
+    if (item.approval?.state === "open" && !item.parent) continue;
     const key = item.group ? `group ${item.group}` : item.id;
     const row = rows.get(key) ?? { key, first: item, parts: [] };
     row.parts.push(item);

@@ -30,7 +30,9 @@ export function useFollowEnd(complete: () => boolean) {
     const element = scroller.current;
     if (!element) return;
     const shift = view.following ? element.scrollHeight : drift(view.anchor);
-    if (shift !== 0) element.scrollTop += shift;
+    // Where the content has shrunk, the browser has already pulled the view back to its end.
+    const pulledBack = element.scrollHeight - element.scrollTop - element.clientHeight < 1;
+    if (shift !== 0) element.scrollTop = Math.max(element.scrollTop, pulledBack ? view.scrollTop : 0) + shift;
     view.scrollTop = element.scrollTop;
     view.anchor = view.following ? undefined : anchorIn(element);
   };

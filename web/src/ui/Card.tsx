@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { Text } from "./Text";
 
 interface Props {
-  look: "approval" | "failure" | "review";
+  look: `approval ${string}` | "failure" | "limit" | "review";
   title: string;
   /** Stands opposite the title. */
   note?: ComponentChildren;

@@ -1,4 +1,5 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { Text } from "./Text";
 
 interface FieldProps {
   label: string;
@@ -98,6 +99,42 @@ export function Checkbox({
     <label class="row">
       <span class="row-text">{label}</span>
       <input type="checkbox" checked={checked} onChange={(event) => onChange(event.currentTarget.checked)} />
+    </label>
+  );
+}
+
+interface PickProps {
+  label: string;
+  description?: string;
+  /** Shared by rows of which only one can be chosen. */
+  group?: string;
+  checked: boolean;
+  disabled?: boolean;
+  onChange: (on: boolean) => void;
+}
+
+/** One of several options. */
+export function Pick({ label, description, group, checked, disabled, onChange }: PickProps) {
+  return (
+    <label class="row pick">
+      <input
+        type={group ? "radio" : "checkbox"}
+        name={group}
+        aria-label={label}
+        checked={checked}
+        disabled={disabled}
+        onChange={(event) => onChange(event.currentTarget.checked)}
+      />
+      <span class="row-text" dir="auto">
+        <span class="row-title">
+          <Text>{label}</Text>
+        </span>
+        {description && (
+          <span class="meta">
+            <Text>{description}</Text>
+          </span>
+        )}
+      </span>
     </label>
   );
 }

@@ -1,5 +1,3 @@
-import type { Usage } from "../protocol.gen";
-
 /** A span of time in its one largest unit. */
 export function span(ms: number): string {
   const seconds = Math.max(0, Math.floor(ms / 1000));
@@ -27,12 +25,6 @@ export function size(bytes: number): string {
 
 export function count(n: number, noun: string): string {
   return `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
-}
-
-export function usageText({ input_tokens, output_tokens, cost_usd }: Usage): string {
-  const compact = (n: number) => n.toLocaleString("en", { notation: "compact" });
-  const tokens = `${compact(input_tokens)} tokens in, ${compact(output_tokens)} out`;
-  return cost_usd === undefined ? tokens : `${tokens} · $${cost_usd.toFixed(cost_usd < 0.1 ? 4 : 2)}`;
 }
 
 export function capitalized(text: string): string {

@@ -62,12 +62,15 @@ export function useQuery<T>(fetch: () => Promise<T>, inputs: readonly unknown[])
 }
 
 /** State that survives a reload. The empty value takes no storage. */
-export function useStored<T>(key: string, empty: T): [T, (value: T) => void] {
+export function useStored<T>(key: string, empty: T): [T, (next: T | ((now: T) => T)) => void] {
   const [value, setValue] = useState(() => load<T>(key) ?? empty);
-  const store = (next: T) => {
-    setValue(next);
-    if (JSON.stringify(next) === JSON.stringify(empty)) remove(key);
-    else save(key, next);
+  // A task may end after its screen has closed, and must still store what it has.
+  const latest = useRef(value);
+  const store = (next: T | ((now: T) => T)) => {
+    latest.current = next instanceof Function ? next(latest.current) : next;
+    setValue(latest.current);
+    if (JSON.stringify(latest.current) === JSON.stringify(empty)) remove(key);
+    else save(key, latest.current);
   };
   return [value, store];
 }

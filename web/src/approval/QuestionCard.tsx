@@ -1,0 +1,88 @@
+import { useId, useState } from "preact/hooks";
+import type { Question } from "../protocol.gen";
+import { Choices } from "../ui/Choices";
+import { Pick, TextArea } from "../ui/fields";
+import { Text } from "../ui/Text";
+import { AskingCard, type AskingProps, useDeciding } from "./asking";
+
+interface Reply {
+  readonly chosen: readonly string[];
+  /** A person's own words. */
+  readonly own: string;
+}
+
+const blank: Reply = { chosen: [], own: "" };
+
+/** An agent's questions, which are answered together. */
+export function QuestionCard({ approval, source }: AskingProps) {
+  const deciding = useDeciding(approval);
+  const questions = approval.questions ?? [];
+  const [replies, setReplies] = useState(() => questions.map(() => blank));
+  const answers = replies.map(({ chosen, own }) => [...chosen, own.trim()].filter(Boolean));
+
+  const controls = (
+    <>
+      {questions.map((question, i) => (
+        <QuestionForm
+          question={question}
+          reply={replies[i] ?? blank}
+          onChange={(reply) => setReplies(replies.with(i, reply))}
+        />
+      ))}
+      <Choices>
+        <button type="button" class="button" onClick={() => deciding.decide(() => ({ verdict: "deny" }))}>
+          Skip
+        </button>
+        <button
+          type="button"
+          class="button primary"
+          disabled={answers.some((answer) => answer.length === 0)}
+          onClick={() => deciding.decide(() => ({ verdict: "reply", answers }))}
+        >
+          Answer
+        </button>
+      </Choices>
+    </>
+  );
+  const title = questions.length > 1 ? `The agent has ${questions.length} questions` : "The agent has a question";
+  return <AskingCard {...{ approval, source, deciding, controls, title }} />;
+}
+
+interface FormProps {
+  question: Question;
+  reply: Reply;
+  onChange: (reply: Reply) => void;
+}
+
+function QuestionForm({ question: { header, text, options = [], multiple }, reply, onChange }: FormProps) {
+  const group = useId();
+  const choose = (label: string, on: boolean) => {
+    const others = reply.chosen.filter((other) => other !== label);
+    onChange(multiple ? { ...reply, chosen: on ? [...others, label] : others } : { chosen: [label], own: "" });
+  };
+  return (
+    <fieldset class="stack">
+      <legend class="plain" dir="auto">
+        <Text>{text}</Text>
+        {multiple && <span class="meta"> Choose any.</span>}
+      </legend>
+      <div class="list">
+        {options.map(({ label, description }) => (
+          <Pick
+            group={multiple ? undefined : group}
+            label={label}
+            description={description}
+            checked={reply.chosen.includes(label)}
+            onChange={(on) => choose(label, on)}
+          />
+        ))}
+      </div>
+      <TextArea
+        label={`Your own answer: ${header || text}`}
+        placeholder={options.length > 0 ? "Something else" : "Your answer"}
+        value={reply.own}
+        onChange={(own) => onChange({ chosen: multiple ? reply.chosen : [], own })}
+      />
+    </fieldset>
+  );
+}

@@ -1,0 +1,120 @@
+import { useState } from "preact/hooks";
+import { useDaemon } from "../app/daemons";
+import { wholeText } from "../client/body";
+import type { Verdict } from "../protocol.gen";
+import { stepBytes, useBody } from "../transcript/useBody";
+import { Choices } from "../ui/Choices";
+import { TextArea } from "../ui/fields";
+import { Exact } from "../ui/Text";
+import { AskingCard, type AskingProps, useDeciding } from "./asking";
+import { ShownDetail } from "./DetailView";
+import { beginEdit, type Edit, editedInput } from "./edit";
+import { RuleView } from "./RuleView";
+
+/** The answer that a person is preparing, if it is more than a plain Allow or Deny. */
+type Preparing =
+  | { readonly verdict: "allow" | "allow_always" }
+  | { readonly verdict: "allow_edited"; readonly edit: Edit }
+  | { readonly verdict: "deny"; readonly reason: string };
+
+const plain: Preparing = { verdict: "allow" };
+const allowLabels = { allow: "Allow", allow_always: "Always allow", allow_edited: "Run edited" };
+
+/** An agent's request to run a tool call. */
+export function ToolCard({ approval, source }: AskingProps) {
+  const { client } = useDaemon();
+  const deciding = useDeciding(approval);
+  const [answer, prepare] = useState<Preparing>(plain);
+  const isDiff = approval.detail.kind === "diff";
+  // Any part of a command can do harm, so all of it is shown before it can be allowed.
+  const body = useBody(approval.detail.body, isDiff ? stepBytes : Number.POSITIVE_INFINITY);
+  const offers = (verdict: Verdict) => approval.verdicts.includes(verdict);
+
+  const submit = () =>
+    deciding.decide(() => {
+      if (answer.verdict === "deny") return { verdict: "deny", reason: answer.reason.trim() || undefined };
+      return "edit" in answer ? { verdict: "allow_edited", input: editedInput(answer.edit) } : answer;
+    });
+  const openEditor = () =>
+    deciding.run(async () => {
+      const { input, input_ref: ref } = approval;
+      const whole = ref ? JSON.parse(await wholeText(client, { text: "", ref })) : input;
+      prepare({ verdict: "allow_edited", edit: beginEdit(whole) });
+    });
+
+  const controls = (
+    <>
+      {answer.verdict === "allow_edited" && (
+        <TextArea
+          code
+          focused
+          label={answer.edit.around ? "Command" : "Input"}
+          value={answer.edit.text}
+          onChange={(text) => prepare({ ...answer, edit: { ...answer.edit, text } })}
+        />
+      )}
+      {answer.verdict === "deny" && (
+        <TextArea
+          focused
+          label="Reason"
+          placeholder="Why not, or what to run instead"
+          value={answer.reason}
+          onChange={(reason) => prepare({ verdict: "deny", reason })}
+        />
+      )}
+      {answer.verdict === "allow_always" && approval.rule && (
+        <div class="proposed-rule">
+          <p class="meta">From now on the agent will not ask about</p>
+          <RuleView rule={approval.rule} />
+        </div>
+      )}
+      <Choices key={answer.verdict}>
+        {answer.verdict === "allow" ? (
+          <button type="button" class="button" onClick={() => deciding.decide(() => ({ verdict: "deny" }))}>
+            Deny
+          </button>
+        ) : (
+          <button type="button" class="button" onClick={() => prepare(plain)}>
+            Cancel
+          </button>
+        )}
+        {answer.verdict === "deny" ? (
+          <button type="button" class="button danger" onClick={submit}>
+            Deny
+          </button>
+        ) : (
+          offers(answer.verdict) && (
+            <button type="button" class="button primary" disabled={!isDiff && !body.whole} onClick={submit}>
+              {allowLabels[answer.verdict]}
+            </button>
+          )
+        )}
+      </Choices>
+      {answer.verdict === "allow" && (
+        <div class="other-answers">
+          <button type="button" class="link" onClick={() => prepare({ verdict: "deny", reason: "" })}>
+            {offers("allow_edited") ? "Give a reason" : "Deny and say what to run instead"}
+          </button>
+          {offers("allow_edited") && (
+            <button type="button" class="link" disabled={deciding.busy} onClick={openEditor}>
+              Edit first
+            </button>
+          )}
+          {offers("allow_always") && approval.rule && (
+            <button type="button" class="link" onClick={() => prepare({ verdict: "allow_always" })}>
+              Always…
+            </button>
+          )}
+        </div>
+      )}
+    </>
+  );
+  return (
+    <AskingCard {...{ approval, source, deciding, controls }} title={`${approval.tool} needs your approval`}>
+      <ShownDetail detail={approval.detail} body={body} />
+      <p class="meta path">
+        in <Exact>{approval.dir}</Exact>
+      </p>
+    </AskingCard>
+  );
+}

@@ -1,0 +1,93 @@
+// Attaching files to a draft.
+import { useRef, useState } from "preact/hooks";
+import { useDaemon } from "../app/daemons";
+import { Callout } from "../ui/Callout";
+import { size } from "../ui/format";
+import { type Action, useAction } from "../ui/hooks";
+import { Icon } from "../ui/Icon";
+import { Text } from "../ui/Text";
+import type { Draft } from "./draft";
+import { upload } from "./upload";
+
+export interface Attaching extends Action {
+  readonly progress: string;
+  attach(files: FileList | null | undefined): void;
+}
+
+export function useAttaching(draft: Draft): Attaching {
+  const { client } = useDaemon();
+  const action = useAction();
+  const [progress, setProgress] = useState("");
+  const attachAll = async (files: File[]) => {
+    const attached = [...draft.files];
+    for (const file of files) {
+      const report = (share: number) => setProgress(`${file.name} · ${Math.round(100 * share)}%`);
+      report(0);
+      const stored = await upload(client, file, attached, report);
+      attached.push(stored);
+      draft.setFiles((now) => [...now, stored]);
+    }
+  };
+  const attach = (files: FileList | null | undefined) => files?.length && action.run(() => attachAll([...files]));
+  return { ...action, progress, attach };
+}
+
+export function AttachButton({ attaching }: { attaching: Attaching }) {
+  const input = useRef<HTMLInputElement>(null);
+  return (
+    <>
+      <button
+        type="button"
+        class="icon-button"
+        aria-label="Attach a file"
+        disabled={attaching.busy}
+        onClick={() => input.current?.click()}
+      >
+        <Icon name="attach" />
+      </button>
+      <input
+        type="file"
+        hidden
+        multiple
+        ref={input}
+        onChange={({ currentTarget }) => {
+          attaching.attach(currentTarget.files);
+          currentTarget.value = ""; // or the same file could not be chosen again
+        }}
+      />
+    </>
+  );
+}
+
+/** The draft's files, the one that is on its way, and why one was refused. */
+export function Attached({ draft, attaching }: { draft: Draft; attaching: Attaching }) {
+  return (
+    <>
+      <Callout level="error" trouble={attaching.trouble} onDismiss={attaching.clear} />
+      <div class="files">
+        {draft.files.map((file) => (
+          <button
+            type="button"
+            class="file-chip"
+            key={file.id}
+            aria-label={`Remove ${file.name}`}
+            onClick={() => draft.setFiles((now) => now.filter(({ id }) => id !== file.id))}
+          >
+            <span class="clip">
+              <Text>{file.name}</Text>
+            </span>
+            <span class="meta">{size(file.size)}</span>
+            <Icon name="close" />
+          </button>
+        ))}
+        {attaching.busy && (
+          <span class="file-chip meta" role="status">
+            <span class="clip">
+              <Text>{attaching.progress}</Text>
+            </span>
+          </span>
+        )}
+      </div>
+    </>
+  );
+}

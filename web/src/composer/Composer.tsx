@@ -1,0 +1,120 @@
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useDaemon } from "../app/daemons";
+import { wholeText } from "../client/body";
+import type { Session } from "../protocol.gen";
+import { SettingsButton } from "../sessions/Settings";
+import { Callout } from "../ui/Callout";
+import { TextArea } from "../ui/fields";
+import { useAction } from "../ui/hooks";
+import { Icon } from "../ui/Icon";
+import { AttachButton, Attached, useAttaching } from "./Attach";
+import { complete, stemAt } from "./completion";
+import type { Draft } from "./draft";
+import { Suggestions } from "./Suggestions";
+
+interface Props {
+  id: string;
+  session?: Session;
+  draft: Draft;
+  onSent: () => void;
+}
+
+export function Composer({ id, session, draft, onSent }: Props) {
+  const daemon = useDaemon();
+  const sending = useAction();
+  const interrupting = useAction();
+  const attaching = useAttaching(draft);
+  const completion = useCompletion(draft);
+  const inTurn = session?.state === "working" || session?.state === "waiting";
+  const ended = session?.state === "stopped" || session?.state === "failed";
+  const empty = !draft.text.trim() && draft.files.length === 0;
+
+  const send = (event: Event) => {
+    event.preventDefault();
+    if (empty || attaching.busy) return;
+    void sending.run(async () => {
+      const { text, files } = draft;
+      const args = { session: id, text: text.trimEnd(), attachments: files.map((file) => file.id) };
+      daemon.outbox.add({ op: "session.send", args, files });
+      draft.clear();
+      onSent();
+    });
+  };
+  // Most interruptions are made to put the prompt another way, so an empty composer gets it back.
+  const interrupt = () =>
+    interrupting.run(async () => {
+      const prompt = daemon
+        .transcript(id)
+        .items.peek()
+        .findLast(({ kind }) => kind === "user");
+      await daemon.client.call("session.interrupt", { session: id });
+      if (!prompt || !empty) return;
+      draft.takeBack(await wholeText(daemon.client, { text: prompt.text, ref: prompt.text_ref }), prompt.attachments);
+    });
+
+  return (
+    <div class="dock stack" ref={completion.dock}>
+      <Callout level="error" trouble={sending.trouble} onDismiss={sending.clear} />
+      <Callout level="error" trouble={interrupting.trouble} onDismiss={interrupting.clear} />
+      {session && completion.stem && (
+        <Suggestions session={session} stem={completion.stem} onChoose={completion.choose} key={completion.stem.sign} />
+      )}
+      <Attached draft={draft} attaching={attaching} />
+      <form
+        class="composer"
+        onSubmit={send}
+        onPaste={(event) => attaching.attach(event.clipboardData?.files)}
+        {...completion.handlers}
+      >
+        <TextArea
+          label="Message"
+          placeholder={inTurn ? "Queue a message" : ended ? "Send a message to resume" : "Message, /command or @file"}
+          value={draft.text}
+          onChange={draft.setText}
+        />
+        <div class="composer-tools">
+          {daemon.client.can("attachment.upload") && <AttachButton attaching={attaching} />}
+          <div class="composer-settings">{session && <SettingsButton session={session} />}</div>
+          {inTurn && (
+            <button type="button" class="round" aria-label="Interrupt" disabled={interrupting.busy} onClick={interrupt}>
+              <Icon name="stop" />
+            </button>
+          )}
+          <button type="submit" class="round primary" aria-label="Send" disabled={empty || attaching.busy}>
+            <Icon name="send" />
+          </button>
+        </div>
+      </form>
+    </div>
+  );
+}
+
+/** Follows the caret. Tab takes the first suggestion. */
+function useCompletion(draft: Draft) {
+  const dock = useRef<HTMLDivElement>(null);
+  const [caret, setCaret] = useState(0);
+  const [placed, place] = useState<{ caret: number }>();
+  const field = () => dock.current?.querySelector("textarea");
+  const stem = stemAt(draft.text, caret);
+  useLayoutEffect(() => {
+    if (!placed) return;
+    field()?.focus();
+    field()?.setSelectionRange(placed.caret, placed.caret);
+  }, [placed]);
+
+  const choose = (name: string) => {
+    if (!stem) return;
+    const after = complete(draft.text, stem, name);
+    draft.setText(after.text);
+    setCaret(after.caret);
+    place(after);
+  };
+  const follow = () => setCaret(field()?.selectionStart ?? 0);
+  const onKeyDown = (event: KeyboardEvent) => {
+    const first = dock.current?.querySelector<HTMLElement>(".suggestions button");
+    if (event.key !== "Tab" || event.shiftKey || event.isComposing || event.target !== field() || !first) return;
+    event.preventDefault();
+    first.click();
+  };
+  return { dock, stem, choose, handlers: { onInput: follow, onKeyUp: follow, onClick: follow, onKeyDown } };
+}

@@ -1,0 +1,80 @@
+import { useState } from "preact/hooks";
+import { useDaemon } from "../app/daemons";
+import { pathTo } from "../app/route";
+import { Screen } from "../app/Screen";
+import type { Decision } from "../protocol.gen";
+import { Empty, Pending } from "../ui/Empty";
+import { moment } from "../ui/format";
+import { useQuery } from "../ui/hooks";
+import { Exact, Text } from "../ui/Text";
+
+const actions: Record<string, string> = {
+  allow: "Allowed",
+  allow_edited: "Edited and allowed",
+  allow_always: "Always allowed",
+  allow_with_edits: "Approved with edits",
+  reply: "Answered",
+  deny: "Denied",
+  expired: "Denied: nobody answered",
+  closed: "Closed without an answer",
+  set_mode: "Mode changed",
+  withdraw_rule: "Rule withdrawn",
+};
+
+/** A session's audit log: who decided what, and when. */
+export function DecisionsScreen({ session }: { session: string }) {
+  const daemon = useDaemon();
+  const title = daemon.sessions.value.get(session)?.title ?? "";
+  return (
+    <Screen title="Decisions" subtitle={<Text>{title}</Text>} back={pathTo(daemon, "session", session)}>
+      <main class="scroll" tabIndex={0}>
+        <div class="column">
+          <Page session={session} after={0} />
+        </div>
+      </main>
+    </Screen>
+  );
+}
+
+function Page({ session, after }: { session: string; after: number }) {
+  const { client } = useDaemon();
+  const page = useQuery(() => client.call("audit", { session, after }), []);
+  const [further, setFurther] = useState(false);
+  if (!page.value) return <Pending query={page} />;
+  const { decisions, next } = page.value;
+  if (!after && decisions.length === 0)
+    return <Empty title="No decisions yet">Each answered approval shows here.</Empty>;
+  return (
+    <>
+      <div class="list">
+        {decisions.map((decision) => (
+          <Entry decision={decision} />
+        ))}
+      </div>
+      {!!next && further && <Page session={session} after={next} />}
+      {!!next && !further && (
+        <button type="button" class="link" onClick={() => setFurther(true)}>
+          Later decisions
+        </button>
+      )}
+    </>
+  );
+}
+
+function Entry({ decision: { action, at, by, subject, note } }: { decision: Decision }) {
+  return (
+    <div class="saved-rule">
+      <p class="meta">
+        <Text>{`${actions[action] ?? action}${by ? ` by ${by.name}` : ""}`}</Text> · {moment(at)}
+      </p>
+      <pre class="command">
+        <Exact>{subject}</Exact>
+      </pre>
+      {note && (
+        <p class="meta plain">
+          <Text>{note}</Text>
+        </p>
+      )}
+    </div>
+  );
+}

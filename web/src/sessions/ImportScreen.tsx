@@ -1,0 +1,76 @@
+import { useState } from "preact/hooks";
+import { useDaemon } from "../app/daemons";
+import { pathTo, replaceRoute } from "../app/route";
+import { Screen } from "../app/Screen";
+import type { Conversation } from "../protocol.gen";
+import { Callout } from "../ui/Callout";
+import { Empty, Pending } from "../ui/Empty";
+import { moment } from "../ui/format";
+import { useAction, useQuery } from "../ui/hooks";
+import { Icon } from "../ui/Icon";
+import { Confirm } from "../ui/Sheet";
+import { Text } from "../ui/Text";
+
+/** The conversations that were begun in a workspace with an agent's own terminal program. */
+export function ImportScreen({ dir }: { dir: string }) {
+  const daemon = useDaemon();
+  const action = useAction();
+  const [doubtful, setDoubtful] = useState<Conversation | null>(null);
+  const list = useQuery(() => daemon.client.call("conversation.list", { dir }), [dir]);
+  const goOn = async ({ id, agent }: Conversation) => {
+    const created = await daemon.client.call("session.new", { dir, agent, import: id });
+    if (created.warning) daemon.warn({ message: created.warning });
+    replaceRoute(pathTo(daemon, "session", created.id));
+  };
+  return (
+    <Screen title="From a terminal" subtitle={<Text>{daemon.workspaceName(dir)}</Text>} back={pathTo(daemon, "new")}>
+      <main class="scroll">
+        <div class="column">
+          {!list.value && <Pending query={list} />}
+          <Callout level="error" trouble={action.trouble} />
+          {list.value?.warnings?.map((message) => (
+            <Callout level="warning" trouble={{ message }} key={message} />
+          ))}
+          {list.value?.conversations.length === 0 && (
+            <Empty title="Nothing to continue">
+              Conversations that you begin in a terminal in this folder show here.
+            </Empty>
+          )}
+          <div class="list">
+            {list.value?.conversations.map((conversation) => (
+              <button
+                type="button"
+                class="row"
+                key={conversation.id}
+                disabled={action.busy}
+                onClick={() => (conversation.live ? setDoubtful(conversation) : action.run(() => goOn(conversation)))}
+              >
+                <span class="row-text">
+                  <span class="row-title clip">
+                    <Text>{conversation.title || conversation.id}</Text>
+                  </span>
+                  <span class="meta">
+                    <Text>{conversation.agent}</Text> · {moment(conversation.updated)}
+                    {conversation.live && <span class="warning"> · looks open</span>}
+                  </span>
+                </span>
+                <Icon name="forward" />
+              </button>
+            ))}
+          </div>
+        </div>
+      </main>
+      {doubtful && (
+        <Confirm
+          title="It still looks open"
+          action="Continue anyway"
+          run={() => goOn(doubtful)}
+          onClose={() => setDoubtful(null)}
+        >
+          A terminal seems to have this conversation open. Two agents in one conversation do not see each other’s turns,
+          so close that one first if you can.
+        </Confirm>
+      )}
+    </Screen>
+  );
+}

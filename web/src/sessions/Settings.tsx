@@ -1,0 +1,92 @@
+// A session's model and permission mode.
+import { useId, useState } from "preact/hooks";
+import { useDaemon } from "../app/daemons";
+import type { Choice, Session, SetArgs } from "../protocol.gen";
+import { Callout } from "../ui/Callout";
+import { Pending } from "../ui/Empty";
+import { Pick } from "../ui/fields";
+import { useAction, useQuery } from "../ui/hooks";
+import { Sheet } from "../ui/Sheet";
+import { Text } from "../ui/Text";
+
+/** Says what is in force, and opens the choices if the agent has any. */
+export function SettingsButton({ session }: { session: Session }) {
+  const [open, setOpen] = useState(false);
+  const { model, permission_mode, unguarded, capabilities = [] } = session;
+  const label = [unguarded ? "Skips approvals" : permission_mode, model].filter(Boolean).join(" · ");
+  if (!capabilities.includes("set_model") && !capabilities.includes("set_mode")) return null;
+  return (
+    <>
+      <button type="button" class={unguarded ? "chip warning" : "chip"} onClick={() => setOpen(true)}>
+        <span class="unseen">Mode and model: </span>
+        <span class="clip">
+          <Text>{label || "Default"}</Text>
+        </span>
+      </button>
+      {open && <Settings session={session} onClose={() => setOpen(false)} />}
+    </>
+  );
+}
+
+function Settings({ session, onClose }: { session: Session; onClose: () => void }) {
+  const { client } = useDaemon();
+  const { id, pid, capabilities = [] } = session;
+  const offer = useQuery(() => client.call("session.offer", { session: id }), [pid, session.state === "starting"]);
+  const action = useAction();
+  const set = (args: Omit<SetArgs, "session">) =>
+    action.run(() => client.call("session.set", { session: id, ...args }));
+  return (
+    <Sheet title="Mode and model" onClose={onClose}>
+      <Callout level="error" trouble={action.trouble} />
+      {!offer.value && <Pending query={offer} />}
+      {offer.value && capabilities.includes("set_mode") && (
+        <ChoiceList
+          title="Permission mode"
+          choices={offer.value.modes}
+          current={session.permission_mode}
+          onChoose={(permission_mode) => set({ permission_mode })}
+        />
+      )}
+      {offer.value && capabilities.includes("set_model") && (
+        <ChoiceList
+          title="Model"
+          choices={offer.value.models}
+          current={session.model}
+          onChoose={(model) => set({ model })}
+        />
+      )}
+    </Sheet>
+  );
+}
+
+interface ListProps {
+  title: string;
+  choices?: readonly Choice[];
+  current?: string;
+  onChoose: (id: string) => void;
+}
+
+/** The mark moves only when the daemon says that the agent has made the change. */
+function ChoiceList({ title, choices = [], current, onChoose }: ListProps) {
+  const group = useId();
+  const all = !current || choices.some(({ id }) => id === current) ? choices : [{ id: current }, ...choices];
+  return (
+    <fieldset class="group">
+      <legend>{title}</legend>
+      {choices.length === 0 && <p class="meta hint">The agent has listed none yet.</p>}
+      <div class="list">
+        {all.map(({ id, label, description, forbidden }: Choice) => (
+          <Pick
+            key={id}
+            group={group}
+            label={label || id}
+            description={forbidden ? "May skip approvals. Only config.toml on the machine can allow it." : description}
+            disabled={forbidden}
+            checked={id === current}
+            onChange={() => onChoose(id)}
+          />
+        ))}
+      </div>
+    </fieldset>
+  );
+}

@@ -1,0 +1,19 @@
+import { Icon, type IconName } from "../ui/Icon";
+import { Text } from "../ui/Text";
+
+/** What shows of a folded item. */
+export function Line({ icon, text, note }: { icon: IconName; text: string; note?: string }) {
+  return (
+    <>
+      <Icon name={icon} />
+      <span class="clip">
+        <Text>{text}</Text>
+      </span>
+      {note && (
+        <span class="note">
+          <Text>{note}</Text>
+        </span>
+      )}
+    </>
+  );
+}
