@@ -20,6 +20,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
 	"rcd/e2e/harness"
@@ -134,6 +135,16 @@ func (p *Phone) Open(url string) {
 func (p *Phone) Reload() {
 	p.t.Helper()
 	p.do(chromedp.Reload())
+}
+
+// AwaitReload runs a script, and waits until the page has loaded itself again.
+func (p *Phone) AwaitReload(script string) {
+	p.t.Helper()
+	ctx, cancel := context.WithTimeout(p.ctx, harness.Patience)
+	defer cancel()
+	loaded := func(page.EventLoadEventFired) bool { return true }
+	_, err := chromedp.Run(ctx, chromedp.WaitEvent(page.LoadEventFired, loaded, chromedp.Evaluate[bool](script+", true")))
+	harness.Check(p.t, err)
 }
 
 func (p *Phone) do(steps ...chromedp.Action[chromedp.Void]) {

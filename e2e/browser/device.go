@@ -10,6 +10,7 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/skip2/go-qrcode"
 
 	"rcd/e2e/harness"
@@ -57,7 +58,20 @@ func (p *Phone) SetOnline(online bool) {
 // Press presses a key for each character. The package kb has the special ones.
 func (p *Phone) Press(keys string) {
 	p.t.Helper()
-	p.do(chromedp.KeyEvent(keys))
+	for _, key := range keys {
+		// The text goes with the press, as a keyboard's does, so that the page can cancel it.
+		events := kb.Encode(key)
+		down, up := *events[0], *events[len(events)-1]
+		down.Text = events[1].Text
+		call(p, input.DispatchKeyEvent, down)
+		call(p, input.DispatchKeyEvent, up)
+	}
+}
+
+// Paste pastes the clipboard into the focused field.
+func (p *Phone) Paste() {
+	p.t.Helper()
+	call(p, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Commands: []string{"paste"}})
 }
 
 // Compose shows text in the focused field as an input method does, not yet committed.

@@ -19,6 +19,10 @@ type Gateway struct {
 	Mute atomic.Bool
 	// NoUpgrades makes it refuse WebSockets, as some proxies do.
 	NoUpgrades atomic.Bool
+	// Slow, if set, carries every connection that begins afterwards.
+	Slow atomic.Pointer[Line]
+	// Downloaded counts the bytes that the relay has sent to phones.
+	Downloaded atomic.Int64
 
 	listener net.Listener
 	relay    string
@@ -92,6 +96,8 @@ func (g *Gateway) carry(phone net.Conn) {
 	if !g.admit(phone) {
 		return
 	}
+	line := g.Slow.Load()
+	line.connect()
 	// A browser opens each WebSocket on a connection of its own, and writes the request at once.
 	head := make([]byte, 16<<10)
 	n, _ := phone.Read(head)
@@ -104,20 +110,21 @@ func (g *Gateway) carry(phone net.Conn) {
 		return
 	}
 	go func() {
-		_, _ = io.Copy(relay, io.MultiReader(bytes.NewReader(head[:n]), phone))
+		line.copy(relay, io.MultiReader(bytes.NewReader(head[:n]), phone))
 		_ = relay.Close()
 	}()
-	_, _ = io.Copy(unlessMuted{phone, &g.Mute}, relay)
+	line.copy(downlink{phone, g}, relay)
 }
 
-type unlessMuted struct {
-	io.Writer
-	mute *atomic.Bool
+type downlink struct {
+	phone   io.Writer
+	gateway *Gateway
 }
 
-func (w unlessMuted) Write(data []byte) (int, error) {
-	if w.mute.Load() {
+func (d downlink) Write(data []byte) (int, error) {
+	if d.gateway.Mute.Load() {
 		return len(data), nil
 	}
-	return w.Writer.Write(data)
+	d.gateway.Downloaded.Add(int64(len(data)))
+	return d.phone.Write(data)
 }

@@ -45,9 +45,14 @@ func (p *Phone) TapText(text string) {
 
 func (p *Phone) touch(name string, exact bool) {
 	p.t.Helper()
-	at := inPage[[2]float64](p, "aim", name, exact)
-	p.do(chromedp.TapXY(at[0], at[1]))
-	inPage[bool](p, "tapped")
+	for range 3 {
+		at := inPage[[2]float64](p, "aim", name, exact)
+		p.do(chromedp.TapXY(at[0], at[1]))
+		if inPage[bool](p, "tapped") {
+			return
+		}
+	}
+	p.t.Fatalf("%q keeps moving from under the finger", name)
 }
 
 // Type replaces the text of the field with this label.
@@ -55,6 +60,12 @@ func (p *Phone) Type(label, text string) {
 	p.t.Helper()
 	inPage[bool](p, "select", label)
 	p.Insert(text)
+}
+
+// Attach chooses files in the page's file picker.
+func (p *Phone) Attach(paths ...string) {
+	p.t.Helper()
+	p.do(chromedp.SetUploadFiles("input[type=file]", paths))
 }
 
 // Choose picks the option with this value from the list with this label.

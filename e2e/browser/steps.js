@@ -17,7 +17,7 @@ function steps(patienceMs) {
   function find(selector, name, exact = true) {
     const scope = document.querySelector("dialog[open]") ?? document;
     return [...scope.querySelectorAll(selector)].find(
-      (element) => !element.disabled && (exact ? nameOf(element) === name : nameOf(element).includes(name)),
+      (element) => !element.matches(":disabled") && (exact ? nameOf(element) === name : nameOf(element).includes(name)),
     );
   }
 
@@ -76,25 +76,37 @@ function steps(patienceMs) {
     /** Where to touch a control, once it is in view, uncovered and still. */
     aim: (name, exact) =>
       until(async () => {
-        const control = find("button, a, summary, input[type=checkbox]", name, exact);
+        const control = find("button, a, summary, input[type=checkbox], input[type=radio]", name, exact);
         if (!control) return null;
         if (!reachable(control)) control.scrollIntoView({ block: "center" });
         const at = centre(control);
         await frame();
         await frame();
-        if (!reachable(control) || control.disabled || `${at}` !== `${centre(control)}`) return null;
+        if (!reachable(control) || control.matches(":disabled") || `${at}` !== `${centre(control)}`) return null;
         globalThis.touched = null;
-        const note = ({ target }) => {
-          globalThis.touched = { hit: control.contains(target) };
+        // The page may still move. Then the touch has no effect, and is made again.
+        globalThis.aiming?.abort();
+        globalThis.aiming = new AbortController();
+        const options = { capture: true, once: true, signal: aiming.signal };
+        const note = (event) => {
+          globalThis.touched ??= { hit: control.contains(event.target) };
+          if (touched.hit) return;
+          event.preventDefault();
+          event.stopPropagation();
         };
-        addEventListener("click", note, { capture: true, once: true });
+        addEventListener("click", note, options);
+        // A control that has just been disabled gets no click at all.
+        const giveUp = ({ target }) => {
+          if (target.closest(":is(button, input):disabled")) globalThis.touched = { hit: false };
+        };
+        addEventListener("pointerup", giveUp, options);
         return at;
       }),
 
     async tapped() {
-      if (!(await until(() => globalThis.touched)).hit) throw new Error("the control moved from under the finger");
+      const { hit } = await until(() => globalThis.touched);
       await frame();
-      return true;
+      return hit;
     },
 
     async select(label) {
