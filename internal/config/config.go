@@ -100,7 +100,7 @@ func Decode(path string, into any) error {
 	}
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := syntax.Position()
-		return fmt.Errorf("%s, line %d: %s", path, line, explain(syntax))
+		return fmt.Errorf("%s, line %d: %s", path, line, explain(syntax, string(text)))
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
@@ -115,8 +115,12 @@ var forms = map[string]string{
 }
 
 // explain words a decoder's error for someone who has not read this package.
-func explain(err *toml.DecodeError) string {
+func explain(err *toml.DecodeError, text string) string {
 	message := strings.TrimPrefix(err.Error(), "toml: ")
+	line, _ := err.Position()
+	if lines := strings.Split(text, "\n"); line >= 1 && line <= len(lines) && strings.Contains(lines[line-1], "\u00a0") {
+		return "it has a no-break space, as text copied from a page does; type the line again"
+	}
 	if _, goType, _ := strings.Cut(message, " of type "); forms[goType] != "" {
 		return cmp.Or(strings.Join(err.Key(), "."), "the value") + " must be " + forms[goType]
 	} else if strings.HasSuffix(message, "at start of value") {

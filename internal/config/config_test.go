@@ -45,6 +45,7 @@ func TestMistakeIsNamed(t *testing.T) {
 		`approval_timeout = "soon"`:            `"soon" is not a duration`,
 		`approval_timeout = 600`:               `is not a duration`,
 		`approval_timeout = "0s"`:              "more than zero",
+		"lan =\u00a0true":                      "line 1: it has a no-break space",
 		`version = 99`:                         "newer rcd",
 		"[agents.mine]\nprotocol = \"claude\"": "command is missing",
 	} {

@@ -64,6 +64,9 @@ func fixedConfig() []string {
 
 // output returns what git printed, also when it fails.
 func (g git) output(ctx context.Context, args ...string) (string, error) {
+	if strings.Contains(strings.Join(args, ""), "\x00") {
+		return "", protocol.Errorf(protocol.CodeInvalid, "a name has a NUL character, which git cannot take").Fix("type the name again")
+	}
 	stdout, stderr := head{limit: cmp.Or(g.limit, maxGitOutput)}, tail{}
 	err := child{
 		argv: slices.Concat([]string{"git"}, fixedConfig(), args), dir: g.dir, job: g.job,
