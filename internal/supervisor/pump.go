@@ -72,7 +72,7 @@ func (s *session) drain(handle *sessionhandle.Handle, status holder.Status) (pro
 			return false, false, s.d.storageError(err)
 		}
 	}
-	if out.Next == run.Cursor && status.Delivered <= run.Settled {
+	if out.Next == run.Cursor && status.Delivered <= run.Settled && status.StderrDropped <= run.StderrDropped {
 		return false, false, nil
 	}
 	err = s.update(func(c *change) error {
@@ -84,6 +84,9 @@ func (s *session) drain(handle *sessionhandle.Handle, status holder.Status) (pro
 			c.notice(protocol.LevelWarning, fmt.Sprintf("A line of the agent's output was over %d MiB and was skipped.", sessionhandle.MaxLine>>20))
 		}
 		c.Run.Cursor = out.Next
+		if status.StderrDropped > c.Run.StderrDropped {
+			c.counts[countStderrDropped], c.Run.StderrDropped = status.StderrDropped-c.Run.StderrDropped, status.StderrDropped
+		}
 		if status.Delivered > c.Run.Settled {
 			c.Run.Settled, c.batch.Settled = status.Delivered, status.Delivered
 		}

@@ -85,6 +85,8 @@ type run struct {
 	Briefings []agent.Edited `json:"briefings,omitempty"`
 	// Unreadable counts the lines in a row that the adapter could not read.
 	Unreadable int `json:"unreadable,omitempty"`
+	// StderrDropped is the holder's count, as far as it has been added to the daemon's.
+	StderrDropped uint64 `json:"stderr_dropped,omitempty"`
 	controlRun
 }
 

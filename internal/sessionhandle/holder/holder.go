@@ -93,7 +93,7 @@ func Run() error {
 	h.mu.Lock()
 	last := h.status
 	exit.Lost = h.lost
-	last.Exit, last.Stderr = &exit, new(h.stderr.lines())
+	last.Exit, last.Stderr, last.StderrDropped = &exit, new(h.stderr.lines()), h.stderr.dropped.Load()
 	// With a full disk this fails, and a connected daemon still hears the result.
 	err = statefile.WriteJSON(filepath.Join(h.spec.Dir, ExitFile), last)
 	h.status = last

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"rcd/internal/plain"
@@ -79,6 +80,8 @@ func (h *holder) releaseLocked(offset int64) {
 type ring struct {
 	mu   sync.Mutex
 	kept []string
+	// dropped counts the lines that have left it.
+	dropped atomic.Uint64
 }
 
 func (r *ring) fill(stderr io.Reader) {
@@ -91,7 +94,10 @@ func (r *ring) fill(stderr io.Reader) {
 		if !continued {
 			r.mu.Lock()
 			r.kept = append(r.kept, plain.Head(strings.ToValidUTF8(string(line), "\uFFFD"), maxStderrLine))
-			r.kept = r.kept[max(0, len(r.kept)-stderrLines):]
+			if len(r.kept) > stderrLines {
+				r.kept = r.kept[1:]
+				r.dropped.Add(1)
+			}
 			r.mu.Unlock()
 		}
 		continued = cut

@@ -99,6 +99,8 @@ type Status struct {
 	Stalled string `json:"stalled,omitempty"`
 	// Stderr is set after OpStderr and with Exit.
 	Stderr *[]string `json:"stderr,omitempty"`
+	// StderrDropped counts the lines that have left the ring. A change of it alone wakes no daemon.
+	StderrDropped uint64 `json:"stderr_dropped,omitempty"`
 	// Exit is set once the whole tree has ended.
 	Exit *Exit `json:"exit,omitempty"`
 }

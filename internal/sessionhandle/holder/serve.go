@@ -72,6 +72,7 @@ func (h *holder) serve(conn *net.UnixConn) {
 		}
 		sent = h.status
 		status, over := sent, gone
+		status.StderrDropped = h.stderr.dropped.Load()
 		if wantsStderr {
 			status.Stderr, wantsStderr = new(h.stderr.lines()), false
 		}
