@@ -83,6 +83,8 @@ func TestAWrongWordIsRefusedAndTheShellOffersTheRightOnes(t *testing.T) {
 		"wait fix-it idle":       {`"idle" is an argument too many`, "--for STATE"},
 		"ls --jsn":               {"--jsn", "rcd ls --help"},
 		"statsu":                 {"did you mean status"},
+		"lsp staus":              {"did you mean status"},
+		"workspaces add":         {"rcd workspaces --help"},
 		"../repo":                {"rcd run ../repo"},
 		"completion tcsh":        {"bash|zsh|fish"},
 	} {

@@ -31,7 +31,7 @@ func guide(root *cobra.Command) {
 			}
 		}
 	}
-	root.Args, root.SuggestionsMinimumDistance = unknownCommand, 2
+	refuseUnknown(root)
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.Args = nil
@@ -41,17 +41,24 @@ func guide(root *cobra.Command) {
 	}
 }
 
-func unknownCommand(root *cobra.Command, args []string) error {
+func refuseUnknown(parent *cobra.Command) {
+	parent.Args, parent.SuggestionsMinimumDistance = unknownCommand, 2
+	if !parent.Runnable() { // cobra checks the arguments only of a command that runs
+		parent.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
+}
+
+func unknownCommand(parent *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	refusal := protocol.Errorf(protocol.CodeInvalid, "%q is not a command", args[0])
-	if info, err := os.Stat(args[0]); err == nil && info.IsDir() {
+	refusal := protocol.Errorf(protocol.CodeInvalid, "%q is not a command of %s", args[0], parent.CommandPath())
+	if info, err := os.Stat(args[0]); err == nil && info.IsDir() && !parent.HasParent() {
 		return refusal.Fix("to open that directory: rcd run %s", args[0])
-	} else if near := root.SuggestionsFor(args[0]); len(near) > 0 {
+	} else if near := parent.SuggestionsFor(args[0]); len(near) > 0 {
 		return refusal.Fix("did you mean %s?", strings.Join(near, " or "))
 	}
-	return refusal.Fix("rcd --help lists them")
+	return refusal.Fix("%s --help lists them", parent.CommandPath())
 }
 
 // wrongArguments names what is missing or spare by the command's usage line, where cobra would only count.
@@ -62,7 +69,7 @@ func wrongArguments(cmd *cobra.Command, args []string, counted error) error {
 	}
 	if len(args) < len(names) && names[len(args)] != "|" {
 		cause = strings.Trim(names[len(args)], "[].") + " is missing"
-	} else if len(args) > len(names) && !cmd.HasSubCommands() {
+	} else if len(args) > len(names) {
 		cause = fmt.Sprintf("%q is an argument too many", args[len(names)])
 	}
 	return protocol.Errorf(protocol.CodeInvalid, "%s", cause).Fix("usage: %s", cmd.UseLine())

@@ -94,7 +94,9 @@ func newRoot() *cobra.Command {
 
 // refine gives a command and those below it a usage hint after wrong arguments, and completion.
 func (a *app) refine(cmd *cobra.Command) *cobra.Command {
-	if check := cmd.Args; check != nil {
+	if cmd.HasSubCommands() && cmd.Use == cmd.Name() {
+		refuseUnknown(cmd)
+	} else if check := cmd.Args; check != nil {
 		cmd.Args = func(cmd *cobra.Command, args []string) error {
 			err := check(cmd, args)
 			if _, worded := errors.AsType[*protocol.Error](err); err == nil || worded {

@@ -132,7 +132,7 @@ func (d *Daemon) Continue(args protocol.ContinueArgs) (said protocol.Lines, _ er
 		found.Sessions = nil
 		say("Continuing nothing: %v. No session was deleted; resume one with a prompt or --session-id.", err)
 	} else if len(found.Sessions) == 0 {
-		say("Nothing to continue: no session was left running.")
+		say("Nothing to continue: the last daemon left no session that still needs restarting.")
 	}
 	for _, entry := range found.Sessions {
 		s, err := d.resolve(entry.ID)

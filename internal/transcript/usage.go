@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"rcd/internal/client"
@@ -88,7 +89,7 @@ func fullness(use *protocol.ContextUse) string {
 
 func turnEnd(turn *protocol.Turn, text string) string {
 	line := "- turn " + plain.Line(string(turn.Outcome))
-	if turn.Outcome != protocol.TurnDone && text != "" {
+	if turn.Outcome != protocol.TurnDone && text != "" && !strings.EqualFold(text, string(turn.Outcome)) {
 		line += ": " + plain.Line(text)
 	}
 	if used := figures(turn.Usage); turn.Usage == nil {
