@@ -135,8 +135,8 @@ function Choices({ choices, onChange, onOff }: ChoicesProps) {
         <div class="list">
           <Checkbox label="Show text" checked={choices.text} onChange={(text) => onChange({ ...choices, text })} />
         </div>
-        <p class="meta hint">Titles, commands and answers can then be read without unlocking.</p>
       </section>
+      <p class="meta hint">Titles, commands and answers can then be read without unlocking.</p>
       <section class="group list">
         <button type="button" class="row danger" onClick={onOff}>
           Turn off notifications

@@ -20,24 +20,26 @@ async function show({ event, tag, title, body, session, approval }: Note): Promi
   const [earlier] = await registration.getNotifications({ tag });
   const settled = event === "settled";
   const place = session ? [machine, "session", session, approval ?? ""] : [];
-  // Safari does not replace by tag, and elsewhere a replacement would make no sound.
-  earlier?.close();
-  await registration.showNotification(title, {
+  const options = {
     body,
     tag,
     silent: settled,
+    renotify: !settled,
     requireInteraction: Boolean(approval) && !settled,
     icon: `${app}icon192.png`,
     data: `#/${place.join("/")}`,
-  });
+  };
+  await registration.showNotification(title, options);
+  const shown = await registration.getNotifications({ tag });
   // How an approval ended is worth a glance, but only to someone who may have seen it asked.
-  if (settled && !(approval && earlier))
-    for (const shown of await registration.getNotifications({ tag })) shown.close();
+  const keepLast = !settled || (approval && earlier);
+  // Safari does not replace by tag, so there may be several.
+  for (const notification of keepLast ? shown.slice(0, -1) : shown) notification.close();
 }
 
 async function open(path: string): Promise<void> {
   const windows = await self.clients.matchAll({ type: "window", includeUncontrolled: true });
-  const page = windows.find(({ url }) => url.startsWith(app));
+  const page = windows.find(({ url }) => url.replace(/(index\.html)?([?#].*)?$/, "") === app);
   page?.postMessage({ open: path });
   await (page ? page.focus() : self.clients.openWindow(app + path));
 }

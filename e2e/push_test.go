@@ -1,0 +1,175 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"rcd/e2e/browser"
+	"rcd/e2e/harness"
+	"rcd/internal/client"
+	"rcd/internal/protocol"
+	"rcd/internal/transport"
+)
+
+func TestPhoneIsNotified(t *testing.T) {
+	service := newPushService(t)
+	m := startedMachine(t, service.setting())
+	phone := browser.Pair(m)
+	address := service.subscription(false)
+	phone.UsePushService(address.Endpoint, address.P256dh, address.Auth)
+	phone.Reload()
+	phone.TapText("Machines")
+	phone.Tap("Notifications")
+	phone.See("Notifications are off")
+	phone.Check("notifications-off")
+	phone.Tap("Turn on notifications")
+	phone.Tap("Send a test")
+	phone.See("It should show")
+	phone.Check("notifications")
+
+	key := browser.Eval[string](phone, "subscribedWith")
+	scope := browser.Eval[string](phone, `(async () => `+pushWorker+`.scope)()`)
+	// deliver carries the next push to the real worker, and waits until the phone shows it.
+	deliver := func(want string) protocol.Notification {
+		t.Helper()
+		note, payload := service.next(key)
+		phone.DeliverPush(scope, payload)
+		phone.AwaitValue(shownAs(note.Tag), want)
+		return note
+	}
+	deliver("rcd: Notifications work.")
+
+	id := m.Run("new", "--agent", harness.Fake, "--title", "Secret plans",
+		harness.Script(harness.Bash("touch one"), harness.Hold("between"), harness.Bash("touch two"), harness.Say("All made.")))
+	first := deliver("rcd: A session needs your approval")
+	phone.Tap("Show text")
+	phone.Await(`document.querySelectorAll(":checked").length === 5 && !document.querySelector("button:disabled")`)
+	app := browser.Eval[string](phone, "location.origin") + "/"
+	phone.Open(app + "manifest.json") // an open app would close the notification itself
+	m.Run("approve", first.Approval)
+	expectEqual(t, "the tag of the replacement", deliver("rcd: The request was allowed from terminal.").Tag, first.Tag)
+	m.Model.Release("between")
+	second := deliver("Secret plans: Allow Bash? Run touch two")
+
+	phone.Open(app)
+	phone.See("Connected")
+	phone.TapNotification(scope, second.Tag)
+	phone.See("Bash needs your approval", "touch two")
+	phone.Await(fmt.Sprintf(`location.hash.endsWith("/session/%s/%s")`, id, second.Approval))
+	phone.Tap("Allow")
+	phone.See("All made.")
+	harness.Eventually(t, "the finished turn to be held back", func() bool {
+		return strings.Contains(m.Try("doctor").Stdout, "a person has seen it")
+	})
+	phone.AwaitValue(shownAs(second.Tag), "")
+	expectEqual(t, "pushes while the session was on screen", len(service.received), 0)
+
+	phone.Tap("Back")
+	phone.TapText("Machines")
+	phone.Tap("Notifications")
+	phone.Tap("Turn off notifications")
+	phone.See("Notifications are off")
+	phone.AwaitValue(`(async () => String(`+pushWorker+`))()`, "undefined")
+	harness.Contains(t, m.Try("doctor").Stdout, "nobody gets notifications")
+}
+
+const pushWorker = `(await navigator.serviceWorker.getRegistrations()).find(({ scope }) => scope.includes("/push/"))`
+
+// shownAs is a script that gives the text of the notification with a tag.
+func shownAs(tag string) string {
+	return fmt.Sprintf(`(async () => (await %s.getNotifications({ tag: %q })).map((n) => n.title + ": " + n.body).join())()`, pushWorker, tag)
+}
+
+func TestPushServiceFaults(t *testing.T) {
+	service := newPushService(t)
+	t.Parallel()
+	m := harness.New(t)
+	m.Configure(service.setting())
+	m.Start("--listen", linkAddress())
+	linkAwait(m, protocol.BridgeConnected)
+	device := newLinkDevice(m, "phone", transport.Options{})
+	ctx, c := device.connect(t)
+	state, err := client.Call(ctx, c, protocol.GetPush, protocol.None{})
+	harness.Check(t, err)
+	subscribe := func(s protocol.PushSubscription) error {
+		_, err := client.Call(ctx, c, protocol.SetPush, s)
+		return err
+	}
+
+	unlisted := newPushService(t)
+	for _, address := range []string{unlisted.URL, strings.Replace(unlisted.URL, "http:", "https:", 1), "https://localhost/", "file:///tmp"} {
+		s := unlisted.subscription(true)
+		s.Endpoint = address
+		expectCode(t, subscribe(s), protocol.CodeForbidden)
+	}
+	expectCounted(m, "push_addresses_refused", 4)
+
+	wanted := service.subscription(true, protocol.NotifyFailure)
+	harness.Check(t, subscribe(wanted))
+	service.refusals <- http.StatusTooManyRequests
+	service.refusals <- http.StatusBadGateway
+	id := idleSession(m).ID
+	m.Run("send", id, harness.Script(harness.Exit(3)))
+	if note, _ := service.next(state.PublicKey); note.Kind != protocol.NotifyFailure || note.Session != id {
+		t.Errorf("got %+v, want the failure, and not the finished turn before it", note)
+	}
+	linkAwaitCount(m, "notifications_sent", 1)
+	expectCounted(m, "notifications_retried", 2)
+
+	m.Run("restart")
+	linkAwait(m, protocol.BridgeConnected)
+	service.refusals <- http.StatusGone
+	m.NewSession(harness.Fake, harness.Script(harness.Exit(3)))
+	linkAwaitCount(m, "notifications_dropped", 1)
+	report := m.Try("doctor").Stdout
+	harness.Contains(t, report, "answered 429", "answered 502", "answered 410", "nobody gets notifications")
+	if strings.Contains(report+m.Run("logs"), "secret-address") {
+		t.Error("the push address is in doctor's report or the log")
+	}
+
+	ctx, c = device.connect(t)
+	harness.Check(t, subscribe(wanted))
+	m.Run("devices", "revoke", "phone")
+	harness.Contains(t, m.Try("doctor").Stdout, "nobody gets notifications")
+	m.AwaitState(m.NewSession(harness.Fake, harness.Script(harness.Exit(3))), protocol.Failed)
+	m.Shutdown()
+	expectEqual(t, "pushes repeated by the restart, or sent to a revoked device", len(service.received), 0)
+	expectEqual(t, "pushes to an address that is not listed", len(unlisted.received), 0)
+}
+
+func TestNotifyCommandGetsTheEvents(t *testing.T) {
+	t.Parallel()
+	m := harness.New(t)
+	events := filepath.Join(m.Dir, "events")
+	m.WriteFile(events, "")
+	m.Configure(fmt.Sprintf(`notify_command = ["sh", "-c", 'cat >>"$0" && test ! -e "$0.broken"', %q]`, events))
+	m.Start()
+	await := func(event protocol.NotifyEvent, kind protocol.NotifyKind) (note protocol.Notification) {
+		t.Helper()
+		harness.Eventually(t, fmt.Sprint(kind, " to be ", event), func() bool {
+			for line := range strings.Lines(m.ReadFile(events)) {
+				if json.Unmarshal([]byte(line), &note) == nil && note.Event == event && note.Kind == kind {
+					return true
+				}
+			}
+			return false
+		})
+		return note
+	}
+
+	id := m.NewSession(harness.Fake, harness.Script(harness.Bash("echo $(touch ran)"), harness.Say("Done it.")))
+	note := await(protocol.NotifyOpened, protocol.NotifyApproval)
+	harness.Contains(t, note.Body+note.URL, "echo $(touch ran)", "/session/"+id+"/"+note.Approval)
+	m.Run("deny", note.Approval)
+	harness.Contains(t, await(protocol.NotifySettled, protocol.NotifyApproval).Body, "denied")
+	harness.Contains(t, await(protocol.NotifyOpened, protocol.NotifyFinished).Body, "Finished")
+
+	m.WriteFile(events+".broken", "")
+	m.Run("send", id, "again")
+	linkAwaitCount(m, "notifications_failed", 1)
+	harness.Contains(t, m.Try("doctor").Stdout, "to notify_command: exit status 1", "run the command by hand")
+}
