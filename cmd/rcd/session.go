@@ -146,6 +146,9 @@ func sessionRows(sessions []protocol.Session) [][]string {
 		if s.Unguarded {
 			notes = append(notes, "not asking: mode "+s.PermissionMode)
 		}
+		if s.Diagnostics != nil && s.Diagnostics.Errors > 0 {
+			notes = append(notes, problemsText(s.Diagnostics))
+		}
 		if len(s.Queue) > 0 {
 			notes = append(notes, fmt.Sprintf("%d in the queue", len(s.Queue)))
 		}

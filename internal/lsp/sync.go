@@ -42,13 +42,15 @@ func (c *client) sync(named []string) error {
 	for _, path := range named {
 		c.stale[path] = true
 	}
+	for path := range c.unread {
+		c.unchecked[path] = true
+	}
 	for path := range c.open {
 		if c.folder.files[path] == nil { // in a folder that the scan leaves out
 			c.stale[path] = true
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(c.stale)) {
-		delete(c.unread, path)
 		if c.open[path] != nil {
 			if _, err := c.load(path); err != nil {
 				return err
@@ -65,6 +67,7 @@ func (c *client) sync(named []string) error {
 
 // load opens or updates a file from disk. One that is gone or unreadable is closed.
 func (c *client) load(path string) (opened bool, _ error) {
+	delete(c.unread, path)
 	text, err := c.folder.read(path)
 	if err != nil {
 		if !errors.Is(err, fs.ErrNotExist) {

@@ -51,7 +51,9 @@ func (c *change) apply(event agent.Event) {
 	case agent.TextEnd:
 		c.endText()
 	case agent.ToolCall:
-		c.editing = append(c.editing, e.Files...)
+		if c.Run.InTurn { // and not in an imported past
+			c.editing = append(c.editing, e.Files...)
+		}
 		c.beginTool(e)
 	case agent.Edited:
 		c.awaitBriefing(e)

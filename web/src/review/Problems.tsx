@@ -43,7 +43,7 @@ export function ProblemText({ problem }: { problem: Diagnostic }) {
   const { level, message, source, code, old } = problem;
   return (
     <p class={`problem ${old ? "old" : level}`}>
-      <Text>{message}</Text>{" "}
+      <Text>{message}</Text>
       <span class="meta">
         <Text>{[level, source, code, old && "was there before"].filter(Boolean).join(" · ")}</Text>
       </span>
@@ -87,7 +87,7 @@ export function ProblemList({ session, problems }: { session: string; problems: 
         </p>
       )}
       {old.length > 0 && (
-        <Fold summary={<span class="meta">{count(old.length + more, "older problem")}</span>}>
+        <Fold summary={<span class="link">{count(old.length + more, "older problem")}</span>}>
           <Rows session={session} diagnostics={old} more={more} />
         </Fold>
       )}
