@@ -24,6 +24,9 @@ import (
 // fakeProgram is the name under which the test binary is the fake agent.
 const fakeProgram = "fake-agent"
 
+// FakeOffers, if set in Env, gives the fake agent a model and permission modes.
+const FakeOffers = "FAKE_AGENT_OFFERS"
+
 // fakeInput, in HOME, gets a copy of every fake agent's input.
 const fakeInput = "fake-agent-input"
 
@@ -49,9 +52,13 @@ func runFake(args []string) int {
 		return 0
 	}
 	var f fake
+	var persona mimic.Persona
+	if os.Getenv(FakeOffers) != "" {
+		persona.Models = []mimic.Model{{Name: "m1"}}
+	}
 	record, err := os.CreateTemp(os.Getenv("HOME"), fakeInput+".")
 	if err == nil {
-		err = mimic.Serve(args, io.TeeReader(os.Stdin, record), os.Stdout, f.play)
+		err = mimic.Serve(args, io.TeeReader(os.Stdin, record), os.Stdout, persona, f.play)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -2,8 +2,6 @@ package supervisor
 
 import (
 	"encoding/json"
-	"slices"
-	"strings"
 
 	"rcd/internal/agent"
 	"rcd/internal/plain"
@@ -68,10 +66,6 @@ func (s *session) offerLocked() (offer protocol.Offer, _ error) {
 		offer.Modes[i].Forbidden = !s.d.allows(agent.Mode{ID: mode.ID, Guarded: mode.Guarded})
 	}
 	return offer, nil
-}
-
-func (d *Daemon) allows(mode agent.Mode) bool {
-	return mode.Guarded || slices.ContainsFunc(d.Config.AllowedModes, func(listed string) bool { return strings.EqualFold(listed, mode.ID) })
 }
 
 func (d *Daemon) getOffer(_ *request, s *session, _ protocol.SessionArgs) (protocol.Offer, error) {

@@ -82,6 +82,7 @@ func (s *session) recover() {
 			d.Counters.Inc(countHoldersUnknown)
 			s.orderStopLocked(stopAhead, nil)
 		}
+		s.recheckModeLocked()
 	}
 	ended := s.ended
 	s.mu.Unlock()

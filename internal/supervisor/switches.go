@@ -203,7 +203,7 @@ func (c *change) endSwitch(refusal string) {
 	}
 	if len(c.Run.Switches) > 0 {
 		c.sendSwitch()
-	} else if !c.d.allows(c.Permission) && c.Permission.ID != "" {
+	} else if c.inForbiddenMode() {
 		c.abandon(agent.Failed{Message: fmt.Sprintf("The agent stayed in the mode %s, which skips approvals, so it was stopped.", c.Permission.ID)})
 	}
 }
@@ -229,38 +229,4 @@ func (c *change) switchFailed(w switching, reason string) {
 func (c *change) switchNotice(w switching, level protocol.Level, text string) {
 	item := c.add(protocol.KindNotice, text)
 	item.ID, item.Level = w.Notice, level
-}
-
-// takeMode follows the agent's mode, and turns it back from one that nobody allowed.
-func (c *change) takeMode(mode agent.Mode) {
-	mode.ID = plain.Head(mode.ID, maxSummary)
-	if !c.Run.Ready {
-		c.Run.Asking = mode
-		return
-	}
-	if mode == c.Permission {
-		return
-	}
-	if c.Permission = mode; c.d.allows(mode) {
-		return
-	}
-	c.count(countModesReverted)
-	c.notice(protocol.LevelWarning, fmt.Sprintf("The agent went into the mode %s, which skips approvals and which config.toml does not allow. rcd is putting it back.", plain.Line(mode.ID)))
-	if c.Run.Asking.ID == "" {
-		c.abandon(agent.Failed{Message: "The agent has no asking mode to go back to, so it was stopped."})
-		return
-	}
-	c.interrupt()
-	c.beginSwitch(switching{Mode: c.Run.Asking.ID})
-}
-
-// restoreMode takes an agent that has got ready from its asking mode to the one that the session was in.
-func (c *change) restoreMode() {
-	wanted := c.Permission
-	switch c.Permission = c.Run.Asking; {
-	case c.Permission.ID != "" && !c.d.allows(c.Permission):
-		c.abandon(agent.Failed{Message: fmt.Sprintf("The agent started in the mode %s, which skips approvals. To allow that, list it in allowed_permission_modes.", c.Permission.ID)})
-	case wanted.ID != "" && wanted.ID != c.Permission.ID && c.d.allows(wanted) && c.can(protocol.CanSetMode):
-		c.beginSwitch(switching{Mode: wanted.ID})
-	}
 }

@@ -49,7 +49,7 @@ func (a *adapter) controlRequest(id string, line []byte) agent.Step {
 	} else if asked.Tool == planTool {
 		request.Kind, request.Summary = protocol.AskPlan, "Approve the plan"
 		request.Verdicts = []protocol.Verdict{protocol.Allow, protocol.AllowWithEdits, protocol.Deny}
-	} else if offered := suggestedRules(asked.Suggestions); offered != nil {
+	} else if offered := suggestedRules(asked.Suggestions); offered.Rules != nil {
 		request.Rule, request.Memo = offered.describe(), encode(offered)
 		request.Verdicts = []protocol.Verdict{protocol.Allow, protocol.AllowEdited, protocol.AllowAlways, protocol.Deny}
 	}
@@ -76,7 +76,7 @@ func (a *adapter) Answer(answer agent.Answer) agent.Step {
 	switch answer.Verdict {
 	case protocol.Allow:
 	case protocol.AllowAlways:
-		allow["updatedPermissions"] = []object{{"type": "addRules", "behavior": "allow", "destination": "localSettings", "rules": answer.Memo}}
+		allow["updatedPermissions"] = []json.RawMessage{answer.Memo}
 	case protocol.AllowWithEdits:
 		allow["updatedPermissions"] = []object{{"type": "setMode", "mode": acceptEdits, "destination": "session"}}
 	case protocol.Reply:

@@ -90,7 +90,7 @@ func failure(kind, said string) string {
 	case "rate_limit":
 		return fmt.Sprintf("Claude Code is rate limited (%s). Send the prompt again later.", said)
 	}
-	return "Claude Code failed: " + said
+	return "The agent failed: " + said
 }
 
 func retrying(line systemLine) string {

@@ -36,32 +36,47 @@ func (r rule) String() string {
 	return r.Tool + "(" + ruleEscapes.Replace(r.Content) + ")"
 }
 
-type rules []rule
-
-// suggestedRules leaves out the other suggestions, which widen the mode or open a directory.
-func suggestedRules(suggestions json.RawMessage) (found rules) {
-	var updates []struct {
-		Type, Behavior, Destination string
-		Rules                       rules
-	}
-	if json.Unmarshal(suggestions, &updates) != nil {
-		return nil
-	}
-	for _, update := range updates {
-		if update.Type == "addRules" && update.Behavior == "allow" && update.Destination == "localSettings" {
-			found = append(found, update.Rules...)
-		}
-	}
-	if len(encode(found)) > maxRules {
-		return nil
-	}
-	return found
+// An update is a change of permissions, as Claude Code suggests it and takes it.
+type update struct {
+	Type        string `json:"type"`
+	Behavior    string `json:"behavior"`
+	Destination string `json:"destination"`
+	Rules       []rule `json:"rules"`
 }
 
-func (all rules) describe() *protocol.Rule {
-	lines := make([]string, len(all))
-	for i, r := range all {
+// The destinations that rcd offers. Any other is shared with a team, or with every project.
+const (
+	toProject = "localSettings"
+	toSession = "session"
+)
+
+// suggestedRules leaves out the other suggestions, which widen the mode or open a directory.
+func suggestedRules(suggestions json.RawMessage) update {
+	var suggested []update
+	if json.Unmarshal(suggestions, &suggested) != nil {
+		return update{}
+	}
+	for _, destination := range []string{toProject, toSession} {
+		found := update{Type: "addRules", Behavior: "allow", Destination: destination}
+		for _, u := range suggested {
+			if u.Type == found.Type && u.Behavior == found.Behavior && u.Destination == destination {
+				found.Rules = append(found.Rules, u.Rules...)
+			}
+		}
+		if found.Rules != nil && len(encode(found)) <= maxRules {
+			return found
+		}
+	}
+	return update{}
+}
+
+func (u update) describe() *protocol.Rule {
+	lines := make([]string, len(u.Rules))
+	for i, r := range u.Rules {
 		lines[i] = agent.OneLine(r.String())
+	}
+	if u.Destination == toSession {
+		return &protocol.Rule{Text: strings.Join(lines, "\n"), Scope: "this session, until its agent stops", Temporary: true}
 	}
 	return &protocol.Rule{
 		Text:  strings.Join(lines, "\n"),
@@ -70,7 +85,7 @@ func (all rules) describe() *protocol.Rule {
 }
 
 func (driver) Withdraw(place agent.Place, memo json.RawMessage) error {
-	var unwanted rules
+	var unwanted update
 	if err := json.Unmarshal(memo, &unwanted); err != nil {
 		return err
 	}
@@ -93,7 +108,7 @@ func (driver) Withdraw(place agent.Place, memo json.RawMessage) error {
 		return fmt.Errorf("read %s: %w", path, err)
 	}
 	kept := slices.DeleteFunc(slices.Clone(allowed), func(entry string) bool {
-		return slices.ContainsFunc(unwanted, func(r rule) bool { return r.String() == entry })
+		return slices.ContainsFunc(unwanted.Rules, func(r rule) bool { return r.String() == entry })
 	})
 	if len(kept) == len(allowed) {
 		return nil

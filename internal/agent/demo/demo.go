@@ -26,6 +26,7 @@ const (
 	notesFile = "rcd-demo.md"
 	// wordEvery is about the pace of a real model.
 	wordEvery = 20 * time.Millisecond
+	instant   = "instant"
 	maxNote   = 200
 )
 
@@ -37,7 +38,10 @@ type driver struct{}
 func (driver) New() agent.Adapter { return claude.Driver.New() }
 
 func (driver) Capabilities() []protocol.Capability {
-	return []protocol.Capability{protocol.CanEditInput}
+	return []protocol.Capability{
+		protocol.CanEditInput, protocol.CanAllowAlways, protocol.CanWithdrawRule, protocol.CanQuestion, protocol.CanPlan, protocol.CanListTasks,
+		protocol.CanDelegate, protocol.CanSetModel, protocol.CanSetMode, protocol.CanListCommands, protocol.CanSeeImages,
+	}
 }
 
 func (driver) Probe(context.Context, []string, []string) (agent.Health, error) {
@@ -52,7 +56,7 @@ func Run(args []string, in io.Reader, out io.Writer) error {
 		return err
 	}
 	defer func() { _ = dir.Close() }()
-	return mimic.Serve(args, in, out, func(turn *mimic.Turn) { play(turn, dir) })
+	return mimic.Serve(args, in, out, persona, func(turn *mimic.Turn) { player{turn, dir}.play() })
 }
 
 type write struct {
@@ -60,49 +64,76 @@ type write struct {
 	Content string `json:"content"`
 }
 
-func play(turn *mimic.Turn, dir *os.Root) {
-	speak := func(to func(string), text string) {
-		for word := range strings.SplitAfterSeq(text, " ") {
-			select {
-			case <-time.After(wordEvery):
-				to(word)
-			case <-turn.Context.Done():
-				return
-			}
+// A player plays one turn.
+type player struct {
+	*mimic.Turn
+	dir *os.Root
+}
+
+func (p player) speak(to func(string), text string) {
+	pace := wordEvery
+	if p.Model == instant {
+		pace = 0
+	}
+	for word := range strings.SplitAfterSeq(text, " ") {
+		select {
+		case <-time.After(pace):
+			to(word)
+		case <-p.Context.Done():
+			return
 		}
-	}
-	speak(turn.Think, "There is no model here, so I follow my script.")
-	if turn.Resumed {
-		speak(turn.Say, "This session was resumed. ")
-	}
-	speak(turn.Say, "This is a **demonstration**: I am a script built into rcd, not an AI. Whatever you ask, I add it to `"+notesFile+"`, if you allow it.")
-	if turn.Context.Err() != nil {
-		return
-	}
-	switch err := addNote(turn, dir); {
-	case err == nil:
-		speak(turn.Say, "Done: the file is written. For real work, install Claude Code on this machine and start a session with it.")
-	case errors.Is(err, mimic.ErrDenied):
-		speak(turn.Say, "That was denied, so I changed nothing.")
-	default:
-		speak(turn.Say, "I could not write the file: "+err.Error())
 	}
 }
 
-func addNote(turn *mimic.Turn, dir *os.Root) error {
-	notes, err := dir.ReadFile(notesFile)
+func (p player) say(text string) { p.speak(p.Say, text) }
+
+func (p player) play() {
+	if p.show() {
+		return
+	}
+	p.speak(p.Think, "There is no model here, so I follow my script.")
+	if p.Resumed {
+		p.say("This session was resumed. ")
+	}
+	if p.Images > 0 {
+		p.say(fmt.Sprintf("I was sent %d image(s), which I cannot see. ", p.Images))
+	}
+	p.say("This is a **demonstration**: I am a script built into rcd, not an AI. Whatever you ask, I add it to `" + notesFile +
+		"`, if you allow it. Type `/` for what else I can show.")
+	if p.Context.Err() == nil && (p.Mode != mimic.Planning || p.plan()) {
+		p.note()
+	}
+}
+
+// note adds the prompt to the notes, says how that went, and reports whether it worked.
+func (p player) note() bool {
+	err := p.addNote("")
+	switch {
+	case err == nil:
+		p.say("Done: the file is written. For real work, install Claude Code on this machine and start a session with it.")
+	case errors.Is(err, mimic.ErrDenied):
+		p.say("That was denied, so I changed nothing.")
+	default:
+		p.say("I could not write the file: " + err.Error())
+	}
+	return err == nil
+}
+
+// addNote is the work of the sub-agent of the call parent, if there is one.
+func (p player) addNote(parent string) error {
+	notes, err := p.dir.ReadFile(notesFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		notes = []byte("# Notes from rcd's demonstration agent\n\n")
 	} else if err != nil {
 		return err
 	}
-	wanted := write{notesFile, fmt.Sprintf("%s- %s\n", notes, plain.Short(turn.Prompt, maxNote))}
-	return turn.Use("Write", wanted, func(input json.RawMessage) (string, error) {
+	wanted := write{notesFile, fmt.Sprintf("%s- %s\n", notes, plain.Short(p.Prompt, maxNote))}
+	return p.Call(mimic.Call{Tool: "Write", Input: wanted, Rule: notesFile, Parent: parent}, func(_ string, input json.RawMessage) (string, error) {
 		var allowed write
 		if err := json.Unmarshal(input, &allowed); err != nil {
 			return "", err
 		}
-		if err := dir.WriteFile(allowed.Path, []byte(allowed.Content), 0o644); err != nil {
+		if err := p.dir.WriteFile(allowed.Path, []byte(allowed.Content), 0o644); err != nil {
 			return "", err
 		}
 		return "Wrote " + allowed.Path, nil

@@ -21,32 +21,30 @@ type object = map[string]any
 type agent struct {
 	session string
 	resumed bool
+	persona Persona
 	// editHooks is set by the handshake, before any turn.
 	editHooks []string
 
 	mu        sync.Mutex
 	out       *json.Encoder
 	questions map[string]chan verdict // by request id
+	settings  settings
 }
 
 type verdict struct {
-	Behavior     string          `json:"behavior"`
-	Message      string          `json:"message"`
-	UpdatedInput json.RawMessage `json:"updatedInput"`
+	Behavior           string          `json:"behavior"`
+	Message            string          `json:"message"`
+	UpdatedInput       json.RawMessage `json:"updatedInput"`
+	UpdatedPermissions []permission    `json:"updatedPermissions"`
 }
 
 type input struct {
 	Type      string `json:"type"`
 	RequestID string `json:"request_id"`
 	Message   struct {
-		Content string `json:"content"`
+		Content json.RawMessage `json:"content"`
 	} `json:"message"`
-	Request struct {
-		Subtype string `json:"subtype"`
-		Hooks   struct {
-			PostToolUse []struct{ HookCallbackIDs []string }
-		} `json:"hooks"`
-	} `json:"request"`
+	Request  controlRequest `json:"request"`
 	Response struct {
 		RequestID string  `json:"request_id"`
 		Response  verdict `json:"response"`
@@ -55,11 +53,16 @@ type input struct {
 
 // Serve calls play for each prompt until in ends. args are Claude Code's flags.
 // Each line goes to out in a single Write.
-func Serve(args []string, in io.Reader, out io.Writer, play func(*Turn)) error {
-	a := &agent{session: rand.Text(), out: json.NewEncoder(out), questions: map[string]chan verdict{}}
+func Serve(args []string, in io.Reader, out io.Writer, persona Persona, play func(*Turn)) error {
+	a := &agent{session: rand.Text(), out: json.NewEncoder(out), questions: map[string]chan verdict{}, persona: persona}
+	if len(persona.Models) > 0 {
+		a.settings = settings{model: persona.Models[0].Name, mode: "default"}
+	}
 	for _, arg := range args {
 		if session, found := strings.CutPrefix(arg, "--resume="); found {
 			a.session, a.resumed = session, true
+		} else if model, found := strings.CutPrefix(arg, "--model="); found {
+			a.settings.model = model
 		}
 	}
 	var turn *Turn
@@ -83,10 +86,9 @@ func Serve(args []string, in io.Reader, out io.Writer, play func(*Turn)) error {
 				turn = a.begin(line.Message.Content, turn, play)
 			}
 		case "control_request":
-			for _, hook := range line.Request.Hooks.PostToolUse {
-				a.editHooks = append(a.editHooks, hook.HookCallbackIDs...)
-			}
-			a.emit(object{"type": "control_response", "response": object{"subtype": "success", "request_id": line.RequestID}})
+			reply := a.control(line.Request)
+			reply["request_id"] = line.RequestID
+			a.emit(object{"type": "control_response", "response": reply})
 			if line.Request.Subtype == "interrupt" && turn != nil {
 				turn.interrupt()
 			}
@@ -99,15 +101,22 @@ func Serve(args []string, in io.Reader, out io.Writer, play func(*Turn)) error {
 	return lines.Err()
 }
 
-func (a *agent) begin(prompt string, previous *Turn, play func(*Turn)) *Turn {
-	t := &Turn{Prompt: prompt, Resumed: a.resumed && previous == nil, agent: a, done: make(chan struct{})}
+func (a *agent) begin(content json.RawMessage, previous *Turn, play func(*Turn)) *Turn {
+	t := &Turn{Resumed: a.resumed && previous == nil, agent: a, done: make(chan struct{})}
+	// The content is a string, or else images and then the text.
+	var blocks []struct{ Text string }
+	if json.Unmarshal(content, &t.Prompt) != nil && json.Unmarshal(content, &blocks) == nil && len(blocks) > 0 {
+		t.Prompt, t.Images = blocks[len(blocks)-1].Text, len(blocks)-1
+	}
 	t.Context, t.interrupt = context.WithCancel(context.Background())
 	go func() {
 		defer close(t.done)
 		if previous != nil {
 			<-previous.done
 		}
-		a.emit(object{"type": "system", "subtype": "init"})
+		now := a.current()
+		t.Model, t.Mode = now.model, now.mode
+		a.emit(object{"type": "system", "subtype": "init", "model": t.Model})
 		play(t)
 		t.finish()
 	}()

@@ -1,0 +1,64 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"rcd/e2e/harness"
+	"rcd/internal/protocol"
+)
+
+func TestControlQueueEditTakeAndRush(t *testing.T) {
+	m := startedMachine(t, "")
+	id := m.NewSession(harness.Fake, harness.Script(harness.Hold("never")))
+	m.Model.AwaitHold("never")
+	long := strings.Repeat("a long prompt ", 100) + "\nits end"
+	edited, taken, rushed := m.Send(id, "draft"), m.Send(id, long), m.Send(id, "urgent")
+	m.Run("queue", id, "--edit", edited, "final "+long)
+	harness.Contains(t, m.Refused("queue", id, "--edit", edited, " "), "empty")
+
+	m.Run("queue", id, "--now", rushed)
+	expectOutcomes(t, m.AwaitTurns(id, 2), protocol.TurnInterrupted, protocol.TurnDone)
+	for _, prompt := range m.AwaitState(id, protocol.Idle).Queue {
+		expectEqual(t, "paused behind unfinished work", prompt.Paused, true)
+	}
+	expectEqual(t, "prompt taken back", m.Run("queue", id, "--take", taken), long)
+	harness.Contains(t, m.Refused("queue", id, "--edit", rushed, "late"), "sent already")
+	m.Run("queue", id, "--send", "all")
+	prompts := m.AwaitTurns(id, 3).Of(protocol.KindUser)
+	expectEqual(t, "prompts", prompts[1:].Text(protocol.KindUser), "urgent\nfinal "+long)
+	expectEqual(t, "left in the queue", len(m.Session(id).Queue), 0)
+}
+
+// controlLimit is a turn that reaches a usage limit, with the agent's end.
+func controlLimit(resets time.Time) string {
+	return harness.Script(
+		harness.Raw(1, fmt.Sprintf(`{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":%d}}`, resets.Unix())), harness.Exit(1))
+}
+
+func TestControlQueueGoesOnWhenALimitResets(t *testing.T) {
+	m := startedMachine(t, "")
+	distant := m.NewSession(harness.Fake, controlLimit(time.Now().Add(time.Hour)))
+	m.AwaitState(distant, protocol.Failed)
+	harness.Contains(t, m.Run("ls"), "at a usage limit until")
+	m.Run("queue", distant, "--at-reset")
+	harness.Contains(t, m.Try("send", distant, "in an hour").Stderr, "waits for the usage limit")
+
+	// The limit of a turn in progress stays, however long ago it reset, so this cannot come too late.
+	id := m.NewSession(harness.Fake, harness.Script(
+		harness.Raw(1, fmt.Sprintf(`{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":%d}}`, time.Now().Unix())),
+		harness.Hold("limited"), harness.Exit(1)))
+	m.AwaitText(id, protocol.KindNotice, "which resets at")
+	m.Send(id, "queued before")
+	m.Run("queue", id, "--at-reset")
+	m.Send(id, "queued after")
+	m.Kill()
+	m.Model.Release("limited")
+	m.Start()
+	harness.Eventually(t, "the queue to go on with no client", func() bool { return strings.Contains(m.FakeInput(), "queued after") })
+	expectOutcomes(t, m.AwaitTurns(id, 3), protocol.TurnCut, protocol.TurnDone, protocol.TurnDone)
+	harness.Contains(t, m.Refused("queue", id, "--at-reset"), "not at a usage limit")
+	expectEqual(t, "the prompt for a later reset is held", m.Session(distant).Queue[0].Paused, true)
+}

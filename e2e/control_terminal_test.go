@@ -1,0 +1,65 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"rcd/e2e/harness"
+	"rcd/e2e/tmux"
+	"rcd/internal/protocol"
+)
+
+func TestControlClaudeImportAndHandoff(t *testing.T) {
+	m := claudeMachine(t)
+	// These are the answers that Claude Code's terminal program asks for on its first run.
+	m.WriteFile(m.Home+"/.claude.json", fmt.Sprintf(
+		`{"hasCompletedOnboarding":true,"theme":"dark","customApiKeyResponses":{"approved":[%q]},"projects":{%q:{"hasTrustDialogAccepted":true}}}`,
+		harness.DummyKey, m.Repo))
+	m.Start()
+	say := func(w *tmux.Window, prompt, answer string) {
+		w.Paste(prompt + " " + harness.Script(harness.Say(answer)))
+		w.Await(prompt)
+		w.Press("Enter")
+		w.Await(answer)
+	}
+	desk := tmux.Open(m, 200, 40, "claude")
+	desk.Await("for shortcuts")
+	say(desk, "the word is apricot", "Noted at the desk.")
+	var listed []protocol.Conversation
+	harness.Eventually(t, "Claude Code to save its answer", func() bool {
+		listed = controlJSON[[]protocol.Conversation](m, "import")
+		return len(listed) == 1 && m.Finish(m.Program("grep", "-rq", "Noted at the desk", m.Home+"/.claude/projects")).Code == 0
+	})
+	harness.Contains(t, m.Run("import"), listed[0].ID, "claude", "still open", "the word is apricot")
+	harness.Contains(t, m.Refused("import", "absent"), "no conversation")
+
+	imported := m.Try("import", listed[0].ID[:8])
+	harness.Contains(t, imported.Stderr, "still seems to be open")
+	id := strings.TrimSpace(imported.Stdout)
+	desk.Close()
+	m.Send(id, "which word? "+harness.Script(harness.Say("Said on the phone.")))
+	items := m.AwaitTurns(id, 1)
+	harness.Contains(t, m.Model.Last().Messages, "the word is apricot", "Noted at the desk.")
+	harness.Contains(t, items.Of(protocol.KindUser)[0].Text, "the word is apricot")
+	expectEqual(t, "answers", items.Text(protocol.KindText), "Noted at the desk.\nSaid on the phone.")
+	s := m.Session(id)
+	expectEqual(t, "directory", s.Dir, m.Repo)
+	expectEqual(t, "left to import", m.Run("import", "--json"), "[]")
+	harness.Contains(t, m.Refused("import", listed[0].ID), "is session "+s.Slug+" already")
+
+	harness.Contains(t, m.Refused("handoff", id), "needs a terminal")
+	expectEqual(t, "agent after a refused handoff", m.Session(id).PID, s.PID)
+	back := tmux.Open(m, 200, 40, "sh", "-c", "cd / && exec rcd handoff "+id)
+	back.Await("Said on the phone.", "for shortcuts")
+	expectEnded(t, s.PID)
+	say(back, "back at the desk", "Welcome back.")
+	harness.Eventually(t, "Claude Code to save its answer", func() bool {
+		return m.Finish(m.Program("grep", "-rq", "Welcome back", m.Home+"/.claude/projects")).Code == 0
+	})
+	harness.Contains(t, m.Try("send", id, "away again "+harness.Script(harness.Say("Last."))).Stderr, "still seems to be open")
+	back.Close()
+	items = m.AwaitTurns(id, 2)
+	harness.Contains(t, m.Model.Last().Messages, "apricot", "Welcome back.")
+	expectEqual(t, "answers", items.Text(protocol.KindText), "Noted at the desk.\nSaid on the phone.\nWelcome back.\nLast.")
+}
