@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -78,8 +79,11 @@ func TestControlClaudeQuestionsPlansAndSubagents(t *testing.T) {
 	proposed := m.AwaitApproval(id)
 	expectEqual(t, "kind", proposed.Kind, protocol.AskPlan)
 	harness.Contains(t, proposed.Detail.Body.Text, "# Plant the oak")
+	// A real model writes its plan to the file that it is told of.
+	m.WriteFile(regexp.MustCompile(m.Home+`/.claude/plans/[\w-]+\.md`).FindString(m.Model.Last().Messages), "# Dig, then plant")
 	m.Run("deny", proposed.ID, "--reason", "dig deeper")
 	again := m.AwaitApproval(id)
+	harness.Contains(t, again.Detail.Body.Text, "# Dig, then plant")
 	harness.Contains(t, m.Model.Last().Messages, "dig deeper")
 	m.Run("approve", again.ID, "--accept-edits")
 	command := m.AwaitApproval(id)
@@ -89,22 +93,25 @@ func TestControlClaudeQuestionsPlansAndSubagents(t *testing.T) {
 	m.AwaitTurns(id, 2)
 
 	m.Send(id, harness.Script(harness.Tool("Agent", map[string]any{
-		"description": "Water it", "prompt": harness.Script(harness.Say("Fetching water."), harness.Bash("git config demo.wet 1"), harness.Say("Watered.")),
+		"description": "Water it", "prompt": harness.Script(harness.Say("Fetching water."), harness.Bash("git config demo.wet 1"), harness.Hold("dry"), harness.Say("Watered.")),
 	})))
 	nested := m.AwaitApproval(id)
 	harness.Contains(t, nested.Delegate, "Water it")
 	m.Run("approve", nested.ID)
+	m.AwaitTurns(id, 3)
+	harness.Contains(t, m.AwaitState(id, protocol.Idle).Activity, "In the background", "Water it")
+	m.Model.Release("dry")
 	items := m.AwaitTranscript(id, "the sub-agent's result", func(items harness.Transcript) bool {
 		tools := items.Of(protocol.KindTool)
-		return tools[len(tools)-1].Tool.Status == protocol.ToolDone
+		return tools[len(tools)-2].Tool.Status == protocol.ToolDone
 	})
 	tools, approvals := items.Of(protocol.KindTool), items.Of(protocol.KindApproval)
 	parent := tools[len(tools)-2]
 	expectEqual(t, "parent", parent.Tool.Name, "Agent")
 	expectEqual(t, "the call's parent", tools[len(tools)-1].Parent, parent.ID)
 	expectEqual(t, "the approval's parent", approvals[len(approvals)-1].Parent, parent.ID)
-	harness.Contains(t, m.Run("log", id), "  ┆ * Bash", "  ┆ ? Bash")
-	t.Log(m.Run("log", id))
+	expectEqual(t, "the call's end", tools[len(tools)-1].Tool.Status, protocol.ToolDone)
+	harness.Contains(t, m.Run("log", id), "  ┆   Fetching water.", "  ┆ * Bash", "  ┆ ? Bash")
 }
 
 func TestControlQuestionsOutliveTheTimeoutAndACrash(t *testing.T) {

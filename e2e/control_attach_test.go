@@ -89,5 +89,4 @@ func TestControlFromAttach(t *testing.T) {
 	m.AwaitSession(id, "the new title", func(s protocol.Session) bool { return s.Title == "Garden" })
 	w.Enter("/help")
 	w.Await("/quit")
-	t.Log(w.Scrollback())
 }

@@ -24,7 +24,7 @@ func TestControlClaudeImportAndHandoff(t *testing.T) {
 		w.Await(answer)
 	}
 	desk := tmux.Open(m, 200, 40, "claude")
-	desk.Await("for shortcuts")
+	desk.Await("shift+tab")
 	say(desk, "the word is apricot", "Noted at the desk.")
 	var listed []protocol.Conversation
 	harness.Eventually(t, "Claude Code to save its answer", func() bool {
@@ -51,7 +51,7 @@ func TestControlClaudeImportAndHandoff(t *testing.T) {
 	harness.Contains(t, m.Refused("handoff", id), "needs a terminal")
 	expectEqual(t, "agent after a refused handoff", m.Session(id).PID, s.PID)
 	back := tmux.Open(m, 200, 40, "sh", "-c", "cd / && exec rcd handoff "+id)
-	back.Await("Said on the phone.", "for shortcuts")
+	back.Await("Said on the phone.", "shift+tab")
 	expectEnded(t, s.PID)
 	say(back, "back at the desk", "Welcome back.")
 	harness.Eventually(t, "Claude Code to save its answer", func() bool {

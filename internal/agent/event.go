@@ -42,7 +42,7 @@ type ToolCall struct {
 	Parent string
 	// Revised says that this describes the open call with that ID better.
 	Revised bool
-	// Delegates marks a call whose sub-agent may go on after its ToolResult.
+	// Delegates marks a call whose sub-agent may go on after its ToolResult, or after the turn.
 	Delegates bool
 }
 

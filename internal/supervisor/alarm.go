@@ -66,7 +66,7 @@ func (s *session) ring() {
 	case due > awake.Now():
 	case !r.Run.Ready || len(r.Run.Switches) > 0:
 		s.orderStopLocked(stopUnready, nil)
-	case s.handle.HasBackground():
+	case s.handle.HasBackground() || r.Run.backgroundWork() != "":
 		s.notBefore = awake.Now() + min(backgroundRecheck, s.d.Config.IdleTimeout.Duration)
 	default:
 		s.orderStopLocked(stopIdle, nil)

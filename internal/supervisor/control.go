@@ -132,7 +132,7 @@ func (c *change) applyReport(event agent.Event) {
 	case agent.Context:
 		c.Context, c.Run.Context = &e.ContextUse, &e.ContextUse
 	case agent.SideUsage:
-		c.Side.add(e.Usage)
+		c.Side.add(believable(e.Usage))
 	case agent.Limited:
 		c.reachLimit(e.Resets)
 	case agent.Prompted:

@@ -19,6 +19,8 @@ type delegate struct {
 	Call  string `json:"call"`
 	Item  string `json:"item"`
 	Label string `json:"label"`
+	// Lasting is set if the sub-agent can outlast a turn.
+	Lasting bool `json:"lasting,omitempty"`
 }
 
 // delegate is zero for a call that is not known.
@@ -30,7 +32,7 @@ func (c *change) delegate(call string) delegate {
 	if !open || call == "" {
 		return delegate{}
 	}
-	found := delegate{call, id, c.item(id).Text}
+	found := delegate{Call: call, Item: id, Label: c.item(id).Text}
 	c.Run.Delegates = append(c.Run.Delegates[max(0, len(c.Run.Delegates)+1-maxDelegates):], found)
 	return found
 }
@@ -43,9 +45,25 @@ func (c *change) nest(e agent.ToolCall, item *protocol.Item) {
 		}
 		c.Run.Nested[e.ID] = e.Parent
 	}
-	if e.Delegates {
+	if c.Run.Delegates = slices.DeleteFunc(c.Run.Delegates, func(d delegate) bool { return d.Call == e.ID }); e.Delegates {
 		c.delegate(e.ID)
+		c.Run.Delegates[len(c.Run.Delegates)-1].Lasting = true
 	}
+}
+
+// inBackground reports whether an open call can go on after a turn that went well.
+func (r *run) inBackground(call string) bool {
+	return r.Nested[call] != "" || slices.ContainsFunc(r.Delegates, func(d delegate) bool { return d.Call == call && d.Lasting })
+}
+
+// backgroundWork describes a sub-agent that works between turns, if one does.
+func (r *run) backgroundWork() string {
+	for _, d := range r.Delegates {
+		if r.Tools[d.Call] == d.Item && !r.InTurn {
+			return "In the background: " + d.Label
+		}
+	}
+	return ""
 }
 
 func (c *change) showTasks(list []protocol.Task) {

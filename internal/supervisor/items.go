@@ -141,7 +141,9 @@ func (c *change) beginTool(e agent.ToolCall) {
 		c.endText()
 	}
 	if c.Run.Ready { // before that, the call is from the past
-		c.Run.Activity = activity
+		if c.Run.InTurn || e.Parent == "" {
+			c.Run.Activity = activity
+		}
 		c.Activities = append(c.Activities, protocol.Activity{At: c.now, Text: activity})
 		c.Activities = c.Activities[max(0, len(c.Activities)-keptActivities):]
 	}
@@ -183,7 +185,7 @@ func (c *change) detail(whole protocol.Detail) protocol.Detail {
 func (c *change) endWork(all bool) {
 	c.endText()
 	for _, call := range slices.Sorted(maps.Keys(c.Run.Tools)) {
-		if all || c.Run.Nested[call] == "" {
+		if all || !c.Run.inBackground(call) {
 			c.endTool(call, protocol.ToolUnknown)
 		}
 	}
@@ -206,7 +208,7 @@ func (c *change) endTurn(e agent.TurnEnd) {
 	item := c.add(protocol.KindTurnEnd, cmp.Or(e.Message, map[protocol.Outcome]string{
 		protocol.TurnDone: "Done", protocol.TurnInterrupted: "Interrupted", protocol.TurnFailed: "Failed",
 	}[e.Outcome]))
-	item.Turn = &protocol.Turn{Outcome: e.Outcome, Usage: e.Usage, Context: c.Run.Context}
+	item.Turn = &protocol.Turn{Outcome: e.Outcome, Usage: believable(e.Usage), Context: c.Run.Context}
 	c.Run.Context = nil
-	c.Spent.add(e.Usage)
+	c.Spent.add(item.Turn.Usage)
 }

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
@@ -155,7 +156,7 @@ func (r *record) snapshot() *protocol.Session {
 	if r.Run == nil {
 		return view
 	}
-	if view.Activity = r.Run.Activity; r.Run.Stopping != "" {
+	if view.Activity = cmp.Or(r.Run.backgroundWork(), r.Run.Activity); r.Run.Stopping != "" {
 		view.Activity = "Stopping"
 	}
 	for _, open := range r.Run.Approvals {

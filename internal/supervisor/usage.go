@@ -19,6 +19,20 @@ type meter struct {
 	Partial bool `json:"partial,omitempty"`
 }
 
+// maxCost is more than any call costs.
+const maxCost = 1e6
+
+// believable turns figures that cannot be true into unknown ones, before they spoil a total.
+func believable(usage *protocol.Usage) *protocol.Usage {
+	if usage == nil || usage.InputTokens < 0 || usage.OutputTokens < 0 {
+		return nil
+	}
+	if cost := usage.CostUSD; cost == nil || *cost >= 0 && *cost < maxCost {
+		return usage
+	}
+	return &protocol.Usage{InputTokens: usage.InputTokens, OutputTokens: usage.OutputTokens, Partial: usage.Partial}
+}
+
 func (m *meter) add(usage *protocol.Usage) {
 	if m.Calls++; usage == nil {
 		return

@@ -227,7 +227,11 @@ func (p *Printer) approval(ctx context.Context, c *client.Client, approval proto
 	if approval.State == protocol.ApprovalOpen {
 		return Approval(ctx, c, approval)
 	}
-	lines := "? " + Call(approval.Tool, approval.Summary) + " [" + plain.Line(string(approval.State))
+	state := string(approval.State)
+	if approval.Verdict == protocol.Reply {
+		state = "answered"
+	}
+	lines := "? " + Call(approval.Tool, approval.Summary) + " [" + plain.Line(state)
 	if approval.By != nil {
 		lines += " by " + actor(approval.By)
 	}

@@ -67,7 +67,7 @@ func TestChangesPrintOnce(t *testing.T) {
 * Bash: ls [running]
 * Bash: ls [unknown]
 ! delivery unknown; the agent may not have received: go on
-- turn cut
+- turn cut · usage unknown
 `
 	if got != want {
 		t.Errorf("printed:\n%s\nwant:\n%s", got, want)

@@ -49,6 +49,9 @@ func (a *adapter) controlRequest(id string, line []byte) agent.Step {
 	} else if asked.Tool == planTool {
 		request.Kind, request.Summary = protocol.AskPlan, "Approve the plan"
 		request.Verdicts = []protocol.Verdict{protocol.Allow, protocol.AllowWithEdits, protocol.Deny}
+		if call.text("plan") == "" { // the model wrote no plan file, so only its call can hold the plan
+			request.Detail = protocol.Detail{}
+		}
 	} else if offered := suggestedRules(asked.Suggestions); offered.Rules != nil {
 		request.Rule, request.Memo = offered.describe(), encode(offered)
 		request.Verdicts = []protocol.Verdict{protocol.Allow, protocol.AllowEdited, protocol.AllowAlways, protocol.Deny}

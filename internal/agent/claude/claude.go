@@ -42,7 +42,9 @@ type adapter struct {
 	Aside tally      `json:"aside,omitzero"`
 	Title *titleCall `json:"title,omitempty"`
 	Tasks []task     `json:"tasks,omitempty"`
-	Turn  turn       `json:"turn,omitzero"`
+	// Background holds the calls whose sub-agents have been sent off, and have not reported back.
+	Background []string `json:"background,omitempty"`
+	Turn       turn     `json:"turn,omitzero"`
 }
 
 type turn struct {
@@ -59,6 +61,10 @@ type turn struct {
 }
 
 func (a *adapter) Start(launch agent.Launch) ([]string, agent.Step) {
+	var first agent.Step
+	if a.Title != nil && !a.Title.Counted { // the last run ended before it could tell the cost
+		first = report(agent.SideUsage{})
+	}
 	*a = adapter{Session: cmp.Or(a.Session, launch.Import), Dir: launch.Dir, Tasks: a.Tasks}
 	args := []string{
 		"-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose", "--include-partial-messages",
@@ -79,7 +85,7 @@ func (a *adapter) Start(launch agent.Launch) ([]string, agent.Step) {
 	} else {
 		a.Spent = new(0.0)
 	}
-	return args, send(handshake(launch))
+	return args, first.Then(send(handshake(launch)))
 }
 
 func (a *adapter) Conversation() string { return a.Session }

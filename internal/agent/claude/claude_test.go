@@ -172,3 +172,18 @@ func TestADetailHidesNoField(t *testing.T) {
 		}
 	})
 }
+
+func TestAlwaysSavesOnlyTheRuleThatWasShown(t *testing.T) {
+	const rule = `{"type":"addRules","behavior":"allow","destination":"localSettings","rules":[{"toolName":"Bash","ruleContent":"make (all) *"}]}`
+	a := started()
+	asked := feed(t, &a, `{"type":"control_request","request_id":"r","request":{"subtype":"can_use_tool","tool_name":"Bash","input":{"command":"make"},"permission_suggestions":[`+
+		`{"type":"setMode","mode":"acceptEdits","destination":"session"},{"type":"addDirectories","directories":["/"],"destination":"localSettings"},`+
+		`{"type":"addRules","behavior":"allow","destination":"userSettings","rules":[{"toolName":"Bash"}]},`+rule+`]}}`).Events[0].(agent.Request)
+	if want := `Bash(make \(all\) *)`; asked.Rule.Text != want {
+		t.Errorf("rule = %q, want %q", asked.Rule.Text, want)
+	}
+	sent := a.Answer(agent.Answer{Request: "r", Verdict: protocol.AllowAlways, Input: asked.Input, Memo: asked.Memo}).Input
+	if !strings.Contains(string(sent[0]), `"updatedPermissions":[`+rule+`]`) {
+		t.Errorf("sent %s, want only %s", sent, rule)
+	}
+}

@@ -154,6 +154,9 @@ func said(blocks content, dir, parent string, unseen bool) (events []agent.Event
 }
 
 func (a *adapter) toolResults(_ envelope, line messageLine) agent.Step {
+	if a.sentOff(line) {
+		return agent.Step{}
+	}
 	return report(append(results(line.Message.Content), a.trackTasks(line.Result)...)...)
 }
 
@@ -185,9 +188,12 @@ type systemLine struct {
 	Subtype        string
 	Model          string
 	PermissionMode string
-	Attempt        int
-	MaxRetries     int `json:"max_retries"`
-	ErrorStatus    int `json:"error_status"`
+	// Call, Status and Summary are for the end of a background task.
+	Call            string `json:"tool_use_id"`
+	Status, Summary any
+	Attempt         int
+	MaxRetries      int `json:"max_retries"`
+	ErrorStatus     int `json:"error_status"`
 }
 
 func (a *adapter) system(e envelope, line systemLine) (step agent.Step) {
@@ -203,6 +209,8 @@ func (a *adapter) system(e envelope, line systemLine) (step agent.Step) {
 		if line.Model != "" {
 			step.Events = append(step.Events, agent.Model{Name: line.Model})
 		}
+	case "task_notification":
+		step = a.reportedBack(line)
 	case "api_retry":
 		step = report(agent.Notice{Level: protocol.LevelWarning, Text: retrying(line)})
 	case "compact_boundary":

@@ -60,7 +60,7 @@ func (a *adapter) usage(line resultLine) *protocol.Usage {
 	}
 	usage := line.Usage.tally().usage()
 	if usage.CostUSD = nil; before != nil && line.TotalCost != nil && *line.TotalCost >= *before {
-		usage.CostUSD = new(max(0, *line.TotalCost-*before-aside.Cost))
+		usage.CostUSD = new(money(*line.TotalCost - *before - aside.Cost))
 	}
 	return usage
 }

@@ -1,6 +1,10 @@
 package claude
 
-import "rcd/internal/protocol"
+import (
+"math"
+
+"rcd/internal/protocol"
+)
 
 // A tally is what Claude Code has counted for one model.
 type tally struct {
@@ -24,14 +28,17 @@ func (u apiUsage) tally() tally {
 	return tally{Input: u.Input, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Output: u.Output}
 }
 
+// money keeps a sum finite, since JSON cannot store any other.
+func money(sum float64) float64 { return min(max(0, sum), math.MaxFloat32) }
+
 func (t tally) plus(o tally) tally {
-	return tally{Input: t.Input + o.Input, CacheRead: t.CacheRead + o.CacheRead, CacheWrite: t.CacheWrite + o.CacheWrite, Output: t.Output + o.Output, Cost: t.Cost + o.Cost}
+	return tally{Input: t.Input + o.Input, CacheRead: t.CacheRead + o.CacheRead, CacheWrite: t.CacheWrite + o.CacheWrite, Output: t.Output + o.Output, Cost: money(t.Cost + o.Cost)}
 }
 
 func (t tally) minus(o tally) tally {
 	return tally{
 		Input: max(0, t.Input-o.Input), CacheRead: max(0, t.CacheRead-o.CacheRead), CacheWrite: max(0, t.CacheWrite-o.CacheWrite),
-		Output: max(0, t.Output-o.Output), Cost: max(0, t.Cost-o.Cost),
+		Output: max(0, t.Output-o.Output), Cost: money(t.Cost-o.Cost),
 	}
 }
 

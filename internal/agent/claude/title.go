@@ -29,7 +29,8 @@ func (a *adapter) AskTitle(prompts string) agent.Step {
 	a.Title = &titleCall{}
 	return send(
 		request(beforeID, object{"subtype": "get_usage"}),
-		request(titleID, object{"subtype": "generate_session_title", "description": prompts, "persist": true}),
+		// A title that is persisted is never made again.
+		request(titleID, object{"subtype": "generate_session_title", "description": prompts, "persist": false}),
 	)
 }
 

@@ -99,7 +99,7 @@ func (p player) play() {
 		p.say(fmt.Sprintf("I was sent %d image(s), which I cannot see. ", p.Images))
 	}
 	p.say("This is a **demonstration**: I am a script built into rcd, not an AI. Whatever you ask, I add it to `" + notesFile +
-		"`, if you allow it. Type `/` for what else I can show.")
+		"`, if you allow it. I also know `/ask`, `/plan`, `/delegate`, `/tasks` and `/limit`.")
 	if p.Context.Err() == nil && (p.Mode != mimic.Planning || p.plan()) {
 		p.note()
 	}
