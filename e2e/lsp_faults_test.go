@@ -1,0 +1,174 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"rcd/e2e/harness"
+	"rcd/internal/protocol"
+)
+
+// lspEntry sets up the fake server, with a fault or none, for the extension of its name.
+func lspEntry(name string, fault ...string) string {
+	command, _ := json.Marshal(append([]string{harness.FakeServer}, fault...))
+	return fmt.Sprintf("[lsp.servers.%s]\ncommand = %s\nextensions = [%q]\n", name, command, strings.ToUpper(name))
+}
+
+// lspMachine has the fake server for .fake files, and no daemon yet.
+func lspMachine(t *testing.T, settings string) *harness.Machine {
+	t.Parallel()
+	m := harness.New(t)
+	m.UseServer(harness.FakeServer)
+	m.Configure(settings + lspEntry("fake"))
+	return m
+}
+
+func lspServers(m *harness.Machine) []protocol.LanguageServer {
+	return harness.Call(m, protocol.GetLanguageServers, protocol.None{}).Servers
+}
+
+// lspAwaitServer waits for a language's only server to be in a state, and to have a process unless it has failed.
+func lspAwaitServer(m *harness.Machine, language string, state protocol.ServerState) (found protocol.LanguageServer) {
+	m.T.Helper()
+	harness.Eventually(m.T, fmt.Sprint(language, " to be ", state), func() bool {
+		return slices.ContainsFunc(lspServers(m), func(s protocol.LanguageServer) bool {
+			found = s
+			return s.Language == language && s.State == state && (s.PID != 0 || state == protocol.ServerFailed)
+		})
+	})
+	return found
+}
+
+func lspAwaitEnd(m *harness.Machine, pid int) {
+	m.T.Helper()
+	harness.Eventually(m.T, "the server to end", func() bool { return !harness.Alive(pid) })
+}
+
+func TestSessionsKeepTheirOwnDiagnostics(t *testing.T) {
+	m := lspMachine(t, "")
+	lspCommit(m, map[string]string{"a.fake": "fine\n"})
+	m.Start()
+	one, two := idleSession(m), idleSession(m)
+	expectEqual(t, "servers before any edit", len(lspServers(m)), 0)
+	harness.Contains(t, m.Try("lsp", "check", one.ID).Stderr, "Nothing was checked")
+
+	expectEqual(t, "told to one", lspTurn(m, one.ID, harness.Write("a.fake", "MEH first\nBAD one\n")).Text(protocol.KindNotice),
+		"Language servers found these problems:\na.fake:2:1: error: BAD one [fake 7]\na.fake:1:1: warning: MEH first [fake 7]")
+	expectEqual(t, "told to two", lspTurn(m, two.ID, harness.Write("a.fake", "BAD two\nBAD \x1b[2Jtoo\n")).Text(protocol.KindNotice),
+		"Language servers found these problems:\na.fake:1:1: error: BAD two [fake 7]\na.fake:2:1: error: BAD \\x1b[2Jtoo [fake 7]")
+	lspAwaitErrors(m, one.ID, 1)
+	lspAwaitErrors(m, two.ID, 2)
+	harness.Contains(t, m.Run("ls"), "1 error(s)", "2 error(s)")
+	harness.Contains(t, m.Run("lsp", "status"), one.Slug, two.Slug, "running", "1 error(s), 1 warning(s)", "2 error(s), 0 warning(s)")
+
+	// No hook follows a shell command, so its news goes with the next prompt.
+	expectEqual(t, "told during the command", lspTurn(m, one.ID, harness.Bash("rm a.fake; echo BAD shell > b.fake")).Text(protocol.KindNotice), "")
+	lspTurn(m, one.ID)
+	harness.Contains(t, m.FakeInput(), `[Note from rcd. Language servers found these problems:\nb.fake:1:1: error: BAD shell [fake 7]]\n\nscript:`)
+	expectEqual(t, "after the deletion", m.Try("lsp", "check", one.ID).Stdout, "b.fake:1:1: error: BAD shell [fake 7]\n")
+
+	m.Run("rewind", two.ID, "2", "--yes")
+	lspAwaitErrors(m, two.ID, 0)
+	expectEqual(t, "the exit code after a rewind", m.Try("lsp", "check", two.ID).Code, 0)
+
+	m.Try("lsp", "check", one.ID, "--fix")
+	m.AwaitTurns(one.ID, 5)
+	harness.Contains(t, m.FakeInput(), `"Fix these problems, which the language servers found:\nb.fake:1:1: error: BAD shell [fake 7]"`)
+
+	for _, server := range lspServers(m) {
+		m.Run("stop", server.Sessions[0])
+		lspAwaitEnd(m, server.PID)
+	}
+	m.Run("commit", one.ID)
+	harness.Contains(t, m.Try("merge", one.ID).Stderr, "warning: Language servers report 1 error(s) in this work")
+	expectEqual(t, "merged all the same", m.ReadFile(m.Repo, "b.fake"), "BAD shell\n")
+}
+
+func TestFaultyServersLeaveTheSessionWorking(t *testing.T) {
+	m := lspMachine(t, lspEntry("noisy", "noisy")+lspEntry("crash", "crash"))
+	m.Start()
+	s := idleSession(m)
+	var edits []harness.Step
+	for _, text := range []string{"BAD one\n", "BAD two\n"} {
+		for _, name := range []string{"a.go", "a.crash", "a.noisy"} {
+			edits = append(edits, harness.Write(name, text))
+		}
+	}
+	edits = append(edits, harness.Bash("head -c 3000000 /dev/zero > huge.fake"), harness.Write("a.fake", "BAD three\n"))
+	expectOutcomes(t, lspTurn(m, s.ID, edits...), protocol.TurnDone)
+	failed := lspAwaitServer(m, "crash", protocol.ServerFailed)
+	expectEqual(t, "restarts", failed.Restarts, 3)
+	lspTurn(m, s.ID)
+	notices := m.Transcript(s.ID).Text(protocol.KindNotice)
+	for _, once := range []string{
+		"There is no language server for go: gopls is not on PATH", "it wrote text that is not LSP",
+		"was restarted 3 times: it ended (exit status 3: no licence for that)", "huge.fake was not checked: it is over 2 MiB",
+		"a.noisy:1:1: error: BAD one", "a.noisy:1:1: error: BAD two", "a.fake:1:1: error: BAD three",
+	} {
+		if n := strings.Count(notices, once); n != 1 {
+			t.Errorf("%q is shown %d times in:\n%s", once, n, notices)
+		}
+	}
+	expectEqual(t, "the count is unknown", m.Session(s.ID).Diagnostics.Unknown, true)
+	expectEqual(t, "restarts counted", m.Status().Counters["lsp_restarts"], 3)
+	expectCounted(m, "lsp_messages_malformed", 3)
+	harness.Contains(t, m.Run("status"), "the crash language server failed, and was restarted 3 times")
+	harness.Contains(t, m.Try("doctor").Stdout, "language server for noisy", "the crash language server failed", "rcd lsp reload")
+
+	m.Configure("[lsp.servers.crash]\ncommand = [\"x\"]\n")
+	harness.Contains(t, m.Refused("lsp", "reload"), "lsp.servers.crash needs command and extensions")
+	m.Configure(lspEntry("crash"))
+	m.Run("lsp", "reload")
+	harness.Contains(t, m.Try("lsp", "check", s.ID).Stdout, "a.crash:1:1: error: BAD two")
+	if status := m.Run("status"); strings.Contains(status, "language server") {
+		t.Errorf("the problem outlived a reload:\n%s", status)
+	}
+
+	m.Configure("[lsp]\nenabled = false\n" + lspEntry("crash"))
+	harness.Contains(t, m.Run("lsp", "reload"), "turned off")
+	expectEqual(t, "told while they are off", lspTurn(m, s.ID, harness.Write("b.crash", "BAD\n")).Text(protocol.KindNotice), "")
+	harness.Eventually(t, "every server to stop", func() bool { return len(lspServers(m)) == 0 })
+	expectEqual(t, "the count while they are off", m.Session(s.ID).Diagnostics, nil)
+}
+
+func TestAHungServerIsReplacedAndDiesWithTheDaemon(t *testing.T) {
+	m := lspMachine(t, lspEntry("slow", "hang")+lspEntry("stuck", "hang"))
+	m.Start()
+	id := m.NewSession(harness.Fake, harness.Script(harness.Write("a.slow", "BAD\n"), harness.Write("a.stuck", "")))
+	first := lspAwaitServer(m, "slow", protocol.ServerStarting)
+
+	m.Configure(lspEntry("slow") + lspEntry("stuck", "hang"))
+	m.Run("lsp", "reload")
+	allowNext(m, id)
+	m.AwaitText(id, protocol.KindNotice, "a.slow:1:1: error: BAD")
+	lspAwaitEnd(m, first.PID)
+	expectEqual(t, "restarts of the newer server", lspAwaitServer(m, "slow", protocol.ServerRunning).Restarts, 0)
+
+	stuck := lspAwaitServer(m, "stuck", protocol.ServerStarting)
+	m.Kill()
+	lspAwaitEnd(m, stuck.PID)
+	m.Start()
+}
+
+func TestAServerInAWorktreeIsNeverRun(t *testing.T) {
+	m := lspMachine(t, "[lsp.servers.own]\ncommand = [\"own-server\"]\nextensions = [\".own\"]\n")
+	m.Env["PATH"] += ":.:node_modules/.bin:" + m.Dir + "/linked"
+	m.Start()
+	s := idleSession(m)
+	planted := s.Dir + "/node_modules/.bin/own-server"
+	m.WriteFile(planted, "#!/bin/sh\ntouch "+m.Dir+"/ran\n")
+	harness.Check(t, os.Chmod(planted, 0o700))
+	harness.Check(t, os.Symlink(s.Dir+"/node_modules/.bin", m.Dir+"/linked"))
+	harness.Contains(t, lspTurn(m, s.ID, harness.Write("a.own", "BAD\n")).Text(protocol.KindNotice), "own-server is not on PATH")
+	expectEqual(t, "the exit code of an unknown result", m.Try("lsp", "check", s.ID).Code, 3)
+	expectNoFile(t, m.Dir, "ran")
+
+	m.WriteFile(m.Repo+"/node_modules/.bin/own-server", "#!/bin/sh\nexec "+harness.FakeServer+"\n")
+	harness.Check(t, os.Chmod(m.Repo+"/node_modules/.bin/own-server", 0o700))
+	harness.Contains(t, m.Try("lsp", "check", s.ID).Stdout, "a.own:1:1: error: BAD")
+	expectNoFile(t, m.Dir, "ran")
+}
