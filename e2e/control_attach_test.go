@@ -30,6 +30,10 @@ func TestControlFromAttach(t *testing.T) {
 		w.Type(typed + "\t")
 		w.Await("] " + want)
 	}
+	w.Enter("/model")
+	w.Enter("/mode")
+	w.Enter("/commands")
+	w.Await("Writes at once", "default (in use)", "Keeps a task list")
 	complete("/model in", "/model instant")
 	w.Enter("")
 	w.Await("terminal set the model to instant")
@@ -89,4 +93,37 @@ func TestControlFromAttach(t *testing.T) {
 	m.AwaitSession(id, "the new title", func(s protocol.Session) bool { return s.Title == "Garden" })
 	w.Enter("/help")
 	w.Await("/quit")
+}
+
+func TestControlATerminalIsShownWhatItAgreesTo(t *testing.T) {
+	m := startedMachine(t, "")
+	id := m.NewSession(harness.Demo, "")
+	m.Run("set", id, "--model", "instant")
+	m.Send(id, "/ask")
+	m.Send(id, "a note")
+	m.AwaitApproval(id)
+	w := tmux.Open(m, 100, 40, "rcd", "answer", id)
+	w.Await("2. White", "Your answer:")
+	w.Enter("2")
+	w.Await("3. Lilies")
+	w.Enter("tulips")
+	m.AwaitText(id, protocol.KindText, "You chose Tulips, in White.")
+
+	approve := "rcd approve --always " + m.AwaitApproval(id).ID
+	w = tmux.Open(m, 100, 40, "sh", "-c", approve+"; echo again; "+approve)
+	w.Await("Write(rcd-demo.md)", "until its agent stops", "save the rule?")
+	w.Enter("n")
+	w.Await("still open", "again")
+	expectEqual(t, "rules after a no", m.Run("rules", "--json"), "[]")
+	w.Enter("y")
+	m.AwaitTurns(id, 2)
+	harness.Contains(t, m.Run("rules"), "Write(rcd-demo.md)")
+	m.Run("stop", id)
+	expectEqual(t, "rules after the agent's end", m.Run("rules", "--json"), "[]")
+
+	m.Run("set", id, "--permission-mode", "dontAsk", "--model", "steady")
+	m.Send(id, "/delegate")
+	tools := m.AwaitTurns(id, 3).Of(protocol.KindTool)
+	harness.Contains(t, tools[len(tools)-1].Tool.Output.Text, "No rule allows this")
+	expectEqual(t, "model set while stopped", m.Session(id).Model, "steady")
 }

@@ -24,6 +24,7 @@ func controlPicture(m *harness.Machine) (path, encoded string) {
 func TestControlClaudeModelModeCommandsAndFiles(t *testing.T) {
 	m := claudeMachine(t)
 	m.WriteFile(m.Home+"/.claude/commands/greet.md", "Greet $ARGUMENTS warmly.\n")
+	m.Env["IS_SANDBOX"] = "1" // or as root Claude Code could not bypass
 	m.Start()
 	picture, encoded := controlPicture(m)
 	m.WriteFile(m.Dir+"/my notes.txt", "the gate code is 4711\n")
@@ -53,6 +54,20 @@ func TestControlClaudeModelModeCommandsAndFiles(t *testing.T) {
 	expectEqual(t, "files", m.ReadFile(dir, "first")+m.ReadFile(dir, "second"), "12")
 	expectEqual(t, "approvals", len(items.Of(protocol.KindApproval)), 0)
 	harness.Contains(t, m.Model.Last().Model, "haiku")
+
+	harness.Contains(t, m.Refused("set", id, "--permission-mode", "bypassPermissions"), "skips approvals")
+	m.Run("stop", id)
+	m.Configure(`allowed_permission_modes = ["bypassPermissions"]`)
+	m.Run("restart")
+	m.Run("set", id, "--permission-mode", "bypassPermissions")
+	m.Send(id, harness.Script(
+		harness.Tool("TaskCreate", map[string]any{"subject": "Set the key", "description": "In git"}), harness.Bash("git config demo.key unasked"),
+		harness.Tool("TaskUpdate", map[string]any{"taskId": "1", "status": "completed"})))
+	items = m.AwaitTurns(id, 5)
+	expectEqual(t, "setting", m.Git(dir, "config", "demo.key"), "unasked")
+	if lists := items.Of(protocol.KindTasks); len(lists) != 1 || lists[0].Tasks[0] != (protocol.Task{Text: "Set the key", Status: protocol.TaskDone}) {
+		t.Errorf("task lists = %+v, want one with the task done, from %s", lists, m.Run("log", id))
+	}
 }
 
 func TestControlADeviceIsRefusedAModeThatSkipsApprovals(t *testing.T) {
@@ -143,6 +158,12 @@ func TestControlAttachmentsAndFileNames(t *testing.T) {
 	expectEqual(t, "the agent's copy is whole", m.ReadFile(kept) == m.ReadFile(m.Dir, "full"), true)
 	last := harness.Call(m, protocol.Download, protocol.DownloadArgs{Session: s.ID, ID: full.ID, Offset: full.Size - 3})
 	expectEqual(t, "last piece", last, protocol.Piece{Data: base64.StdEncoding.EncodeToString([]byte("789"))})
+
+	for range 100 {
+		harness.Call(m, protocol.Upload, protocol.UploadArgs{Name: "abandoned", Size: 1})
+	}
+	expectCounted(m, "uploads_dropped", 1)
+	expectNoFile(t, m.Paths.Attachments(), "waiting", half.ID+".part")
 
 	for _, name := range []string{"src/Main.go", "src/domain.go", "main.log"} {
 		m.WriteFile(s.Dir+"/"+name, "")

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -62,4 +63,28 @@ func TestControlClaudeImportAndHandoff(t *testing.T) {
 	items = m.AwaitTurns(id, 2)
 	harness.Contains(t, m.Model.Last().Messages, "apricot", "Welcome back.")
 	expectEqual(t, "answers", items.Text(protocol.KindText), "Noted at the desk.\nSaid on the phone.\nWelcome back.\nLast.")
+}
+
+func TestControlHandoffFromAttachOpensTheWorktree(t *testing.T) {
+	t.Parallel()
+	m := harness.New(t)
+	// This stands for an agent's terminal program when it is not given rcd's flags.
+	m.WriteFile(m.Dir+"/both", "#!/bin/sh\ncase $1 in --resume=*) echo \"opened $1 in $(pwd) with $MY_KEY\"; exec cat;; esac\nexec fake-agent \"$@\"\n")
+	harness.Check(t, os.Chmod(m.Dir+"/both", 0o700))
+	m.Configure(fmt.Sprintf("[agents.both]\nprotocol = \"claude\"\ncommand = [%q]", m.Dir+"/both"))
+	m.WriteFile(m.Paths.KeyFile(), "MY_KEY=dummy\n")
+	m.Start()
+	id := m.NewSession("both", "hello")
+	m.AwaitTurns(id, 1)
+	s := m.Session(id)
+	w := tmux.Open(m, 200, 30, "rcd", "attach", id)
+	w.Await("[idle]")
+	w.Enter("/handoff")
+	w.Await("opened --resume=", "in "+s.Dir+" with dummy")
+	expectEnded(t, s.PID)
+
+	// The fake agent keeps no conversation on disk.
+	m.Send(id, "back")
+	harness.Contains(t, m.AwaitTurns(id, 2).Text(protocol.KindNotice), "Handed off", "still seems to be open", "cannot all be shown")
+	expectCounted(m, "histories_missed", 1)
 }

@@ -6,9 +6,11 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 // A Model serves each agent's model API from the script in the conversation,
@@ -23,6 +25,7 @@ type Model struct {
 	requests []Request
 	gates    map[string]*gate
 	refusal  int
+	resets   time.Time
 	titles   titles
 }
 
@@ -81,6 +84,13 @@ func (m *Model) Refuse(status int) {
 	m.refusal = status
 }
 
+// Exhaust refuses as a subscription does whose usage limit resets at a time, until Refuse(0).
+func (m *Model) Exhaust(resets time.Time) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.refusal, m.resets = http.StatusTooManyRequests, resets
+}
+
 // Release opens a gate for good. See Hold.
 func (m *Model) Release(name string) { m.gate(name).release() }
 
@@ -125,9 +135,14 @@ func (m *Model) admit(w http.ResponseWriter, r *http.Request, model string, conv
 	key := r.Header.Get("X-Api-Key") + r.Header.Get("X-Goog-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	m.mu.Lock()
 	m.requests = append(m.requests, Request{key, model, string(conversation)})
-	refusal := m.refusal
+	refusal, resets := m.refusal, m.resets
 	m.mu.Unlock()
 	if refusal != 0 {
+		if !resets.IsZero() {
+			w.Header().Set("Anthropic-Ratelimit-Unified-Status", "rejected")
+			w.Header().Set("Anthropic-Ratelimit-Unified-Representative-Claim", "five_hour")
+			w.Header().Set("Anthropic-Ratelimit-Unified-Reset", strconv.FormatInt(resets.Unix(), 10))
+		}
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(refusal)
 		_ = json.NewEncoder(w).Encode(object{"type": "error", "error": object{"type": "api_error", "code": refusal, "message": http.StatusText(refusal)}})

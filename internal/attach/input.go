@@ -148,7 +148,7 @@ func (e *editor) erase(from, to int) {
 func keyLength(keys []byte) int {
 	const longestSequence = 32
 	switch {
-	case !utf8.FullRune(keys) || string(keys) == "\x1b":
+	case !utf8.FullRune(keys) || len(keys) == 1 && keys[0] == '\x1b':
 		return 0
 	case keys[0] == '\x1b' && (keys[1] == '[' || keys[1] == 'O'):
 		for i := 2; i < len(keys); i++ {
