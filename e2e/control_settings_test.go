@@ -24,6 +24,7 @@ func controlPicture(m *harness.Machine) (path, encoded string) {
 func TestControlClaudeModelModeCommandsAndFiles(t *testing.T) {
 	m := claudeMachine(t)
 	m.WriteFile(m.Home+"/.claude/commands/greet.md", "Greet $ARGUMENTS warmly.\n")
+	m.Env["CLAUDE_CODE_ENABLE_TODO_TOOLS"] = "1"
 	m.Env["IS_SANDBOX"] = "1" // or as root Claude Code could not bypass
 	m.Start()
 	picture, encoded := controlPicture(m)
@@ -66,7 +67,7 @@ func TestControlClaudeModelModeCommandsAndFiles(t *testing.T) {
 	items = m.AwaitTurns(id, 5)
 	expectEqual(t, "setting", m.Git(dir, "config", "demo.key"), "unasked")
 	if lists := items.Of(protocol.KindTasks); len(lists) != 1 || lists[0].Tasks[0] != (protocol.Task{Text: "Set the key", Status: protocol.TaskDone}) {
-		t.Errorf("task lists = %+v, want one with the task done, from %s", lists, m.Run("log", id))
+		t.Errorf("task lists = %+v, want one with the task done", lists)
 	}
 }
 

@@ -71,8 +71,12 @@ func figures(usage *protocol.Usage) []string {
 		bound = "at least "
 	}
 	cost := unknown
-	if usage.CostUSD != nil {
-		cost = fmt.Sprintf("%s$%.4f", bound, *usage.CostUSD)
+	if dollars := usage.CostUSD; dollars != nil {
+		digits := 4
+		if *dollars > 0 && *dollars < 1e-4 { // which must not look free
+			digits = 6
+		}
+		cost = fmt.Sprintf("%s$%.*f", bound, digits, *dollars)
 	}
 	return []string{fmt.Sprint(bound, usage.InputTokens), fmt.Sprint(bound, usage.OutputTokens), cost}
 }
