@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"image"
 	"image/png"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -137,11 +139,10 @@ func TestControlAttachmentsAndFileNames(t *testing.T) {
 	harness.Contains(t, m.Refused("set", s.ID, "--model", "other"), "cannot change its model")
 
 	m.WriteFile(m.Dir+"/large", strings.Repeat("x", protocol.MaxAttachment+1))
-	m.WriteFile(m.Dir+"/full", strings.Repeat("0123456789", protocol.MaxAttachment/10))
+	m.WriteFile(m.Dir+"/full", strings.Repeat("0123456789", protocol.MaxAttached/100+1)) // ten of these are too much
 	picture, _ := controlPicture(m)
 	harness.Contains(t, m.Refused("send", s.ID, "x", "--file", m.Dir+"/large"), "large is over 5 MiB")
 	harness.Contains(t, m.Refused("send", s.ID, "x", "--file", m.Dir+"/absent"), "no such file")
-	harness.Contains(t, m.Refused("send", s.ID, "x", "--file", m.Dir+"/full", "--file", m.Dir+"/full", "--file", picture), "over 10 MiB together")
 	_, err := harness.TryCall(m, protocol.Upload, protocol.UploadArgs{Name: "../escape"})
 	expectCode(t, err, protocol.CodeInvalid)
 	half := harness.Call(m, protocol.Upload, protocol.UploadArgs{Name: "half", Size: 6, Data: "YWJj"})
@@ -157,6 +158,11 @@ func TestControlAttachmentsAndFileNames(t *testing.T) {
 	kept := m.Paths.Attachments() + "/" + s.ID + "/" + full.ID + "/full"
 	harness.Contains(t, m.FakeInput(), kept)
 	expectEqual(t, "the agent's copy is whole", m.ReadFile(kept) == m.ReadFile(m.Dir, "full"), true)
+	for n, refusal := range map[int]string{10: "over 10 MiB together", 11: "may have 10 files"} {
+		_, err = harness.TryCall(m, protocol.Send, protocol.SendArgs{Session: s.ID, Text: "x", Attachments: slices.Repeat([]string{full.ID}, n)})
+		harness.Contains(t, fmt.Sprint(err), refusal)
+	}
+	expectEqual(t, "second piece", harness.Call(m, protocol.Download, protocol.DownloadArgs{Session: s.ID, ID: full.ID}).Next, protocol.MaxPiece)
 	last := harness.Call(m, protocol.Download, protocol.DownloadArgs{Session: s.ID, ID: full.ID, Offset: full.Size - 3})
 	expectEqual(t, "last piece", last, protocol.Piece{Data: base64.StdEncoding.EncodeToString([]byte("789"))})
 

@@ -88,7 +88,7 @@ func (s *Store) Upload(piece protocol.UploadArgs, data []byte) (file protocol.At
 		if piece.ID, err = s.beginLocked(piece.Name); err != nil {
 			return file, err
 		}
-	} else if whole, _, err := s.read(waiting, piece.ID); err == nil {
+	} else if whole, err := s.describe(waiting, piece.ID); err == nil {
 		return whole, nil
 	}
 	dir := filepath.Join(s.Dir(waiting), piece.ID)
@@ -107,7 +107,7 @@ func (s *Store) Upload(piece protocol.UploadArgs, data []byte) (file protocol.At
 		err = os.Rename(dir+unfinished, dir)
 	}
 	if err == nil {
-		file, _, err = s.read(waiting, piece.ID)
+		file, err = s.describe(waiting, piece.ID)
 	}
 	return file, err
 }
@@ -138,36 +138,47 @@ func (s *Store) beginLocked(name string) (id string, _ error) {
 	return id, os.WriteFile(filepath.Join(dir, name), nil, 0o600)
 }
 
-// Read returns one of a session's files.
-func (s *Store) Read(session, id string) ([]byte, error) {
-	_, data, err := s.read(session, id)
-	return data, err
+// Read returns up to limit bytes of one of a session's files.
+func (s *Store) Read(session, id string, offset, limit int) ([]byte, error) {
+	in, err := s.open(session, id)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = in.Close() }()
+	return io.ReadAll(io.NewSectionReader(in, int64(offset), int64(limit)))
 }
 
-// read trusts nothing in the folder, since an agent may have written there.
-func (s *Store) read(folder, id string) (file protocol.Attachment, data []byte, _ error) {
+// open trusts nothing in the folder, since an agent may have written there.
+func (s *Store) open(folder, id string) (*os.File, error) {
 	root, err := os.OpenRoot(s.Dir(folder))
 	if err != nil {
-		return file, nil, missing(id)
+		return nil, missing(id)
 	}
 	defer func() { _ = root.Close() }()
 	entries, _ := fs.ReadDir(root.FS(), id)
 	if !idShape.MatchString(id) || len(entries) != 1 || !entries[0].Type().IsRegular() {
-		return file, nil, missing(id)
+		return nil, missing(id)
 	}
-	in, err := root.OpenFile(filepath.Join(id, entries[0].Name()), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	return root.OpenFile(filepath.Join(id, entries[0].Name()), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+func (s *Store) describe(folder, id string) (file protocol.Attachment, _ error) {
+	const sniffed = 512
+	in, err := s.open(folder, id)
 	if err != nil {
-		return file, nil, err
+		return file, err
 	}
 	defer func() { _ = in.Close() }()
-	if data, err = io.ReadAll(io.LimitReader(in, protocol.MaxAttachment)); err != nil {
-		return file, nil, err
+	info, err := in.Stat()
+	if err != nil {
+		return file, err
 	}
-	file = protocol.Attachment{ID: id, Name: entries[0].Name(), Size: len(data)}
-	if kind := http.DetectContentType(data); slices.Contains(imageTypes, kind) {
+	file = protocol.Attachment{ID: id, Name: info.Name(), Size: int(info.Size())}
+	start, err := io.ReadAll(io.LimitReader(in, sniffed))
+	if kind := http.DetectContentType(start); slices.Contains(imageTypes, kind) {
 		file.Image = kind
 	}
-	return file, data, nil
+	return file, err
 }
 
 // Claim puts a prompt's files in its session's folder. The uploads stay until
@@ -179,9 +190,9 @@ func (s *Store) Claim(session string, ids []string) (files []protocol.Attachment
 	var fresh []protocol.Attachment
 	var total int
 	for _, id := range ids {
-		file, _, err := s.read(session, id)
+		file, err := s.describe(session, id)
 		if err != nil {
-			if file, _, err = s.read(waiting, id); err != nil {
+			if file, err = s.describe(waiting, id); err != nil {
 				return nil, err
 			}
 			fresh = append(fresh, file)

@@ -17,14 +17,14 @@ func (d *Daemon) upload(_ *request, args protocol.UploadArgs) (none protocol.Att
 }
 
 func (d *Daemon) download(_ *request, s *session, args protocol.DownloadArgs) (piece protocol.Piece, _ error) {
-	data, err := d.attachments.Read(s.id, args.ID)
+	if args.Offset < 0 || args.Offset > protocol.MaxAttachment {
+		return piece, protocol.Errorf(protocol.CodeInvalid, "the offset lies outside the file")
+	}
+	data, err := d.attachments.Read(s.id, args.ID, args.Offset, protocol.MaxPiece+1)
 	if err != nil {
 		return piece, err
 	}
-	if args.Offset < 0 || args.Offset > len(data) {
-		return piece, protocol.Errorf(protocol.CodeInvalid, "the offset lies outside the file")
-	}
-	if data = data[args.Offset:]; len(data) > protocol.MaxPiece {
+	if len(data) > protocol.MaxPiece {
 		data, piece.Next = data[:protocol.MaxPiece], args.Offset+protocol.MaxPiece
 	}
 	piece.Data = base64.StdEncoding.EncodeToString(data)
@@ -38,7 +38,7 @@ func (c *change) prompt(text string, files []protocol.Attachment) agent.Step {
 	var paths []string
 	for _, file := range files {
 		if file.Image != "" {
-			if data, err := c.d.attachments.Read(c.ID, file.ID); err == nil && sees && c.can(protocol.CanSeeImages) {
+			if data, err := c.d.attachments.Read(c.ID, file.ID, 0, file.Size); err == nil && sees && c.can(protocol.CanSeeImages) {
 				images = append(images, agent.Image{MediaType: file.Image, Data: data})
 				continue
 			}
