@@ -151,6 +151,42 @@ func TestMergeWaitsForARebaseToFinish(t *testing.T) {
 	wantAbsent(t, w.Repo, "a")
 }
 
+func TestMergeKeepsToFastForwardsIfThatIsTheRule(t *testing.T) {
+	t.Parallel()
+	w := startBench(t)
+	w.Git(w.Repo, "config", "merge.ff", "only")
+	commitFiles(w.Machine, w.dir, "a", "a\n")
+	commitFiles(w.Machine, w.Repo, "b", "b\n")
+	harness.Contains(t, w.Refused("merge", w.id), "merge.ff is only", "rebase")
+	w.Git(w.dir, "rebase", "-q", "main")
+	w.Run("merge", w.id)
+	wantSame(t, "main", w.Git(w.Repo, "rev-parse", "main"), w.Git(w.dir, "rev-parse", "HEAD"))
+}
+
+func TestSubmodulesFollowAnUpdateAndAMergeNamesTheirCommits(t *testing.T) {
+	t.Parallel()
+	m := harness.New(t)
+	addSubmodule := func(name string) {
+		m.Git(m.Repo, "-c", "protocol.file.allow=always", "submodule", "-q", "add", m.NewRepo(name), name)
+		m.Git(m.Repo, "commit", "-qam", "Add "+name)
+	}
+	addSubmodule("lib")
+	m.Start()
+	w := openBench(m)
+	commitFiles(m, m.Repo+"/lib", "newer", "never pushed\n")
+	addSubmodule("added")
+	m.Run("update", w.id)
+	wantSame(t, "the submodules' files", m.ReadFile(w.dir, "lib/newer")+m.ReadFile(w.dir, "added/README.md"), "never pushed\n# Example\n")
+	w.wantChanged()
+	m.Run("rm", w.id)
+	wantSame(t, "the work in the trash", strings.Join(trashEntries(m)[0].Holds, ", "), "")
+	m.Run("restore", w.id)
+
+	commitFiles(m, w.dir+"/lib", "mine", "m\n")
+	m.Run("commit", w.id)
+	harness.Contains(t, m.Try("merge", w.id).Stderr, "unpushed commits in a submodule, which this leaves out")
+}
+
 func TestSquashingTwiceAndIntoABranchThatIsNotCheckedOut(t *testing.T) {
 	t.Parallel()
 	w := startBench(t)

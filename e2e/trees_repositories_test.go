@@ -25,7 +25,9 @@ var oddRepositories = []oddRepository{
 	{name: "partial", make: `git -C repo config uploadpack.allowFilter true; git clone -q --sparse --filter=blob:none "file://$PWD/repo" ws
 		git -C ws sparse-checkout set app`, check: "git rev-list --objects --missing=print HEAD | grep -q '^?'"},
 	{name: "SHA-256", make: `git init -q -b main --object-format=sha256 ws; cp -r repo/app ws; cd ws; git add .; git commit -qm Start`},
-	{name: "split index", make: "git clone -q repo ws; cd ws; git config core.splitIndex true; git config feature.manyFiles true"},
+	{name: "reftable", make: "git clone -q --ref-format=reftable repo ws"},
+	{name: "split index", make: "git clone -q repo ws; git -C ws config core.splitIndex true"},
+	{name: "many files", make: "git clone -q repo ws; git -C ws config feature.manyFiles true"},
 	{name: "submodules", make: `git clone -q repo inner; git clone -q repo lib; git clone -q repo ws; export GIT_ALLOW_PROTOCOL=file
 		git -C lib submodule -q add "$PWD/inner" "deep one"; git -C lib commit -qm Inner
 		git -C ws submodule -q add "$PWD/lib" vendor/lib; git -C ws submodule -q update --init --recursive; git -C ws commit -qm Lib`,
@@ -52,6 +54,9 @@ func TestEveryKindOfRepositoryGoesFromStartToMerge(t *testing.T) {
 			m := harness.New(t)
 			if odd.name == "LFS" {
 				m.Link("git-lfs", harness.NeedProgram(t, "git-lfs"))
+			}
+			if odd.name == "reftable" && m.Finish(m.Program("git", "init", "--ref-format=reftable", m.Dir+"/probe")).Code != 0 {
+				t.Skip("this git is older than 2.45")
 			}
 			commitFiles(m, m.Repo, "app/a", "base\n", "docs/d", "docs\n")
 			shellIn(m, m.Dir, odd.make)

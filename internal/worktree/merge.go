@@ -3,7 +3,9 @@ package worktree
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -87,7 +89,13 @@ func (t Tree) Update(ctx context.Context) (protocol.Change, error) {
 	if err := t.advance(ctx, branch, head, result, map[string]string{"base": m.baseTip}); err != nil {
 		return protocol.Change{}, err
 	}
-	return protocol.Change{Summary: "Updated from " + t.BaseBranch + ".", Commit: result}, nil
+	unlock()
+	updated := protocol.Change{Summary: "Updated from " + t.BaseBranch + ".", Commit: result}
+	err = errors.Join(t.followSubmodules(ctx, t.Path, t.sourceRoot(), head, result), t.initSubmodules(ctx, t.Path, t.sourceRoot(), io.Discard))
+	if err != nil {
+		updated.Warning = fmt.Sprintf("The submodules are not up to date, and a commit would record them as they are: %v", err)
+	}
+	return updated, nil
 }
 
 // sides returns the two ends of a merge: the marks, and the worktree's commit and branch.
@@ -127,13 +135,20 @@ func (t Tree) detached() error {
 		Fix("ask the agent to finish, or to switch back to %s", t.Branch)
 }
 
-// leftOut warns of uncommitted changes, which merges and pushes leave behind.
+// leftOut warns of the work that merges and pushes leave behind.
 func (t Tree) leftOut(ctx context.Context) (string, error) {
+	var work []string
 	dirty, err := t.work().status(ctx, "")
-	if len(dirty) == 0 {
+	if len(dirty) > 0 {
+		work = append(work, count(len(dirty), "uncommitted file"))
+	}
+	if t.hasOwnSubmoduleCommits(ctx) {
+		work = append(work, submoduleWork)
+	}
+	if len(work) == 0 {
 		return "", err
 	}
-	return "The worktree still has " + count(len(dirty), "uncommitted file") + ", which this leaves out.", err
+	return "The worktree still has " + strings.Join(work, " and ") + ", which this leaves out.", err
 }
 
 // combine returns the commit that brings theirs into ours, or the paths in conflict.
@@ -141,9 +156,13 @@ func (t Tree) combine(ctx context.Context, m marks, ours, theirs string, squash 
 	g := t.work().as(job(t.ID))
 	if !squash {
 		behind, err := t.work().contains(ctx, theirs, ours)
-		setting, settingErr := t.work().lookup(ctx, "config", "merge.ff")
+		setting, settingErr := t.work().lookup(ctx, "config", "--type=bool-or-str", "merge.ff")
 		if err = cmp.Or(err, settingErr); err != nil || behind && setting != "false" {
 			return theirs, nil, err
+		}
+		if setting == "only" {
+			return "", nil, protocol.Errorf(protocol.CodeConflict, "the session and %s have both moved on, and merge.ff is only", t.BaseBranch).
+				Fix("ask the agent to rebase on %s, or land the work with: rcd merge --squash %s", t.BaseBranch, t.Slug)
 		}
 	}
 	// Git does not know that a squash came from this branch, and would merge its changes twice.

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -71,4 +72,44 @@ func (t Tree) initSubmodule(ctx context.Context, dir, path, urlKey, local string
 		Counters.Inc("submodules_fetched_after_local_clone")
 	}
 	return g.run(ctx, update...)
+}
+
+// followSubmodules moves the submodules that a move of dir between two commits has left behind.
+// They would show as the session's change, and its next commit would undo the move.
+func (t Tree) followSubmodules(ctx context.Context, dir, source, from, to string) error {
+	changes, err := in(dir).changes(ctx, from, to, "")
+	if err != nil {
+		return err
+	}
+	for _, c := range changes {
+		folder, local := filepath.Join(dir, c.to.path), filepath.Join(source, c.to.path)
+		if c.from.mode != submoduleMode || c.to.mode != submoduleMode || !exists(filepath.Join(folder, ".git")) {
+			continue
+		}
+		g := in(folder).as(job(t.ID))
+		if head, err := g.commit(ctx, "HEAD"); err != nil || head != c.from.id {
+			return cmp.Or(err, fmt.Errorf("%s has moved on its own", c.to.path))
+		}
+		if !exists(filepath.Join(local, ".git")) || g.run(ctx, "-c", "protocol.file.allow=always",
+			"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", local, c.to.id+":refs/remotes/rcd-workspace/"+c.to.id) != nil {
+			Counters.Inc("submodules_fetched_after_local_clone")
+		}
+		if err := in(dir).as(job(t.ID)).run(ctx, "submodule", "--quiet", "update", "--checkout", "--", literal(c.to.path)[0]); err != nil {
+			return err
+		}
+		if err := t.followSubmodules(ctx, folder, local, c.from.id, c.to.id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hasOwnSubmoduleCommits reports whether a submodule, whose repository lives and dies
+// with the worktree, has commits that are nowhere else. In doubt it has.
+func (t Tree) hasOwnSubmoduleCommits(ctx context.Context) bool {
+	if !exists(filepath.Join(t.Path, ".gitmodules")) {
+		return false
+	}
+	out, err := t.work().output(ctx, "submodule", "--quiet", "foreach", "--recursive", "git rev-list -1 --all --not --remotes --tags")
+	return err != nil || out != ""
 }

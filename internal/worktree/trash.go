@@ -71,8 +71,7 @@ func (t Tree) looseWork(ctx context.Context) []string {
 	if !exists(t.Path) {
 		return []string{"the checkpoints of a worktree that was deleted by hand"}
 	}
-	g := t.work()
-	dirty, err := g.status(ctx, "")
+	dirty, err := t.work().status(ctx, "")
 	if err != nil {
 		return []string{unreadableWork}
 	}
@@ -80,17 +79,16 @@ func (t Tree) looseWork(ctx context.Context) []string {
 	if n := len(dirty) + t.hiddenEdits(ctx); n > 0 {
 		work = append(work, count(n, "uncommitted file"))
 	}
-	if exists(filepath.Join(t.Path, ".gitmodules")) {
-		// A submodule's repository lives and dies with the worktree.
-		out, err := g.output(ctx, "submodule", "--quiet", "foreach", "--recursive", "git rev-list -1 --all --not --remotes --tags")
-		if err != nil || out != "" {
-			work = append(work, "unpushed commits in a submodule")
-		}
+	if t.hasOwnSubmoduleCommits(ctx) {
+		work = append(work, submoduleWork)
 	}
 	return work
 }
 
-const unreadableWork = "files that git cannot compare"
+const (
+	unreadableWork = "files that git cannot compare"
+	submoduleWork  = "unpushed commits in a submodule"
+)
 
 // hiddenEdits counts the edited files that assume-unchanged or skip-worktree hide from git status.
 func (t Tree) hiddenEdits(ctx context.Context) int {

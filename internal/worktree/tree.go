@@ -107,7 +107,7 @@ func (t Tree) lockRepo(ctx context.Context) (unlock func(), err error) {
 	lock, _ := entry.(chan struct{})
 	select {
 	case lock <- struct{}{}:
-		return func() { <-lock }, nil
+		return sync.OnceFunc(func() { <-lock }), nil
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
