@@ -230,3 +230,24 @@ func TestToolsAndBriefingsOutliveTheDaemon(t *testing.T) {
 	expectEqual(t, "deliveries, with the tool's own result", lspHeard(m, "error: BAD one"), 2)
 	expectEqual(t, "the agent", m.Session(id).PID, agent.PID)
 }
+
+// Claude Code waits 15 s for a hook that no daemon answers.
+func TestSoakAMissedBriefingComesWithTheNextPrompt(t *testing.T) {
+	if harness.Rounds(0, 1) == 0 {
+		t.Skip("run: make soak")
+	}
+	m := lspMachine(t, "")
+	m.UseClaude()
+	m.WriteFile(m.Settings(harness.Claude), `{"permissions": {"allow": ["Write"]}}`)
+	m.Start()
+	id := m.NewSession(harness.Claude, harness.Script(harness.Hold("edit"), harness.Write("a.fake", "BAD one\n"), harness.Hold("after")))
+	m.Model.AwaitHold("edit")
+	m.Kill()
+	m.Model.Release("edit")
+	m.Model.AwaitHold("after")
+	m.Start()
+	m.Model.Release("after")
+	expectEqual(t, "shown as told", m.AwaitTurns(id, 1).Text(protocol.KindNotice), "")
+	lspTurn(m, id)
+	expectEqual(t, "deliveries", lspHeard(m, "error: BAD one"), 1)
+}
