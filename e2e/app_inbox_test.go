@@ -64,6 +64,11 @@ func TestAppOpensOnWhatWaits(t *testing.T) {
 	phone.Reload()
 	phone.See("Connected", "Nothing needs you")
 	phone.Check("inbox-calm")
+	phone.Tap("Get notified when an agent needs you")
+	phone.Check("notifications")
+	phone.SwipeBack()
+	phone.Tap("No notifications")
+	phone.SeeNo("Get notified")
 	phone.Type("Search sessions", "chat")
 	phone.Await(`document.querySelectorAll(".session-row").length === 1 && !document.querySelector(".unread")`)
 

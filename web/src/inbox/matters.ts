@@ -29,9 +29,9 @@ function mattersIn(daemon: Daemon, session: Session): Matter[] {
 }
 
 function newsKind({ state, last_turn, changes, limit }: Session): "limit" | "failure" | "review" | null {
-  if (state === "failed") return "failure";
-  if (state !== "idle" && state !== "stopped") return null;
+  if (state !== "idle" && state !== "stopped" && state !== "failed") return null;
   if (limit) return limit.awaited ? null : "limit";
+  if (state === "failed") return "failure";
   if (last_turn?.outcome === "failed" || (last_turn?.outcome === "cut" && state === "idle")) return "failure";
   return last_turn?.outcome === "done" && changes ? "review" : null;
 }

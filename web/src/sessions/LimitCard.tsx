@@ -30,7 +30,7 @@ export function LimitCard({ session, limit: { resets, awaited }, source, childre
         {children}
         {resets && (
           <button type="button" class={awaited ? "button" : "button tinted"} disabled={action.busy} onClick={toggle}>
-            {awaited ? "Do not wait" : "Go on then"}
+            {awaited ? "Do not wait" : "Go on at reset"}
           </button>
         )}
       </Choices>

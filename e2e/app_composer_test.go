@@ -1,0 +1,125 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"image"
+	"image/color"
+	"image/draw"
+	"image/jpeg"
+	"image/png"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp/kb"
+
+	"rcd/e2e/browser"
+	"rcd/e2e/harness"
+	"rcd/internal/protocol"
+)
+
+func appFile(m *harness.Machine, name, contents string) string {
+	path := filepath.Join(m.Dir, name)
+	m.WriteFile(path, contents)
+	return path
+}
+
+func TestAppImportsCompletesAndAttaches(t *testing.T) {
+	m := claudeMachine(t)
+	appCommit(m, "my notes/gate.txt", "the gate code is 4711\n")
+	m.WriteFile(m.Home+"/.claude/commands/greet.md", "Greet $ARGUMENTS warmly.\n")
+	if desk := m.Finish(m.Program(harness.Claude, "-p", "the word is apricot")); desk.Code != 0 {
+		t.Fatalf("Claude Code at the desk: %+v", desk)
+	}
+	m.Start()
+	phone := browser.Pair(m)
+	phone.Tap("New session")
+	phone.Tap("Continue one from a terminal")
+	phone.See("the word is apricot")
+	phone.Check("import")
+	phone.TapText("apricot")
+	phone.Await(`document.querySelector(".composer, dialog")`)
+	if strings.Contains(phone.Text(), "It still looks open") { // as one that was written a moment ago may
+		phone.Tap("Continue anyway")
+	}
+	phone.See("the word is apricot", "OK.", "Idle")
+	id := browser.Eval[string](phone, `location.hash.split("/").pop()`)
+	turns := len(m.Transcript(id).Of(protocol.KindTurnEnd))
+
+	phone.Type("Message", "/gre")
+	phone.See("/greet")
+	phone.Check("commands")
+	phone.Press(kb.Tab + "Ada")
+	phone.Tap("Send")
+	m.AwaitTurns(id, turns+1)
+	harness.Contains(t, m.Model.Last().Messages, "the word is apricot", "Greet Ada warmly.")
+
+	picture := image.NewRGBA(image.Rect(0, 0, 300, 200))
+	draw.Draw(picture, picture.Rect, image.NewUniform(color.RGBA{0, 128, 255, 255}), image.Point{}, draw.Src)
+	var shot, photo bytes.Buffer
+	harness.Check(t, png.Encode(&shot, picture))
+	harness.Check(t, jpeg.Encode(&photo, picture, nil))
+	tooMuch, log := strings.Repeat("x", protocol.MaxAttachment+1), strings.Repeat("a line\n", protocol.MaxPiece/3)
+	phone.Attach(appFile(m, "shot.png", shot.String()), appFile(m, "photo.jpg", photo.String()+tooMuch),
+		appFile(m, "build.log", log), appFile(m, "unwanted", "x"), appFile(m, "huge.bin", tooMuch))
+	phone.See("huge.bin was not attached", "up to 5 MiB")
+	phone.Tap("Remove unwanted")
+	phone.Type("Message", "see @gat")
+	phone.See("@my notes/gate.txt")
+	phone.Check("attachments")
+	phone.TapText("@my notes/gate.txt")
+	phone.Reload()
+	phone.Tap("Send")
+	prompts := m.AwaitTurns(id, turns+2).Of(protocol.KindUser)
+	harness.Contains(t, m.Model.Last().Messages, "the gate code is 4711", base64.StdEncoding.EncodeToString(shot.Bytes()), "image/jpeg", "build.log")
+	files := prompts[len(prompts)-1].Attachments
+	expectEqual(t, "files sent", len(files), 3)
+	expectEqual(t, "the log arrived whole", m.ReadFile(m.Paths.Attachments(), id, files[2].ID, "build.log") == log, true)
+
+	phone.Await(`document.querySelector(".picture canvas")?.getContext("2d").getImageData(9, 9, 1, 1).data.join() === "0,128,255,255"`)
+	phone.Check("images")
+	browser.Eval[bool](phone, `document.querySelector(".picture").click(), true`)
+	phone.Await(`document.querySelector("dialog canvas")?.height === 200`)
+}
+
+func TestAppWorksTheQueueAndWaitsOutALimit(t *testing.T) {
+	t.Parallel()
+	m := harness.New(t)
+	m.Start()
+	phone, id := appOpen(m, harness.Script(harness.Say("Busy"), harness.Hold("never")))
+	phone.See("Busy")
+	appSend(phone, "a first thought")
+	phone.See("Queued")
+	phone.Tap("Edit")
+	phone.Type("Queued message", "on second thoughts")
+	phone.Check("queue-edit")
+	phone.Tap("Save")
+	phone.SeeNo("a first thought")
+	long := strings.Repeat("line\n", 400) + "its end"
+	m.Send(id, long)
+	phone.See("from terminal")
+	phone.Tap("Send now")
+	phone.See("Interrupted", "OK.", "Paused")
+	phone.Tap("To composer")
+	phone.SeeNo("Paused")
+	expectEqual(t, "the composer has the whole prompt", phone.Value("Message") == long, true)
+	if input := m.FakeInput(); !strings.Contains(input, "on second thoughts") || strings.Contains(input, "its end") {
+		t.Errorf("the agent was sent:\n%s", input)
+	}
+
+	limit := fmt.Sprintf(`{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":%d}}`, time.Now().Add(time.Hour).Unix())
+	appSend(phone, harness.Script(harness.Raw(1, limit), harness.Raw(1, `{"type":"result","is_error":true,"result":"No more for now."}`), harness.Hold("never")))
+	phone.See("Usage limit reached", "It resets at")
+	phone.Tap("Back")
+	phone.See("Usage limit reached", "Dismiss")
+	phone.Check("limit")
+	phone.Tap("Go on at reset")
+	phone.See("Nothing needs you", "Goes on at")
+	expectEqual(t, "awaited", m.Session(id).Limit.Awaited, true)
+	appEnter(phone, "The task")
+	phone.Tap("Do not wait")
+	m.AwaitSession(id, "no more waiting", func(s protocol.Session) bool { return !s.Limit.Awaited })
+}
