@@ -41,7 +41,7 @@ func TestAppAnswersAllThatClaudeAsks(t *testing.T) {
 	phone.Tap("Always…")
 	harness.Contains(t, m.Model.Last().Messages, `database?\"=\"Postgres\"`, "Lint, Types, and spelling")
 
-	phone.See("Bash(git config *)", "Scope: this project")
+	phone.See("Bash(git config *)", "Scope: every Claude Code session in this project")
 	phone.Check("always")
 	if harness.Exists(m.Repo, ".claude/settings.local.json") {
 		t.Error("the rule was saved before it was agreed to")
@@ -62,7 +62,7 @@ func TestAppAnswersAllThatClaudeAsks(t *testing.T) {
 	phone.Tap("Back")
 	phone.Tap("Back")
 	appEnter(phone, "The task")
-	phone.See("Answered by you: Postgres, Lint", "Always allowed by you", "tokens in", "$0.", "% of ")
+	phone.See("Answered by you: Postgres, Lint", "Always allowed by you", "tokens in", "$0.", "context 1%")
 	phone.TapText("Mode and model")
 	phone.Await(`document.querySelector(".pick:has(:disabled)")?.innerText.includes("May skip approvals")`)
 	phone.Check("settings")
@@ -101,7 +101,7 @@ func TestAppAnswersAllThatClaudeAsks(t *testing.T) {
 	phone.Await(`[...document.querySelectorAll(".delegated")].some((row) => row.innerText.includes("Allowed by you"))`)
 
 	phone.Tap("Session menu")
-	phone.See("Cost $0.", "rcd handoff the-task")
+	phone.See("Cost $0.", "Context 1% of ", "rcd handoff the-task")
 	phone.Check("usage")
 	phone.Tap("Decisions")
 	phone.See("Always allowed by "+m.Status().Devices[0].Name, "Rule withdrawn", "Mode changed", "keep a backup")

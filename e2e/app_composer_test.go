@@ -31,21 +31,22 @@ func TestAppImportsCompletesAndAttaches(t *testing.T) {
 	m := claudeMachine(t)
 	appCommit(m, "my notes/gate.txt", "the gate code is 4711\n")
 	m.WriteFile(m.Home+"/.claude/commands/greet.md", "Greet $ARGUMENTS warmly.\n")
-	if desk := m.Finish(m.Program(harness.Claude, "-p", "the word is apricot")); desk.Code != 0 {
-		t.Fatalf("Claude Code at the desk: %+v", desk)
-	}
+	desk := m.Program(harness.Claude, "-p", "the word is apricot "+harness.Script(harness.Hold("desk"), harness.Say("Noted at the desk.")))
+	harness.Check(t, desk.Start())
+	m.Model.AwaitHold("desk")
 	m.Start()
 	phone := browser.Pair(m)
 	phone.Tap("New session")
+	harness.Eventually(t, "Claude Code to save the prompt", func() bool { return strings.Contains(m.Run("import"), "apricot") })
 	phone.Tap("Continue one from a terminal")
-	phone.See("the word is apricot")
-	phone.Check("import")
 	phone.TapText("apricot")
-	phone.Await(`document.querySelector(".composer, dialog")`)
-	if strings.Contains(phone.Text(), "It still looks open") { // as one that was written a moment ago may
-		phone.Tap("Continue anyway")
-	}
-	phone.See("the word is apricot", "OK.", "Idle")
+	phone.See("It still looks open")
+	phone.Check("import")
+	m.Model.Release("desk")
+	harness.Check(t, desk.Wait())
+	phone.Reload()
+	phone.TapText("apricot")
+	phone.See("Noted at the desk.", "Idle")
 	id := browser.Eval[string](phone, `location.hash.split("/").pop()`)
 	turns := len(m.Transcript(id).Of(protocol.KindTurnEnd))
 

@@ -122,6 +122,11 @@ func TestAppScrollsALongTranscriptInASmallPage(t *testing.T) {
 	m.Model.Release("more")
 	phone.See("The end.", "Idle")
 	phone.Await(fromEnd + " < 2")
+	phone.Type("Message", "one\ntwo\nthree\nfour")
+	phone.Press("!")
+	m.Send(id, harness.Script(harness.Say("Said while typing.")))
+	phone.See("Said while typing.")
+	phone.Await(fromEnd + " < 2")
 }
 
 func TestAppKeepsMarkupAndEscapesAsText(t *testing.T) {

@@ -5,6 +5,7 @@ import type { Verdict } from "../protocol.gen";
 import { stepBytes, useBody } from "../transcript/useBody";
 import { Choices } from "../ui/Choices";
 import { TextArea } from "../ui/fields";
+import { capitalized } from "../ui/format";
 import { Exact } from "../ui/Text";
 import { AskingCard, type AskingProps, useDeciding } from "./asking";
 import { ShownDetail } from "./DetailView";
@@ -110,7 +111,10 @@ export function ToolCard({ approval, source }: AskingProps) {
     </>
   );
   return (
-    <AskingCard {...{ approval, source, deciding, controls }} title={`${approval.tool} needs your approval`}>
+    <AskingCard
+      {...{ approval, source, deciding, controls }}
+      title={`${/^[a-z]+$/.test(approval.tool) ? capitalized(approval.tool) : approval.tool} needs your approval`}
+    >
       <ShownDetail detail={approval.detail} body={body} />
       <p class="meta path">
         in <Exact>{approval.dir}</Exact>

@@ -66,19 +66,20 @@ export function Attached({ draft, attaching }: { draft: Draft; attaching: Attach
       <Callout level="error" trouble={attaching.trouble} onDismiss={attaching.clear} />
       <div class="files">
         {draft.files.map((file) => (
-          <button
-            type="button"
-            class="file-chip"
-            key={file.id}
-            aria-label={`Remove ${file.name}`}
-            onClick={() => draft.setFiles((now) => now.filter(({ id }) => id !== file.id))}
-          >
+          <span class="file-chip" key={file.id}>
             <span class="clip">
               <Text>{file.name}</Text>
             </span>
             <span class="meta">{size(file.size)}</span>
-            <Icon name="close" />
-          </button>
+            <button
+              type="button"
+              class="icon-button"
+              aria-label={`Remove ${file.name}`}
+              onClick={() => draft.setFiles((now) => now.filter(({ id }) => id !== file.id))}
+            >
+              <Icon name="close" />
+            </button>
+          </span>
         ))}
         {attaching.busy && (
           <span class="file-chip meta" role="status">

@@ -56,10 +56,10 @@ export function Composer({ id, session, draft, onSent }: Props) {
     <div class="dock stack" ref={completion.dock}>
       <Callout level="error" trouble={sending.trouble} onDismiss={sending.clear} />
       <Callout level="error" trouble={interrupting.trouble} onDismiss={interrupting.clear} />
+      <Attached draft={draft} attaching={attaching} />
       {session && completion.stem && (
         <Suggestions session={session} stem={completion.stem} onChoose={completion.choose} key={completion.stem.sign} />
       )}
-      <Attached draft={draft} attaching={attaching} />
       <form
         class="composer"
         onSubmit={send}

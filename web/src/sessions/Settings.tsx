@@ -69,20 +69,26 @@ interface ListProps {
 /** The mark moves only when the daemon says that the agent has made the change. */
 function ChoiceList({ title, choices = [], current, onChoose }: ListProps) {
   const group = useId();
-  const all = !current || choices.some(({ id }) => id === current) ? choices : [{ id: current }, ...choices];
+  // An agent may offer "haiku", and then report "claude-haiku-5".
+  const marked = choices.find(({ id }) => id === current) ?? choices.find(({ id }) => current?.split("-").includes(id));
   return (
     <fieldset class="group">
-      <legend>{title}</legend>
+      <legend>
+        {title}
+        <span class="meta clip">
+          <Text>{current ?? ""}</Text>
+        </span>
+      </legend>
       {choices.length === 0 && <p class="meta hint">The agent has listed none yet.</p>}
       <div class="list">
-        {all.map(({ id, label, description, forbidden }: Choice) => (
+        {choices.map(({ id, label, description, forbidden }) => (
           <Pick
             key={id}
             group={group}
             label={label || id}
             description={forbidden ? "May skip approvals. Only config.toml on the machine can allow it." : description}
             disabled={forbidden}
-            checked={id === current}
+            checked={id === marked?.id}
             onChange={() => onChoose(id)}
           />
         ))}

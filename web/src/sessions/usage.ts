@@ -19,7 +19,7 @@ export function usageText(usage: Usage | undefined): string {
 }
 
 export function contextText({ used, window }: ContextUse): string {
-  return window ? `${Math.ceil((100 * used) / window)}% of ${compact(window)}` : `${compact(used)} tokens`;
+  return window ? `${Math.ceil((100 * used) / window)}%` : `${compact(used)} tokens`;
 }
 
 export function usageFacts({ usage, context, side }: Session): Record<string, string | undefined> {
@@ -27,7 +27,9 @@ export function usageFacts({ usage, context, side }: Session): Record<string, st
   return {
     Usage: usage ? bound + tokens(usage) : "Unknown",
     Cost: usage?.cost_usd === undefined ? "Unknown" : bound + dollars(usage.cost_usd),
-    Context: context ? contextText(context) : "Unknown",
+    Context: context
+      ? contextText(context) + (context.window ? ` of ${compact(context.window)} tokens` : "")
+      : "Unknown",
     "Side calls": side && `${count(side.calls, "call")} · ${usageText(side.usage)}`,
   };
 }

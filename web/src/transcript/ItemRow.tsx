@@ -76,7 +76,14 @@ const toolLooks: Record<ToolStatus, { icon: IconName; note?: string }> = {
 };
 
 function ToolCall({ item, tool }: { item: Item; tool: Tool }) {
+  const { sessions } = useDaemon();
+  const { kind, body } = tool.detail;
+  const unanswered =
+    tool.status === "running" &&
+    sessions.value.get(item.session)?.approvals.some(({ detail }) => detail.body.text === body.text);
   const look = toolLooks[tool.status] ?? toolLooks.unknown;
+  // The item's own text says "Running", which is true only for a while. That of a setup is its latest output.
+  const text = kind === "command" && tool.name !== "Setup" ? `$ ${body.text.slice(0, 200)}` : item.text || tool.name;
   // An agent reads the output of its own failed calls. That of a failed setup is for the person.
   const needsReading = tool.name === "Setup" && tool.status === "failed";
   return (
@@ -84,7 +91,7 @@ function ToolCall({ item, tool }: { item: Item; tool: Tool }) {
       class={`tool ${tool.status}`}
       startOpen={needsReading}
       key={needsReading}
-      summary={<Line {...look} text={item.text || tool.name} />}
+      summary={<Line icon={look.icon} note={unanswered ? "Waiting" : look.note} text={text} />}
     >
       <DetailView detail={tool.detail} />
       {tool.output?.text && <ToolOutput body={tool.output} />}

@@ -42,8 +42,11 @@ export function TextArea({ label, value, onChange, placeholder, code, focused, r
   useLayoutEffect(() => {
     const element = area.current;
     if (!element) return;
+    // The margin keeps its room while it is measured, or whatever scrolls nearby would be pulled along.
+    element.style.marginBottom = `${element.offsetHeight}px`;
     element.style.height = "";
     if (value) element.style.height = `${element.scrollHeight + element.offsetHeight - element.clientHeight}px`;
+    element.style.marginBottom = "";
   }, [value]);
   const submitOnShortcut = (event: KeyboardEvent) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.isComposing) {
