@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -72,8 +73,13 @@ func TestAppAnswersAllThatClaudeAsks(t *testing.T) {
 	phone.Await(`document.querySelector("fieldset:last-child .pick:has(:checked)")?.innerText.includes("Haiku")`)
 	phone.Tap("Close")
 
-	plan := harness.Tool("ExitPlanMode", map[string]any{"plan": "## Move to Postgres\n\n1. Add a **migration**\n2. Switch the driver"})
-	appSend(phone, harness.Script(plan, plan, harness.Write("planned", "yes"), harness.Say("Carried out.")))
+	plan := harness.Tool("ExitPlanMode", map[string]any{})
+	appSend(phone, harness.Script(harness.Hold("planning"), plan, plan, harness.Write("planned", "yes"), harness.Say("Carried out.")))
+	m.Model.AwaitHold("planning")
+	// A model writes its plan to the file that it is told of.
+	m.WriteFile(regexp.MustCompile(m.Home+`/.claude/plans/[\w-]+\.md`).FindString(m.Model.Last().Messages),
+		"## Move to Postgres\n\n1. Add a **migration**\n2. Switch the driver\n")
+	m.Model.Release("planning")
 	phone.See("A plan needs your approval", "Add a migration")
 	phone.Check("plan")
 	harness.Contains(t, m.Model.Last().Model, "haiku")

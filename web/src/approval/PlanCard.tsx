@@ -44,6 +44,7 @@ export function PlanCard({ approval, source }: AskingProps) {
   return (
     <AskingCard {...{ approval, source, deciding, controls }} title="A plan needs your approval">
       <ShownDetail detail={approval.detail} body={body} />
+      {!body.text && <p class="muted">The agent sent no text with it. The conversation may hold the plan.</p>}
     </AskingCard>
   );
 }
