@@ -1,9 +1,9 @@
 package claude
 
 import (
-"math"
+	"math"
 
-"rcd/internal/protocol"
+	"rcd/internal/protocol"
 )
 
 // A tally is what Claude Code has counted for one model.
@@ -38,7 +38,7 @@ func (t tally) plus(o tally) tally {
 func (t tally) minus(o tally) tally {
 	return tally{
 		Input: max(0, t.Input-o.Input), CacheRead: max(0, t.CacheRead-o.CacheRead), CacheWrite: max(0, t.CacheWrite-o.CacheWrite),
-		Output: max(0, t.Output-o.Output), Cost: money(t.Cost-o.Cost),
+		Output: max(0, t.Output-o.Output), Cost: money(t.Cost - o.Cost),
 	}
 }
 
