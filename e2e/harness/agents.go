@@ -98,6 +98,6 @@ const opencodeSettings = `{
 "provider": {"scripted": {
 	"npm": "@ai-sdk/openai-compatible",
 	"options": {"baseURL": "%s/v1", "apiKey": "{env:OPENAI_API_KEY}"},
-	"models": {"m1": {"modalities": {"input": ["text", "image"], "output": ["text"]}}, "m2": {}}
+	"models": {"m1": {"modalities": {"input": ["text", "image"], "output": ["text"]}, "cost": {"input": 1, "output": 5}, "limit": {"context": 200000, "output": 8000}}, "m2": {}}
 }}
 }`

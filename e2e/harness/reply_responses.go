@@ -6,7 +6,11 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 )
+
+// PlanResets is when Codex is told that its plan's limit resets, while the Model refuses with HTTP 429.
+var PlanResets = time.Now().Add(24 * time.Hour).Truncate(time.Second)
 
 // serveResponses serves OpenAI's Responses API, to Codex.
 func (m *Model) serveResponses(w http.ResponseWriter, r *http.Request) {
@@ -14,7 +18,14 @@ func (m *Model) serveResponses(w http.ResponseWriter, r *http.Request) {
 		Model string
 		Input json.RawMessage
 	}
-	if decode(w, r, &call) && m.admit(w, r, call.Model, call.Input) {
+	m.mu.Lock()
+	limited := m.refusal == http.StatusTooManyRequests
+	m.mu.Unlock()
+	if limited {
+		w.Header().Set("X-Codex-Primary-Used-Percent", "100")
+		w.Header().Set("X-Codex-Primary-Reset-At", fmt.Sprint(PlanResets.Unix()))
+		http.Error(w, asJSON(object{"error": object{"type": "usage_limit_reached", "resets_at": PlanResets.Unix()}}), http.StatusTooManyRequests)
+	} else if decode(w, r, &call) && m.admit(w, r, call.Model, call.Input) {
 		out := &responsesReply{w: w, id: "resp_" + rand.Text()}
 		sendEvent(w, "response.created", object{"response": object{"id": out.id}})
 		m.play(r.Context(), call.Input, out)

@@ -60,6 +60,8 @@ type run struct {
 	// Rules holds a digest of each command that a person has allowed for good.
 	Rules []string        `json:"rules,omitempty"`
 	Calls map[string]call `json:"calls,omitempty"`
+	// Early holds opencode's requests that have overtaken the input of their calls.
+	Early []earlyRequest `json:"early,omitempty"`
 	// Speech is a message that is reported only once it is whole.
 	Speech speech `json:"speech,omitzero"`
 	Turn   turn   `json:"turn,omitzero"`
@@ -82,7 +84,7 @@ func (a *adapter) Read(line []byte) (agent.Step, error) {
 	case err != nil:
 		return agent.Step{}, err
 	case m.IsRequest() && m.Method == "session/request_permission":
-		return a.permission(m), nil
+		return a.permission(m, true), nil
 	case m.IsRequest():
 		// Qwen Code polls for queued prompts, and opencode tells of a file that it writes anyway.
 		return rpc.Refuse(m, slices.Contains([]string{"craft/drainMidTurnQueue", "fs/write_text_file"}, m.Method)), nil

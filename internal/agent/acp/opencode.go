@@ -2,6 +2,7 @@ package acp
 
 import (
 	"cmp"
+	"crypto/rand"
 	_ "embed"
 	"encoding/json"
 	"net/url"
@@ -19,6 +20,7 @@ var plugin []byte
 const (
 	configVariable     = "OPENCODE_CONFIG_CONTENT"
 	permissionVariable = "OPENCODE_PERMISSION"
+	passwordVariable   = "OPENCODE_SERVER_PASSWORD"
 )
 
 // Prepare makes opencode ask, which none of its modes does. An entry of
@@ -34,6 +36,10 @@ func (d *dialect) Prepare(state string, env []string) ([]string, error) {
 	if err := keep(path, plugin); err != nil {
 		return nil, err
 	}
+	// Behind ACP it runs an HTTP server, through which any user of the machine could otherwise answer its requests.
+	env, _ = take(env, passwordVariable)
+	env = append(env, passwordVariable+"="+rand.Text())
+
 	env, own := takeObject(env, configVariable)
 	var config map[string]json.RawMessage
 	var plugins []any
@@ -54,8 +60,8 @@ func (d *dialect) Prepare(state string, env []string) ([]string, error) {
 	return append(env, configVariable+"="+agent.JSON(config, ""), permissionVariable+"="+own+`"***":"deny"}`), nil
 }
 
-// takeObject removes a variable that holds a JSON object, and returns its value.
-func takeObject(env []string, name string) (rest []string, value string) {
+// take removes a variable, and returns its value.
+func take(env []string, name string) (rest []string, value string) {
 	rest = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 		set, found := strings.CutPrefix(entry, name+"=")
 		if found {
@@ -63,6 +69,12 @@ func takeObject(env []string, name string) (rest []string, value string) {
 		}
 		return found
 	})
+	return rest, value
+}
+
+// takeObject is take for a variable that holds a JSON object, if it is set.
+func takeObject(env []string, name string) (rest []string, value string) {
+	rest, value = take(env, name)
 	return rest, cmp.Or(strings.TrimSpace(value), "{}")
 }
 

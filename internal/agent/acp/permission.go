@@ -39,7 +39,7 @@ func pick(options []option, kind string) (id string) {
 	return id
 }
 
-func (a *adapter) permission(m rpc.Message) agent.Step {
+func (a *adapter) permission(m rpc.Message, mayWait bool) agent.Step {
 	var asked struct {
 		ToolCall toolCall
 		Options  []option
@@ -49,6 +49,9 @@ func (a *adapter) permission(m rpc.Message) agent.Step {
 	}
 	if a.Turn.Interrupted {
 		return choose(string(m.ID), "", object{})
+	}
+	if mayWait && a.holdBack(m, asked.ToolCall.ToolCallID) {
+		return agent.Step{}
 	}
 	t, step := asked.ToolCall, a.flushSpeech()
 	c, known := a.Calls[t.ToolCallID]

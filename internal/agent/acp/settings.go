@@ -41,17 +41,17 @@ type menu struct {
 	choices []protocol.Choice
 }
 
+// menu prefers an option: Qwen Code saves a model that is set the older way as the user's default.
 func (s settings) menu(category string) menu {
-	m := menu{current: s.Models.CurrentModelID, choices: choices(s.Models.AvailableModels)}
-	if category == "mode" {
-		m = menu{current: s.Modes.CurrentModeID, choices: choices(s.Modes.AvailableModes)}
-	}
 	for _, option := range s.ConfigOptions {
-		if current, ok := option.CurrentValue.(string); ok && option.Category == category && m.choices == nil {
-			m = menu{option.ID, current, choices(option.Options)}
+		if current, ok := option.CurrentValue.(string); ok && option.Category == category {
+			return menu{option.ID, current, choices(option.Options)}
 		}
 	}
-	return m
+	if category == "mode" {
+		return menu{current: s.Modes.CurrentModeID, choices: choices(s.Modes.AvailableModes)}
+	}
+	return menu{current: s.Models.CurrentModelID, choices: choices(s.Models.AvailableModels)}
 }
 
 func choices(entries []entry) (list []protocol.Choice) {

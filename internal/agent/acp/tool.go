@@ -48,6 +48,8 @@ type call struct {
 	// Shown is a digest of its description, which is final once it has been Asked about.
 	Shown string `json:"shown,omitempty"`
 	Asked bool   `json:"asked,omitempty"`
+	// Begun is set once it is no longer pending.
+	Begun bool `json:"begun,omitempty"`
 }
 
 func digest(value any) string {
@@ -64,7 +66,10 @@ func (a *adapter) toolUpdate(t toolCall) agent.Step {
 		step = step.Then(a.show(t, &c))
 	}
 	if !ended {
-		a.remember(t.ToolCallID, c)
+		c.Begun = c.Begun || t.Status == "in_progress"
+		if a.remember(t.ToolCallID, c); c.Begun {
+			step = step.Then(a.release(t.ToolCallID))
+		}
 		return step
 	}
 	delete(a.Calls, t.ToolCallID)

@@ -46,7 +46,7 @@ func (a *adapter) prompt(text string, images []agent.Image) agent.Step {
 
 func (a *adapter) Interrupt() agent.Step {
 	a.Turn.Interrupted = true
-	return rpc.Notify("session/cancel", object{"sessionId": a.Session})
+	return rpc.Notify("session/cancel", object{"sessionId": a.Session}).Then(a.cancelEarly())
 }
 
 func (a *adapter) endTurn(m rpc.Message) agent.Step {
@@ -63,7 +63,7 @@ func (a *adapter) endTurn(m rpc.Message) agent.Step {
 		// opencode gives the figures of its last call alone.
 		a.Turn.Usage.Partial = a.dialect() == opencode && a.Turn.Worked
 	}
-	step := a.flushSpeech().Then(agent.Report(agent.TextEnd{}))
+	step := a.flushSpeech().Then(a.cancelEarly()).Then(agent.Report(agent.TextEnd{}))
 	end := agent.TurnEnd{Outcome: protocol.TurnFailed}
 	switch {
 	case a.Turn.Interrupted:

@@ -9,6 +9,7 @@ import (
 
 	"rcd/internal/agent"
 	"rcd/internal/agent/rpc"
+	"rcd/internal/plain"
 	"rcd/internal/protocol"
 )
 
@@ -51,6 +52,8 @@ type object = rpc.Object
 type adapter struct {
 	// Kept is the thread to resume. Codex stores none before its first turn.
 	Kept string `json:"kept,omitempty"`
+	// Warned holds the last few warnings, which Codex repeats with every start or turn.
+	Warned []string `json:"warned,omitempty"`
 	run
 }
 
@@ -155,7 +158,7 @@ func (a *adapter) notification(m rpc.Message) (agent.Step, error) {
 	case "error":
 		return rpc.Handle(m.Params, retrying)
 	case "warning", "configWarning":
-		return rpc.Handle(m.Params, func(w struct{ Message, Summary string }) agent.Step { return warn(w.Message + w.Summary) })
+		return rpc.Handle(m.Params, func(w struct{ Message, Summary string }) agent.Step { return a.warnOnce(w.Message + w.Summary) })
 	}
 	if family, _, _ := strings.Cut(m.Method, "/"); slices.Contains(families, family) {
 		return agent.Step{}, nil
@@ -166,6 +169,15 @@ func (a *adapter) notification(m rpc.Message) (agent.Step, error) {
 func (a *adapter) call(id, method string, params object) agent.Step {
 	params["threadId"] = a.Thread
 	return rpc.Call(id, method, params)
+}
+
+func (a *adapter) warnOnce(text string) agent.Step {
+	const remembered = 8
+	if text = plain.Short(text, maxSaid); slices.Contains(a.Warned, text) {
+		return agent.Step{}
+	}
+	a.Warned = append(a.Warned[max(0, len(a.Warned)+1-remembered):], text)
+	return warn(text)
 }
 
 func warn(text string) agent.Step {

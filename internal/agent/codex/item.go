@@ -150,6 +150,7 @@ func (a *adapter) describe(it item) (call agent.ToolCall, isCall bool) {
 	case "mcpToolCall":
 		call.Name, call.Detail = it.Server+"."+it.Tool, jsonDetail(it.Arguments)
 		call.Activity = phrase("Using", call.Name)
+		a.Turn.MCPCall, a.Turn.MCPInput = plain.Head(it.ID, maxID), plain.Head(call.Name+call.Detail.Body.Text, maxSaid)
 	case "webSearch":
 		call.Name, call.Activity, call.Detail = "web_search", phrase("Searching the web for", it.Query), jsonDetail(object{"query": it.Query})
 	case "imageView":

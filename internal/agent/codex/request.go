@@ -71,6 +71,9 @@ func (a *adapter) request(m rpc.Message) agent.Step {
 			r.Input = asked.Meta.Params
 		}
 		r.Summary, r.Detail = phrase("Use", r.Tool), jsonDetail(r.Input)
+		if a.Turn.MCPInput == plain.Head(r.Tool+r.Detail.Body.Text, maxSaid) {
+			r.Call = a.Turn.MCPCall
+		}
 	case m.Method == askQuestion && len(asked.Questions) > 0:
 		for _, q := range asked.Questions {
 			if q.IsSecret { // its answer would be stored, and shown on every device

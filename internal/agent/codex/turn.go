@@ -27,6 +27,9 @@ type turn struct {
 	// Patch is the latest change of files, and Patched its summary, which its request lacks.
 	Patch   string `json:"patch,omitempty"`
 	Patched string `json:"patched,omitempty"`
+	// MCPCall is the latest call of an MCP tool, which its request does not name, and MCPInput the start of its name and input.
+	MCPCall  string `json:"mcp_call,omitempty"`
+	MCPInput string `json:"mcp_input,omitempty"`
 	// Codex ends its turn with a plan, and leaves the question to its client. So while
 	// a plan is Proposed the end is Held back, and the verdict is the Next prompt.
 	Proposed bool   `json:"proposed,omitempty"`
