@@ -54,7 +54,7 @@ type Limits struct {
 }
 
 // DefaultLimits fit a server with 1 GiB of memory.
-var DefaultLimits = Limits{Connections: 20_000, ClientConnections: 256, ClientHandshakes: 20, BufferedBytes: 128 << 20}
+var DefaultLimits = Limits{Connections: 10_000, ClientConnections: 256, ClientHandshakes: 20, BufferedBytes: 128 << 20}
 
 // embeddedLimits keep a flood from taking the daemon's memory or descriptors.
 var embeddedLimits = Limits{Connections: 512, ClientConnections: 128, ClientHandshakes: 50, BufferedBytes: 32 << 20}

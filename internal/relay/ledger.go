@@ -21,6 +21,7 @@ type resource int
 
 const (
 	sockets     resource = iota
+	requests             // sockets whose TLS handshake or headers are still arriving
 	connections          // a WebSocket or an SSE session
 	handshakes           // connections not yet admitted
 	uploads              // bytes of batches and large frames that are still arriving
@@ -55,9 +56,18 @@ type ledger struct {
 func newLedger(l Limits) *ledger {
 	// An SSE connection takes two sockets, and loading the app a few more.
 	const spareSockets = 16
+	// Half-sent headers can hold three times the memory of an idle connection.
+	const unfinished = 2048
+	clientUnfinished := max(64, l.ClientHandshakes)
 	return &ledger{
-		clientMax:  holdings{sockets: 2*l.ClientConnections + spareSockets, connections: l.ClientConnections, handshakes: max(64, l.ClientHandshakes), uploads: 8 << 20},
-		totalMax:   holdings{sockets: 2*l.Connections + spareSockets, connections: l.Connections, handshakes: 2048, uploads: 64 << 20},
+		clientMax: holdings{
+			sockets: 2*l.ClientConnections + spareSockets, connections: l.ClientConnections,
+			requests: clientUnfinished, handshakes: clientUnfinished, uploads: 8 << 20,
+		},
+		totalMax: holdings{
+			sockets: 2*l.Connections + spareSockets, connections: l.Connections,
+			requests: unfinished, handshakes: unfinished, uploads: 64 << 20,
+		},
 		clientRate: l.ClientHandshakes,
 		dials:      rate.NewLimiter(handshakesPerSecond, handshakesPerSecond*burstSeconds),
 		accounts:   map[client]account{},

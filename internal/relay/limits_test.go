@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"io"
 	"net/netip"
 	"strings"
 	"testing"
@@ -136,5 +137,37 @@ func TestGuessesAtTheTokenAreSlowedForTheGuesserAlone(t *testing.T) {
 		if _, kept := r.ledger.accounts[clientAt(netip.MustParseAddr(away))]; kept {
 			t.Error("an address that has gone is still remembered")
 		}
+	})
+}
+
+func TestHalfSentRequestsAreLimitedForTheirSenderAlone(t *testing.T) {
+	onBoth(t, func(t *testing.T, kind transport.Kind) {
+		r := newRig(t, kind, Config{})
+		const request = "GET /healthz HTTP/1.1\r\nHost: relay.example\r\n"
+		send := func(text string) {
+			conn, err := r.network.From(away)(t.Context(), "tcp", "relay.example:80")
+			check(t, err)
+			t.Cleanup(func() { conn.Close() })
+			go func() { _, _ = io.Copy(io.Discard, conn) }()
+			if _, err := io.WriteString(conn, text); err == nil && strings.HasSuffix(text, "\r\n\r\n") {
+				synctest.Wait()
+				_, _ = io.WriteString(conn, request) // the next one on a socket that was kept alive
+			}
+			synctest.Wait()
+		}
+		limit := r.ledger.clientMax[requests]
+		for range limit - 1 {
+			send(request + "\r\n")
+		}
+		send(request)
+		r.wantCount("relay_refused_handshakes", 0)
+		send(request)
+		r.wantCount("relay_refused_handshakes", 1)
+
+		key, id := newMachine()
+		m := r.machine(key)
+		time.Sleep(headersWithin)
+		r.wantCount("relay_ended_slow_handshake", uint64(limit))
+		r.join(m, id)
 	})
 }

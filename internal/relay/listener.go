@@ -5,12 +5,12 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/netip"
 	"os"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -43,7 +43,7 @@ func (s *Server) newHTTPServer() *http.Server {
 		},
 		ConnState: func(c net.Conn, state http.ConnState) {
 			if state == http.StateIdle {
-				socketUnder(c).phase.Store(phaseIdle)
+				socketUnder(c).enter(phaseIdle)
 			}
 		},
 	}
@@ -66,10 +66,11 @@ func (l *listener) Accept() (net.Conn, error) {
 		if peer, err := netip.ParseAddrPort(conn.RemoteAddr().String()); err == nil && !l.server.trusts(peer.Addr()) {
 			from = clientAt(peer.Addr())
 		}
-		if l.server.ledger.take(from, sockets, 1) {
-			return &socket{Conn: conn, server: l.server, client: from}, nil
+		c := &socket{Conn: conn, server: l.server, client: from}
+		refusal := c.admit()
+		if refusal == nil {
+			return c, nil
 		}
-		refusal := refuseBusy(wire.ReasonConnections)
 		l.server.count(refusal)
 		if l.plain {
 			// A new socket's buffer has room for this, so the write does not wait.
@@ -80,28 +81,77 @@ func (l *listener) Accept() (net.Conn, error) {
 	}
 }
 
-// The phases of a socket.
+// A phase is where a socket is in its current request.
+type phase int
+
 const (
-	phaseHeaders int32 = iota // a request is due or has begun
+	phaseIdle    phase = iota
+	phaseHeaders       // a request is due or has begun
 	phaseServed
-	phaseIdle
+	phaseClosed
 )
 
-// A socket holds a place in the ledger, and counts a request whose headers never finish.
+// A socket holds a place in the ledger, and a second while a request's headers arrive.
 type socket struct {
 	net.Conn
 	server *Server
 	client client
-	phase  atomic.Int32
-	closed sync.Once
+
+	mu    sync.Mutex
+	phase phase
+}
+
+func (c *socket) admit() *wire.Refusal {
+	if !c.server.ledger.take(c.client, sockets, 1) {
+		return refuseBusy(wire.ReasonConnections)
+	}
+	if !c.beginRequest() {
+		c.enter(phaseClosed)
+		return refuseBusy(wire.ReasonHandshakes)
+	}
+	return nil
+}
+
+// beginRequest reports whether the socket may go on reading.
+func (c *socket) beginRequest() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.phase == phaseIdle && c.server.ledger.take(c.client, requests, 1) {
+		c.phase = phaseHeaders
+	}
+	return c.phase != phaseIdle
+}
+
+// enter moves to any phase but phaseHeaders, and frees what the last one held.
+func (c *socket) enter(next phase) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.phase == phaseClosed {
+		return
+	}
+	if c.phase == phaseHeaders {
+		c.server.ledger.give(c.client, requests, 1)
+	}
+	if c.phase = next; next == phaseClosed {
+		c.server.ledger.give(c.client, sockets, 1)
+	}
+}
+
+func (c *socket) inHeaders() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.phase == phaseHeaders
 }
 
 func (c *socket) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	if n > 0 {
-		c.phase.CompareAndSwap(phaseIdle, phaseHeaders)
+	if n > 0 && !c.beginRequest() {
+		c.server.count(refuseBusy(wire.ReasonHandshakes))
+		_ = c.Close()
+		return 0, io.EOF
 	}
-	if errors.Is(err, os.ErrDeadlineExceeded) && c.phase.CompareAndSwap(phaseHeaders, phaseServed) {
+	if errors.Is(err, os.ErrDeadlineExceeded) && c.inHeaders() {
+		c.enter(phaseServed)
 		c.server.count(refuseSlowHandshake())
 	}
 	return n, err
@@ -116,7 +166,7 @@ func (c *socket) CloseWrite() error {
 }
 
 func (c *socket) Close() error {
-	c.closed.Do(func() { c.server.ledger.give(c.client, sockets, 1) })
+	c.enter(phaseClosed)
 	return c.Conn.Close()
 }
 
@@ -137,6 +187,6 @@ func socketOf(r *http.Request) *socket {
 
 func markServed(r *http.Request) {
 	if c := socketOf(r); c != nil {
-		c.phase.Store(phaseServed)
+		c.enter(phaseServed)
 	}
 }

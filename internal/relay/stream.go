@@ -1,10 +1,12 @@
 package relay
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
+	"net"
 	"net/http"
 	"strconv"
 	"sync"
@@ -28,18 +30,21 @@ type session struct {
 	lastBatch uint64     // batches come in order, so this is the whole record of duplicates
 }
 
-// A stream is one GET.
+// A stream is one GET. Like a webSocket it keeps one goroutine, which waits for
+// the client to go, and runs a second only while there is something to write.
 type stream struct {
-	wake   chan struct{}
+	conn   net.Conn
 	cancel context.CancelFunc
+
+	// The server's lock guards these two.
+	writing bool
+	written uint64 // the number of the last event
 }
 
 func (sn *session) wakeLocked() {
-	if sn.stream != nil {
-		select {
-		case sn.stream.wake <- struct{}{}:
-		default:
-		}
+	if st := sn.stream; st != nil && !st.writing {
+		st.writing = true
+		go sn.writeAll(st)
 	}
 }
 
@@ -51,9 +56,8 @@ func (sn *session) abortLocked() {
 }
 
 func (s *Server) serveStream(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithCancel(r.Context())
-	defer cancel()
-	st := &stream{wake: make(chan struct{}, 1), cancel: cancel}
+	life, cancel := context.WithCancel(context.Background())
+	st := &stream{cancel: cancel, writing: true} // until the headers have gone
 	open := s.openSession
 	if r.Header.Get(wire.HeaderSession) != "" {
 		open = s.resumeSession
@@ -67,13 +71,29 @@ func (s *Server) serveStream(w http.ResponseWriter, r *http.Request) {
 	header.Set(wire.HeaderSession, sn.secret)
 	header.Set("Content-Type", "text/event-stream")
 	header.Set("X-Accel-Buffering", "no") // nginx would hold events back
-	header.Set("Connection", "close")
+	header.Set("Connection", "close")     // which is what ends the body
+	head := bytes.NewBufferString("HTTP/1.1 200 OK\r\n")
+	_ = header.Write(head) // a buffer takes everything
+	head.WriteString("\r\n")
 
-	control := http.NewResponseController(w)
-	_ = control.SetWriteDeadline(time.Time{}) // the outbox's bound catches a stuck reader
-	stop := context.AfterFunc(ctx, func() { _ = control.SetWriteDeadline(time.Now()) })
-	defer stop()
-	sn.detach(st, sn.writeAll(ctx, st, w, control))
+	// Left with net/http, an idle stream would hold two deep stacks and three buffers.
+	conn, _, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		sn.detach(st, false)
+		return
+	}
+	st.conn = conn
+	context.AfterFunc(life, func() { _ = conn.SetDeadline(time.Now()) })
+	go func() {
+		_, _ = conn.Read(make([]byte, 1)) // a client sends nothing here
+		sn.detach(st, false)
+		_ = conn.Close()
+	}()
+	if _, err := head.WriteTo(conn); err != nil {
+		cancel()
+		return
+	}
+	sn.writeAll(st)
 }
 
 func (s *Server) openSession(r *http.Request, st *stream) (*session, *wire.Refusal) {
@@ -108,35 +128,31 @@ func (s *Server) resumeSession(r *http.Request, st *stream) (*session, *wire.Ref
 	return sn, nil
 }
 
-// writeAll sends every unacknowledged frame and then each new one. It reports
-// whether it got to the connection's end.
-func (sn *session) writeAll(ctx context.Context, st *stream, w http.ResponseWriter, control *http.ResponseController) bool {
-	var number uint64
+// writeAll sends every unacknowledged frame that st has not carried yet. It has no
+// deadline, since the outbox's bound catches a stuck reader.
+func (sn *session) writeAll(st *stream) {
 	for {
-		var frame []byte
 		sn.server.mu.Lock()
-		number, frame = sn.peer.out.next(number)
+		number, frame := sn.peer.out.next(st.written)
 		ended := sn.peer.ended
+		st.written, st.writing = number, frame != nil || ended
 		sn.server.mu.Unlock()
-		if frame != nil {
-			if _, err := fmt.Fprintf(w, "id: %d\ndata: %s\n\n", number, base64.StdEncoding.EncodeToString(frame)); err != nil {
-				return false
+		if frame == nil {
+			if ended {
+				sn.detach(st, true)
 			}
-			continue
+			return
 		}
-		if err := control.Flush(); err != nil || ended {
-			return err == nil
-		}
-		select {
-		case <-st.wake:
-		case <-ctx.Done():
-			return false
+		if _, err := fmt.Fprintf(st.conn, "id: %d\ndata: %s\n\n", number, base64.StdEncoding.EncodeToString(frame)); err != nil {
+			st.cancel()
+			return
 		}
 	}
 }
 
 // detach ends a stream. Unless it was the last, the client has a moment to resume.
 func (sn *session) detach(st *stream, finished bool) {
+	defer st.cancel()
 	s, p := sn.server, sn.peer
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -1,11 +1,13 @@
 package transport
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -106,21 +108,28 @@ func TestSendWaitsBehindOnePostAndBatchesStayInBounds(t *testing.T) {
 	}
 }
 
-// A cutWriter ends a stream after some bytes, usually inside an event.
+// A cutWriter's connection fails in the middle of a write, once so many bytes have passed.
 type cutWriter struct {
 	http.ResponseWriter
 	left int
 }
 
-func (w *cutWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+func (w *cutWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffers, err := http.NewResponseController(w.ResponseWriter).Hijack()
+	return &cutConn{conn, w.left}, buffers, err
+}
 
-func (w *cutWriter) Write(p []byte) (int, error) {
-	if len(p) <= w.left {
-		w.left -= len(p)
-		return w.ResponseWriter.Write(p)
+type cutConn struct {
+	net.Conn
+	left int
+}
+
+func (c *cutConn) Write(p []byte) (int, error) {
+	if len(p) <= c.left {
+		c.left -= len(p)
+		return c.Conn.Write(p)
 	}
-	n, _ := w.ResponseWriter.Write(p[:w.left])
-	_ = http.NewResponseController(w.ResponseWriter).Flush()
+	n, _ := c.Conn.Write(p[:c.left])
 	return n, errors.New("cut")
 }
 
@@ -134,7 +143,7 @@ func TestACutStreamResumesWithNoFrameLostOrRepeated(t *testing.T) {
 				if n%2 == 0 {
 					request.Header.Set(wire.HeaderLastEvent, "0") // so that events come again
 				}
-				w = &cutWriter{w, 500 + 37*n}
+				w = &cutWriter{w, 800 + 37*n}
 			}
 			relay.ServeHTTP(w, request)
 		})
