@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -34,6 +35,8 @@ const (
 	// goodToken is 96 bits in hexadecimal.
 	goodToken    = 24
 	scrapeWithin = 10 * time.Second
+	// gcPercent is half the default: idle connections fill a relay's memory long before its CPU.
+	gcPercent = 50
 )
 
 // Run serves until SIGTERM or SIGINT, then drains.
@@ -41,6 +44,9 @@ func Run(ctx context.Context, o Options) error {
 	config, err := o.config()
 	if err != nil {
 		return err
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
 	}
 	log := newLog()
 	config.Log, config.Counters, config.App = log, new(counter.Set), web.Handler()
