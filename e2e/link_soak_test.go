@@ -120,6 +120,9 @@ func TestSoakFaultsLoseAndRepeatNothing(t *testing.T) {
 
 func TestSoakTheAppLosesAndRepeatsNothing(t *testing.T) {
 	soakBoth(t, func(t *testing.T, path *linkPath, kinds int) {
+		if path.kind == transport.WebSocket && harness.Rounds(0, 1) == 0 {
+			t.Skip("the app's other tests cut its WebSocket; run: make soak")
+		}
 		id := path.m.Run("new", "--agent", harness.Fake, "--title", "Soaked")
 		phone := path.pairPhone()
 		phone.TapText("Soaked")
