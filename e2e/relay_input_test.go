@@ -64,13 +64,13 @@ func (p barePair) echo(payload []byte) {
 	expectEqual(p.t, "the echo", string(relayNext(p.t, p.device, wire.TypeData).Payload), string(payload))
 }
 
-func expectReason(t *testing.T, err error, want wire.Reason) *wire.Refusal {
+func expectReason(t *testing.T, err error, want wire.Reason) (retryAfter time.Duration) {
 	t.Helper()
 	refusal, ok := errors.AsType[*wire.Refusal](err)
 	if !ok || refusal.Reason != want {
 		t.Fatalf("got %v, want the relay's refusal %q", err, want)
 	}
-	return refusal
+	return refusal.RetryAfter()
 }
 
 // socket sends text on a new TCP connection.

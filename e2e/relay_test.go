@@ -166,7 +166,7 @@ func TestRelayServesThenDrains(t *testing.T) {
 	relayNext(t, pair.machine, wire.TypeClose)
 	_, toMachine := pair.machine.Recv(t.Context())
 	_, toDevice := pair.device.Recv(t.Context())
-	if expectReason(t, toMachine, wire.ReasonDraining).RetryAfter() >= expectReason(t, toDevice, wire.ReasonDraining).RetryAfter() {
+	if expectReason(t, toMachine, wire.ReasonDraining) >= expectReason(t, toDevice, wire.ReasonDraining) {
 		t.Error("the device is not asked to return after its machine")
 	}
 	harness.Check(t, r.cmd.Wait())

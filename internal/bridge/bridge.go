@@ -25,8 +25,8 @@ const (
 	stableAfter = wire.PingEvery + wire.PongWithin
 	// budget is the awake time without a stable connection after which the link counts as failed.
 	budget = 10 * time.Minute
-	// slowRetry takes the place of maxRetry once the budget is spent.
-	slowRetry = time.Minute
+	// slowdown stretches the pauses to about a minute once the budget is spent.
+	slowdown = 2
 )
 
 var errWoke = errors.New("the machine woke from sleep")
@@ -90,7 +90,7 @@ func (b *Bridge) Run(ctx context.Context) error {
 		if left := deadline - clock.awake(); left > 0 {
 			state, pause = protocol.BridgeConnecting, min(pause, left)
 		} else {
-			pause *= slowRetry / maxRetry
+			pause *= slowdown
 		}
 		if refusal, ok := errors.AsType[*wire.Refusal](err); ok {
 			pause = max(pause, refusal.RetryAfter())

@@ -37,8 +37,11 @@ func TestASlowReaderHoldsBackOnlyItsOwnChannel(t *testing.T) {
 		f := newFixture(t)
 		var written atomic.Int64
 		f.serve = func(conn io.ReadWriteCloser) {
-			for n, err := 0, error(nil); err == nil; written.Add(int64(n)) {
-				n, err = conn.Write(make([]byte, 1000))
+			for {
+				n, err := conn.Write(make([]byte, 1000))
+				if written.Add(int64(n)); err != nil {
+					return
+				}
 			}
 		}
 		f.mustDial(1, f.secret())

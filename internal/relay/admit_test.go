@@ -46,7 +46,7 @@ func TestHellosThatAreRefusedForGood(t *testing.T) {
 					c.change(&hello, client.nonce)
 				}
 				client.write(wire.Control(wire.TypeHello, hello))
-				if refusal := client.expectEnd(c.want); !refusal.Final() || refusal.Remedy == "" {
+				if refusal := client.expectEnd(c.want); !refusal.final || refusal.remedy == "" {
 					t.Errorf("%+v is not final, or has no remedy", refusal)
 				}
 				r.wantCount("relay_refused_"+string(c.want), 1)

@@ -103,7 +103,7 @@ func TestConnectionsAreLimitedForEachAddressAndInAll(t *testing.T) {
 		first := r.keep(dial("2001:db8::1"))
 		r.keep(dial("2001:db8::2"))
 		_, err := dial("2001:db8::3")
-		if wantRefusal(t, err, wire.ReasonConnections).Final() {
+		if wantRefusal(t, err, wire.ReasonConnections).final {
 			t.Error("a full relay is worth another try")
 		}
 		r.keep(dial(home))

@@ -154,19 +154,26 @@ func (e end) expectOffline(since time.Time) {
 	}
 }
 
-func (e end) expectEnd(want wire.Reason) *wire.Refusal {
+func (e end) expectEnd(want wire.Reason) advice {
 	e.t.Helper()
 	_, err := e.recv()
 	return wantRefusal(e.t, err, want)
 }
 
-func wantRefusal(t *testing.T, err error, want wire.Reason) *wire.Refusal {
+// advice is what a refusal tells a client to do next.
+type advice struct {
+	final  bool
+	wait   time.Duration
+	remedy string
+}
+
+func wantRefusal(t *testing.T, err error, want wire.Reason) advice {
 	t.Helper()
 	refusal, ok := errors.AsType[*wire.Refusal](err)
 	if !ok || refusal.Reason != want {
 		t.Fatalf("got %#v, want the refusal %s", err, want)
 	}
-	return refusal
+	return advice{refusal.Final(), refusal.RetryAfter(), refusal.Remedy}
 }
 
 // A raw client has no heartbeat and reads only when told to.
@@ -218,7 +225,7 @@ func (c raw) read() wire.Frame {
 }
 
 // expectEnd reads the Bye, and a close with the same code.
-func (c raw) expectEnd(want wire.Reason) *wire.Refusal {
+func (c raw) expectEnd(want wire.Reason) advice {
 	c.t.Helper()
 	refusal, err := wire.Parse[wire.Refusal](c.read())
 	check(c.t, err)

@@ -130,11 +130,11 @@ func TestDrainSpreadsTheReturnAndMachinesComeFirst(t *testing.T) {
 		var waits []time.Duration
 		for _, m := range machines {
 			m.expect(wire.TypeClose)
-			waits = append(waits, m.expectEnd(wire.ReasonDraining).RetryAfter())
+			waits = append(waits, m.expectEnd(wire.ReasonDraining).wait)
 		}
 		lastMachine := slices.Max(waits)
 		for _, d := range devices {
-			wait := d.expectEnd(wire.ReasonDraining).RetryAfter()
+			wait := d.expectEnd(wire.ReasonDraining).wait
 			if waits = append(waits, wait); wait <= lastMachine {
 				t.Errorf("a device returns after %v, and a machine after %v", wait, lastMachine)
 			}

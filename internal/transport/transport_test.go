@@ -171,7 +171,7 @@ func TestOnlyTheRelayRefusesAToken(t *testing.T) {
 func TestARelaysWordsAreInert(t *testing.T) {
 	response := httptest.NewRecorder()
 	fmt.Fprint(response, `{"rcd_relay":1,"message":"a\u001b[2Jb","remedy":"c\nd"}`)
-	refusal, _ := errors.AsType[*wire.Refusal](unexpected(response.Result())) //nolint:bodyclose // in memory
+	refusal, _ := errors.AsType[*wire.Refusal](unexpected(response.Result()))
 	if refusal == nil || strings.ContainsAny(refusal.Message+refusal.Remedy, "\x1b\n") {
 		t.Errorf("got %#v", refusal)
 	}

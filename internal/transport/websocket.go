@@ -13,7 +13,6 @@ import (
 type socket struct{ ws *websocket.Conn }
 
 func openWebSocket(c *Conn, client *http.Client, origin string, header http.Header) (carrier, error) {
-	//nolint:bodyclose // the library owns the body
 	ws, resp, err := websocket.Dial(c.life, origin+wire.PathWebSocket, &websocket.DialOptions{HTTPClient: client, HTTPHeader: header})
 	if err != nil {
 		if resp != nil && resp.Body != nil {
