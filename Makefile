@@ -11,12 +11,13 @@ STRICT := $(if $(filter Linux,$(shell uname -s)),RCD_STRICT=1)
 
 TOOL := $(PURE) go tool -modfile=tools/go.mod
 NFPM := $(TOOL) nfpm
+LINTER := .cache/linter/bin/golangci-lint
 APP := web/dist/index.html.gz
 WEB_MODULES := web/node_modules/.package-lock.json
 AGENTS := e2e/agents/node_modules/.package-lock.json .cache/node/bin/node
 SERVERS := e2e/servers/node_modules/.package-lock.json .cache/gopls/bin/gopls
 
-.PHONY: build run test conformance soak bench lint cross generate help test-setup
+.PHONY: build run test conformance soak bench lint cross generate help test-setup system-programs go-programs
 .DELETE_ON_ERROR:
 
 build: $(APP) ## Build bin/rcd, with the web app inside
@@ -38,9 +39,8 @@ soak: test-setup ## Run the long versions of the random tests
 bench: test-setup ## Measure bin/rcd; BENCH picks benchmarks
 	$(STRICT) RCD_BIN="$(CURDIR)/bin/rcd" go test -run='^$$' -bench='$(or $(BENCH),.)' -timeout=1h ./...
 
-lint: $(WEB_MODULES) ## Check style, types, dead code and generated files
-	@mkdir -p .cache
-	$(TOOL) golangci-lint run
+lint: $(WEB_MODULES) $(LINTER) ## Check style, types, dead code and generated files
+	$(PURE) $(LINTER) run
 	$(PURE) go vet -tags noremote ./cmd/...
 	$(TOOL) deadcode $$(go list ./... | grep -v '^rcd/e2e') >.cache/deadcode.txt
 	@! grep . .cache/deadcode.txt
@@ -59,8 +59,13 @@ help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.* ## /\1|/p' $(MAKEFILE_LIST) | awk -F'|' '{ printf "%-12s %s\n", $$1, $$2 }'
 
 # The tests have no network, so all that they need is fetched first.
-test-setup: build $(AGENTS) $(SERVERS)
+test-setup: build $(AGENTS) $(SERVERS) system-programs go-programs
+
+system-programs:
 	tools/install-programs
+
+# After the build, whose compiled packages these share.
+go-programs: build
 	go mod download
 	cd e2e/servers && $(PURE) go tool -n nats-server >/dev/null && $(PURE) go tool -n pebble >/dev/null
 	$(NFPM) --version >/dev/null
@@ -72,7 +77,10 @@ $(APP): $(WEB_MODULES) web/build.js $(shell find web/src web/public)
 	e2e/agents/provide-node "$(CURDIR)/.cache/node"
 
 .cache/gopls/bin/gopls:
-	e2e/servers/provide-gopls "$(CURDIR)/.cache/gopls"
+	tools/provide "$(CURDIR)/.cache/gopls" 0.20.0 golang.org/x/tools/gopls
+
+$(LINTER):
+	tools/provide "$(CURDIR)/.cache/linter" 2.12.2 github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	cd $* && npm ci --ignore-scripts --no-audit --no-fund
