@@ -21,6 +21,7 @@ func appQuestion(text, header string, several bool, labels ...string) map[string
 
 func TestAppAnswersAllThatClaudeAsks(t *testing.T) {
 	m := claudeMachine(t)
+	m.Env["CLAUDE_CODE_ENABLE_TODO_TOOLS"] = "1"
 	m.Start()
 	phone := browser.Pair(m)
 	id := m.Run("new", "--agent", harness.Claude, "--title", "The task", harness.Script(
@@ -82,7 +83,6 @@ func TestAppAnswersAllThatClaudeAsks(t *testing.T) {
 	m.Model.Release("planning")
 	phone.See("A plan needs your approval", "Add a migration")
 	phone.Check("plan")
-	harness.Contains(t, m.Model.Last().Model, "haiku")
 	phone.Type("What to change", "keep a backup")
 	phone.Tap("Keep planning")
 	phone.See("Plan sent back by you: keep a backup")
@@ -90,6 +90,7 @@ func TestAppAnswersAllThatClaudeAsks(t *testing.T) {
 	harness.Contains(t, m.Model.Last().Messages, "keep a backup")
 	phone.Tap("Approve")
 	phone.See("Carried out.", "Plan approved by you")
+	harness.Contains(t, m.Model.Last().Model, "haiku")
 	expectEqual(t, "the file written unasked", m.ReadFile(m.Session(id).Dir, "planned"), "yes")
 
 	appSend(phone, harness.Script(
@@ -100,7 +101,7 @@ func TestAppAnswersAllThatClaudeAsks(t *testing.T) {
 			"description": "Switch it", "prompt": harness.Script(harness.Say("Looking around."), harness.Bash("git config demo.third 3")),
 		}),
 	))
-	phone.See("Tasks · 1 of 2 done", "Asked by a sub-agent", "git config demo.third 3")
+	phone.See("Tasks · 1 of 2 done", "Asked by a sub-agent: Switch it", "git config demo.third 3")
 	phone.Await(`[...document.querySelectorAll(".delegated")].some((row) => row.innerText.includes("Waiting for your answer"))`)
 	phone.Check("sub-agent")
 	phone.Tap("Allow")

@@ -3,11 +3,16 @@ package e2e
 import (
 	"fmt"
 	"html"
+	"image"
 	"image/color"
+	"image/draw"
+	"image/png"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,7 +53,11 @@ func TestScreenshots(t *testing.T) {
 	harness.Check(t, unix.Unshare(unix.CLONE_NEWUTS))
 	harness.Check(t, unix.Sethostname([]byte("laptop")))
 	m := harness.New(t)
-	m.Repo = m.NewRepo("shop")
+	// Short paths, on a mount that only the tests see.
+	harness.Check(t, unix.Mount("tmpfs", "/srv", "tmpfs", 0, ""))
+	m.SetHome("/srv/rcd")
+	m.Git(m.Dir, "clone", "--quiet", m.Repo, "/srv/shop")
+	m.Repo = "/srv/shop"
 	appCommit(m, "cart/total.go", shotBefore)
 	m.UseClaude()
 	m.Start(browser.NewGateway(t).Flags()...)
@@ -75,7 +84,11 @@ func TestScreenshots(t *testing.T) {
 		harness.Bash("go get example.com/pay/v3 && go mod tidy && go test ./..."))
 	m.AwaitApproval(upgrade)
 
-	shoot := func(name string) { phone.Screenshot(filepath.Join(dir, name+".png")) }
+	shoot := func(name string) {
+		path := filepath.Join(dir, name+".png")
+		phone.Screenshot(path)
+		shrinkPicture(m, path)
+	}
 	phone.See("Ready for review", "go mod tidy")
 	phone.Await(`!document.querySelector(".approval :disabled")`)
 	shoot("inbox")
@@ -99,6 +112,22 @@ func TestScreenshots(t *testing.T) {
 	phone.Open("data:text/html;charset=utf-8," + url.PathEscape(terminalPage(window.Styled(), columns, rows)))
 	phone.Resize(browser.Size{Width: columns*8 + 32, Height: rows*16 + 32})
 	shoot("panel")
+}
+
+// shrinkPicture rewrites a PNG file with its 256 commonest colours.
+func shrinkPicture(m *harness.Machine, path string) {
+	picture, err := png.Decode(strings.NewReader(m.ReadFile(path)))
+	harness.Check(m.T, err)
+	bounds, uses := picture.Bounds(), map[color.Color]int{}
+	for i := range bounds.Dx() * bounds.Dy() {
+		uses[picture.At(i%bounds.Dx(), i/bounds.Dx())]++
+	}
+	colours := slices.SortedFunc(maps.Keys(uses), func(a, b color.Color) int { return uses[b] - uses[a] })
+	small := image.NewPaletted(bounds, colours[:min(256, len(colours))])
+	draw.Draw(small, bounds, picture, bounds.Min, draw.Src)
+	var encoded strings.Builder
+	harness.Check(m.T, (&png.Encoder{CompressionLevel: png.BestCompression}).Encode(&encoded, small))
+	m.WriteFile(path, encoded.String())
 }
 
 // terminalPage draws a captured terminal as a grid of cells of 8 by 16 pixels.

@@ -45,7 +45,7 @@ export function AskingCard({ approval, source, title, deciding, controls, childr
     <Card look={`approval ${approval.kind}`} title={title} note={note} source={source}>
       {approval.delegate && (
         <p class="meta">
-          Asked by a sub-agent: <Text>{approval.delegate}</Text>
+          Asked by a sub-agent: <Text>{approval.delegate.replace(/^Delegating: /, "")}</Text>
         </p>
       )}
       {children}
