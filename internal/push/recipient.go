@@ -42,7 +42,9 @@ type telling struct {
 	Shown bool `json:"shown,omitempty"`
 }
 
-func newRecipient() *recipient { return &recipient{Since: time.Now().UTC(), Told: map[string]telling{}} }
+func newRecipient() *recipient {
+	return &recipient{Since: time.Now().UTC(), Told: map[string]telling{}}
+}
 
 // serve keeps one recipient up to date, so that a slow one delays no other.
 func (n *Notifier) serve(id string, r *recipient) {

@@ -42,9 +42,10 @@ type entry struct {
 
 func (n *Notifier) recordLocked(id string, note protocol.Notification, o outcome, reason string) {
 	what := fmt.Sprintf("%s in session %s", note.Kind, note.Session)
-	if note.Event == protocol.NotifyTest {
+	switch note.Event {
+	case protocol.NotifyTest:
 		what = "test"
-	} else if note.Event == protocol.NotifySettled {
+	case protocol.NotifySettled:
 		what = "settled " + what
 	}
 	n.Recent = append(n.Recent, entry{time.Now().UTC(), id, what, o, reason})
