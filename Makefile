@@ -13,14 +13,15 @@ TOOL := $(PURE) go tool -modfile=tools/go.mod
 NFPM := $(TOOL) nfpm
 LINTER := .cache/linter/bin/golangci-lint
 APP := web/dist/index.html.gz
+VSCODE := extensions/vscode/dist/extension.js
 WEB_MODULES := web/node_modules/.package-lock.json
 AGENTS := e2e/agents/node_modules/.package-lock.json .cache/node/bin/node
 SERVERS := e2e/servers/node_modules/.package-lock.json .cache/gopls/bin/gopls
 
-.PHONY: build run test conformance soak bench lint cross generate help test-setup system-programs go-programs
+.PHONY: build run test editor conformance soak bench lint cross generate help test-setup system-programs go-programs
 .DELETE_ON_ERROR:
 
-build: $(APP) ## Build bin/rcd, with the web app inside
+build: $(APP) $(VSCODE) ## Build bin/rcd, with the web app inside
 	$(GO_BUILD) -o bin/rcd ./cmd/rcd
 
 run: build ## Build and start rcd; ARGS holds its arguments
@@ -32,6 +33,9 @@ test: test-setup ## Run every test, with the race detector
 
 conformance: test-setup ## Run the whole conformance suite on every pinned agent
 	$(STRICT) RCD_SOAK=1 go test -count=1 -parallel=2 -timeout=1h -run='^TestAgents' -v ./e2e
+
+editor: test-setup .cache/code-server/bin/code-server ## Test the extension in real code-server; needs micromamba
+	$(STRICT) RCD_CODE_SERVER="$(CURDIR)/.cache/code-server/bin" go test -count=1 -timeout=20m -run=CodeServer -v ./e2e
 
 soak: test-setup ## Run the long versions of the random tests
 	$(STRICT) RCD_SOAK=1 go test -count=1 -timeout=2h -run=Soak -v ./...
@@ -72,6 +76,12 @@ go-programs: build
 
 $(APP): $(WEB_MODULES) web/build.js $(shell find web/src web/public)
 	cd web && npm run build
+
+$(VSCODE): $(WEB_MODULES) $(wildcard extensions/vscode/src/*)
+	web/node_modules/.bin/esbuild extensions/vscode/src/extension.ts --bundle --platform=node --target=node20 --external:vscode --log-level=warning --outfile=$@
+
+.cache/code-server/bin/code-server:
+	micromamba create -y -q -p "$(CURDIR)/.cache/code-server" --override-channels -c conda-forge code-server=4.114.0
 
 .cache/node/bin/node:
 	e2e/agents/provide-node "$(CURDIR)/.cache/node"

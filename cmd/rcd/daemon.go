@@ -52,6 +52,7 @@ func (l *launch) beDaemon(ctx context.Context, state *supervisor.State) error {
 		return err
 	}
 
+	l.turnOnEditor(ctx)
 	how := l.await(ctx, d, signals)
 	closed := make(chan struct{})
 	go func() {

@@ -17,6 +17,7 @@ var helpGroups = []struct{ title, names string }{
 	{"Phones and other machines", "pair devices connect relay"},
 	{"Sessions", "new ls attach send approve deny answer interrupt stop queue wait log rename set cost rules import handoff"},
 	{"Review and land a session's work", "diff show lsp commit update merge push pr revert checkpoints rewind setup"},
+	{"At the desk", "ide browser"},
 	{"Tidy up", "rm restore trash clean du"},
 	{"When something is wrong", "status doctor logs version"},
 }

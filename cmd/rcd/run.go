@@ -32,6 +32,7 @@ type launch struct {
 	runFlags
 	dir             string
 	resume, service bool
+	ide             bool
 	sessionID       string
 	// restarted is set in a daemon that has executed itself anew.
 	restarted bool
@@ -57,6 +58,7 @@ func (a *app) makeRun(cmd *cobra.Command) {
 	l.bind(cmd)
 	l.set.BoolVar(&l.resume, "continue", false, "restart the agents that were running when rcd last ended")
 	l.set.StringVar(&l.sessionID, "session-id", "", "resume the session `ID`, whatever its age")
+	l.set.BoolVar(&l.ide, "ide", false, "connect to this workspace's editor until the daemon ends")
 	l.set.BoolVar(&l.service, "service", false, "run as the installed service")
 	_ = l.set.MarkHidden("service")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -69,6 +71,7 @@ func (a *app) makeRun(cmd *cobra.Command) {
 		l.restarted = os.Getenv(restartedVar) != ""
 		_ = os.Unsetenv(restartedVar)
 		l.environ = os.Environ()
+		l.offerExtension(cmd.Context())
 		return l.run(cmd.Context())
 	}
 }
@@ -159,6 +162,7 @@ func (l *launch) join(ctx context.Context, c *client.Client) error {
 	} else {
 		say(fmt.Sprintf("rcd is already running (pid %d).", status.PID))
 	}
+	l.turnOnEditor(ctx)
 	if args, asked := l.continuation(); asked {
 		said, err := client.Call(ctx, c, protocol.Continue, args)
 		if say(said.Lines...); err != nil {

@@ -33,7 +33,7 @@ func newNew(a *app) *cobra.Command {
 	cmd.Flags().StringVar(&args.Branch, "branch", "", "work on this existing local `BRANCH` instead of a new one")
 	cmd.Flags().StringVar(&args.Model, "model", "", "the model for the agent to use")
 	attach := cmd.Flags().Bool("attach", false, "attach to the session")
-	files := fileFlag(cmd)
+	files, noEditor := fileFlag(cmd), editorFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, words []string) (err error) {
 		if args.Prompt, err = promptFrom(words); err == nil && a.machine == "" {
 			args.Dir, err = filepath.Abs(args.Dir)
@@ -43,6 +43,9 @@ func newNew(a *app) *cobra.Command {
 		}
 		if err != nil {
 			return err
+		}
+		if args.Editor = !*noEditor; args.Editor {
+			a.reportTerminal(cmd.Context(), args.Dir)
 		}
 		return a.startSession(cmd, args, *attach)
 	}
@@ -57,6 +60,7 @@ func (a *app) startSession(cmd *cobra.Command, args protocol.NewSessionArgs, att
 	if created.Warning != "" {
 		say("warning: " + created.Warning)
 	}
+	sayContext(created)
 	if _, err := fmt.Println(plain.Line(created.ID)); err != nil {
 		return err
 	} else if attach {
@@ -170,9 +174,9 @@ func newSend(a *app) *cobra.Command {
 		Long:  "Send a prompt. It queues during a turn, and resumes a stopped session.\nA TEXT of - is read from standard input.",
 		Args:  cobra.MinimumNArgs(2), ValidArgsFunction: a.completePrompt,
 	}
-	files := fileFlag(cmd)
+	files, noEditor := fileFlag(cmd), editorFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		send := protocol.SendArgs{Session: args[0]}
+		send := protocol.SendArgs{Session: args[0], Editor: !*noEditor}
 		if send.Text, err = promptFrom(args[1:]); err == nil {
 			send.Attachments, err = a.upload(cmd.Context(), *files)
 		}
@@ -180,6 +184,7 @@ func newSend(a *app) *cobra.Command {
 			return err
 		}
 		created, err := call(cmd.Context(), a, protocol.Send, send)
+		sayContext(created)
 		if created.Warning != "" {
 			say("warning: " + created.Warning)
 		}

@@ -87,6 +87,8 @@ type attachment struct {
 	open map[string]*asked
 	// files are the uploads for the next prompt.
 	files []string
+	// listed is the editor's context as it was last numbered.
+	listed []protocol.ContextPiece
 
 	client *client.Client
 	epoch  string

@@ -50,6 +50,7 @@ func allCommands() []command {
 		{"mode", "[NAME]", "list the permission modes, or change to one", protocol.CanSetMode, (*attachment).setMode},
 		{"commands", "", "list the agent's own slash commands", protocol.CanListCommands, (*attachment).listCommands},
 		{"attach", "[PATH]", "send a file with the next prompt, or none", "", (*attachment).attachFile},
+		{"editor", "[drop [N]]", "list what the editor adds to the next prompt, or drop it", "", (*attachment).editor},
 		{"queue", "", "list the queued prompts", "", (*attachment).queue},
 		{"queue", "send|now|cancel ID", "let one run, interrupt the turn for it, or drop it", "", nil},
 		{"queue", "edit ID TEXT", "replace its text", "", nil},
@@ -159,7 +160,7 @@ func (a *attachment) send(ctx context.Context, text string) error {
 	if len(a.open) > 0 && !a.ReadOnly {
 		a.say("- that is a prompt for later; the open request still needs /allow or /deny, or its /answer\n")
 	}
-	return a.askThen(ctx, text, protocol.Send.Name, protocol.SendArgs{Session: a.session.ID, Text: text, Attachments: a.files}, func() { a.files = nil })
+	return a.askThen(ctx, text, protocol.Send.Name, protocol.SendArgs{Session: a.session.ID, Text: text, Attachments: a.files, Editor: len(a.editorContext()) > 0}, func() { a.files = nil })
 }
 
 func (a *attachment) ask(ctx context.Context, typed, op string, args any) error {

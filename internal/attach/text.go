@@ -29,7 +29,7 @@ func (a *attachment) prompt() string {
 	if a.ReadOnly {
 		parts = append(parts, "read-only")
 	}
-	return "[" + plain.Line(strings.Join(parts, ", ")) + "] "
+	return "[" + plain.Line(strings.Join(append(parts, a.contextHint()...), ", ")) + "] "
 }
 
 func header(s protocol.Session) string {

@@ -36,6 +36,7 @@ type Config struct {
 	PushAllow       []string         `toml:"push_allow"`
 	Agents          map[string]Agent `toml:"agents"`
 	LSP             LSP              `toml:"lsp"`
+	IDE             IDE              `toml:"ide"`
 }
 
 // An Agent is a program that the user added, or a built-in one's other command.
@@ -64,6 +65,7 @@ func Load(path string) (Config, error) {
 		StopGrace:       Duration{10 * time.Second},
 		IdleTimeout:     Duration{time.Hour},
 		LSP:             defaultLSP(),
+		IDE:             IDE{Enabled: true, Diffs: true},
 		KeepAwake:       true,
 		Titles:          true,
 	}

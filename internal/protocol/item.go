@@ -56,6 +56,8 @@ type Item struct {
 	Parent string `json:"parent,omitempty"`
 	// Attachments are the files sent with a prompt.
 	Attachments []Attachment `json:"attachments,omitempty"`
+	// Editor is what an editor added to a prompt.
+	Editor *SentContext `json:"editor,omitempty"`
 	// Tasks is the agent's whole task list. A turn has one such item, which changes in place.
 	Tasks []Task `json:"tasks,omitempty"`
 	// By is who sent a prompt.

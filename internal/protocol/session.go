@@ -84,6 +84,8 @@ type Session struct {
 	Changes *ChangeCount `json:"changes,omitempty"`
 	// Diagnostics is absent until a language server has been asked about its files.
 	Diagnostics *DiagnosticCount `json:"diagnostics,omitempty"`
+	// Editor is absent while none is connected.
+	Editor *SessionEditor `json:"editor,omitempty"`
 }
 
 // LastTurn is how a session's latest finished turn ended.
@@ -109,6 +111,7 @@ type Prompt struct {
 	// Paused prompts wait for a person, because the work before them did not finish.
 	Paused      bool         `json:"paused"`
 	Attachments []Attachment `json:"attachments,omitempty"`
+	Editor      *SentContext `json:"editor,omitempty"`
 }
 
 // A Failure is why an agent ended unasked.
@@ -146,6 +149,8 @@ type NewSessionArgs struct {
 	Model  string `json:"model,omitempty"`
 	// Attachments holds the ids of uploads that go with Prompt.
 	Attachments []string `json:"attachments,omitempty"`
+	// Editor adds the editor's context to Prompt. A client sets it if it has shown that.
+	Editor bool `json:"editor,omitempty"`
 	// Import is the id of a Conversation to continue, in the folder where it began.
 	Import string `json:"import,omitempty"`
 }
@@ -154,12 +159,16 @@ type NewSessionArgs struct {
 type Created struct {
 	ID      string `json:"id"`
 	Warning string `json:"warning,omitempty"`
+	// Editor names what an editor added to the prompt.
+	Editor []string `json:"editor,omitempty"`
 }
 
 // SendArgs is a prompt for a session.
 type SendArgs struct {
 	Session string `json:"session"`
 	Text    string `json:"text"`
+	// Editor adds the Context of the session's editor. A client sets it if it has shown that.
+	Editor bool `json:"editor,omitempty"`
 	// Attachments holds the ids of uploads, or of files that this session has had before.
 	Attachments []string `json:"attachments,omitempty"`
 }

@@ -16,6 +16,7 @@ import (
 	"rcd/internal/agent/codex"
 	"rcd/internal/agent/demo"
 	"rcd/internal/config"
+	"rcd/internal/ide"
 	"rcd/internal/policy"
 	"rcd/internal/protocol"
 )
@@ -139,7 +140,7 @@ func (d *Daemon) defaultAgent(agents []protocol.Agent) string {
 const runMarker = "RCD_RUN"
 
 func withheld(name string) bool {
-	return strings.HasPrefix(name, "RCD_RELAY_") || strings.HasPrefix(name, "RCD_TOOLS_") || name == runMarker
+	return strings.HasPrefix(name, "RCD_RELAY_") || strings.HasPrefix(name, "RCD_TOOLS_") || name == runMarker || ide.Withheld(name)
 }
 
 // environment is the daemon's own without rcd's secrets, then the key file's.

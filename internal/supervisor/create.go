@@ -67,6 +67,7 @@ func (d *Daemon) create(r *request, args protocol.NewSessionArgs) (created proto
 		}
 		if args.Prompt != "" {
 			c.enqueue(args.Prompt, files, r.conn.actor)
+			created.Editor = c.attachContext(args.Editor)
 		}
 		c.answer(r, created)
 		return nil

@@ -53,6 +53,7 @@ func (d *Daemon) doctor(r *request, _ protocol.None) (protocol.Report, error) {
 		{d.checkAgents, true},
 		{d.checkSystem, true},
 		{d.checkLanguages, false},
+		{d.checkEditors, false},
 		{func(ctx context.Context) []protocol.Problem { return service.Check(ctx, d.paths, d.Service) }, true},
 	}
 	results := make([][]protocol.Problem, len(checks))

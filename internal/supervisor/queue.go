@@ -50,6 +50,7 @@ func (d *Daemon) send(r *request, s *session, args protocol.SendArgs) (created p
 	}
 	err = commit(func(c *change) error {
 		created.ID = c.enqueue(args.Text, files, r.conn.actor)
+		created.Editor = c.attachContext(args.Editor)
 		c.answer(r, created)
 		return nil
 	})
@@ -120,9 +121,9 @@ func (c *change) beginTurn(found inspection) error {
 	prompt := c.dequeue(c.nextPrompt())
 	text := c.whole(prompt.Body)
 	item := c.add(protocol.KindUser, text)
-	item.ID, item.By, item.Attachments = prompt.ID, &prompt.By, prompt.Attachments
+	item.ID, item.By, item.Attachments, item.Editor = prompt.ID, &prompt.By, prompt.Attachments, prompt.Editor
 	c.Run.InTurn = true
-	c.step(c.prompt(c.withDiagnostics(found, c.withNotes(text)), prompt.Attachments), item.ID)
+	c.step(c.prompt(c.withDiagnostics(found, c.withNotes(c.withContext(prompt.Editor, text))), prompt.Attachments), item.ID)
 	c.askTitle(text)
 	return nil
 }

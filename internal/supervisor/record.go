@@ -33,6 +33,7 @@ type record struct {
 	filesRecord
 	diagnosticsRecord
 	controlRecord
+	editorRecord
 
 	Agent    string `json:"agent"`
 	Protocol string `json:"protocol"`

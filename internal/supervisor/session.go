@@ -34,6 +34,7 @@ type session struct {
 	notBefore   time.Duration // holds back an alarm whose work could not be done
 	fileJobs
 	languageWork
+	diffs map[string]offeredDiff // by approval
 }
 
 func (d *Daemon) loadSessions() error {
@@ -74,6 +75,7 @@ func (s *session) settleLocked() {
 	s.setAlarmLocked()
 	s.tallyLocked()
 	s.diagnoseLocked()
+	s.showDiffsLocked()
 	if s.turnIsDueLocked() && !s.dispatching && s.d.enter(&s.d.tasks) {
 		s.dispatching = true
 		go func() {
@@ -98,6 +100,7 @@ func (s *session) publishLocked() {
 		default:
 		}
 	}
+	s.d.showEditor(r, view)
 	if reflect.DeepEqual(view, old) {
 		return
 	}
@@ -105,6 +108,9 @@ func (s *session) publishLocked() {
 		s.d.Log.Info("session", zap.String("id", s.id), zap.String("state", string(view.State)))
 	}
 	s.view.Store(view)
+	if view == nil || old == nil || len(view.Approvals) != len(old.Approvals) {
+		s.d.editors.Refresh()
+	}
 	s.d.announce(view == nil || old == nil || (view.PID == 0) != (old.PID == 0))
 }
 

@@ -22,6 +22,7 @@ import (
 	"rcd/internal/consent"
 	"rcd/internal/counter"
 	"rcd/internal/home"
+	"rcd/internal/ide"
 	"rcd/internal/journal"
 	"rcd/internal/lsp"
 	"rcd/internal/proctree"
@@ -84,6 +85,7 @@ type Daemon struct {
 	// toolboxes make up each session's MCP server.
 	toolboxes []toolbox
 	languages *lsp.Manager
+	editors   *ide.Manager
 
 	attachments *attachment.Store
 	withdrawing sync.Mutex // one rule at a time, since several may be in one file
@@ -157,6 +159,7 @@ func Start(o Options) (_ *Daemon, err error) {
 // Serve begins to answer clients, who have waited since Start.
 func (d *Daemon) Serve() {
 	close(d.ready)
+	d.editors.Start()
 	d.tasks.Go(d.accept)
 	d.tasks.Go(d.chores)
 	d.tasks.Go(d.expireTrash)
@@ -230,6 +233,9 @@ func (d *Daemon) release() {
 		_ = d.listener.Close()
 	}
 	d.tasks.Wait()
+	if d.editors != nil {
+		d.editors.Close()
+	}
 	if d.languages != nil {
 		d.languages.Close()
 	}

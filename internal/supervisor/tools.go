@@ -26,6 +26,7 @@ func (d *Daemon) registerTools() {
 		d.Counters.Add(name, 0)
 	}
 	d.startLanguages()
+	d.prepareEditors()
 }
 
 func (s *session) offeredTools() (offered []tools.Tool) {

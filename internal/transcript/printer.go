@@ -173,7 +173,7 @@ func streamOf(item protocol.Item) string {
 func (p *Printer) describe(ctx context.Context, c *client.Client, item protocol.Item, text, was string) (lines, state string, err error) {
 	switch {
 	case item.Kind == protocol.KindUser:
-		return paint(p.styles.Strong, "> "+actor(item.By)+": "+hanging(text+attached(item.Attachments))), "sent", nil
+		return paint(p.styles.Strong, "> "+actor(item.By)+": "+hanging(text+attached(item.Attachments)+fromEditor(item.Editor))), "sent", nil
 	case item.Kind == protocol.KindText:
 		return block(indent, text), "said", nil
 	case item.Kind == protocol.KindTasks:

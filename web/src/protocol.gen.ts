@@ -30,6 +30,10 @@ export interface Ops {
   "git.push": { args: SessionArgs; result: Change };
   "git.update": { args: SessionArgs; result: Change };
   "history": { args: HistoryArgs; result: HistoryPage };
+  "ide.drop": { args: DropContextArgs; result: Record<string, never> };
+  "ide.open": { args: OpenInEditorArgs; result: Record<string, never> };
+  "ide.status": { args: EditorArgs; result: EditorStatus };
+  "ide.use": { args: UseEditorArgs; result: EditorStatus };
   "lsp.check": { args: SessionArgs; result: DiagnosticReport };
   "lsp.reload": { args: Record<string, never>; result: LanguageServers };
   "lsp.status": { args: Record<string, never>; result: LanguageServers };
@@ -251,6 +255,11 @@ export interface Consent {
   token: string;
 }
 
+export interface ContextPiece {
+  id: string;
+  label: string;
+}
+
 export interface ContextUse {
   used: number;
   window?: number;
@@ -282,6 +291,7 @@ export interface ConversationList {
 export interface Created {
   id: string;
   warning?: string;
+  editor?: string[];
 }
 
 export interface DecideArgs {
@@ -359,10 +369,51 @@ export interface DownloadArgs {
   offset?: number;
 }
 
+export interface DropContextArgs {
+  session: string;
+  piece?: string;
+}
+
 export interface EditPromptArgs {
   session: string;
   prompt: string;
   text: string;
+}
+
+export interface EditorArgs {
+  dir?: string;
+}
+
+export interface EditorStatus {
+  workspace: string;
+  use?: EditorUse;
+  window?: EditorWindow;
+  problem?: Problem;
+  choices?: EditorWindow[];
+  context?: ContextPiece[];
+}
+
+export interface EditorTerminal {
+  editor?: string;
+  ports?: number[];
+  ancestors?: number[];
+  port?: number;
+  token?: string;
+  command?: string[];
+}
+
+export type EditorUse = "enabled" | "disabled" | "flag" | "terminal";
+
+export interface EditorWindow {
+  name: string;
+  extension: string;
+  transport: string;
+  port?: number;
+  folders?: string[];
+  untrusted?: boolean;
+  files?: string[];
+  active?: string;
+  counts?: Record<string, number>;
 }
 
 export interface Failure {
@@ -438,6 +489,7 @@ export interface Item {
   streaming?: boolean;
   parent?: string;
   attachments?: Attachment[];
+  editor?: SentContext;
   tasks?: Task[];
   by?: Actor;
   delivery_unknown?: boolean;
@@ -534,6 +586,7 @@ export interface NewSessionArgs {
   branch?: string;
   model?: string;
   attachments?: string[];
+  editor?: boolean;
   import?: string;
 }
 
@@ -563,6 +616,11 @@ export interface Offer {
 export interface Omission {
   path: string;
   reason: string;
+}
+
+export interface OpenInEditorArgs {
+  session: string;
+  path: string;
 }
 
 export interface Option {
@@ -604,6 +662,7 @@ export interface Prompt {
   by: Actor;
   paused: boolean;
   attachments?: Attachment[];
+  editor?: SentContext;
 }
 
 export interface PromptArgs {
@@ -740,7 +799,13 @@ export interface SavedRule {
 export interface SendArgs {
   session: string;
   text: string;
+  editor?: boolean;
   attachments?: string[];
+}
+
+export interface SentContext {
+  labels: string[];
+  ref: Ref;
 }
 
 export type ServerState = "stopped" | "starting" | "running" | "stopping" | "failed";
@@ -775,6 +840,7 @@ export interface Session {
   last_turn?: LastTurn;
   changes?: ChangeCount;
   diagnostics?: DiagnosticCount;
+  editor?: SessionEditor;
 }
 
 export interface SessionArgs {
@@ -787,6 +853,12 @@ export interface SessionDisk {
   title: string;
   bytes: number;
   merged: boolean;
+}
+
+export interface SessionEditor {
+  name: string;
+  can_open?: boolean;
+  context?: ContextPiece[];
 }
 
 export interface SessionList {
@@ -882,6 +954,14 @@ export interface Usage {
   output_tokens: number;
   cost_usd?: number;
   partial?: boolean;
+}
+
+export interface UseEditorArgs {
+  dir: string;
+  use: EditorUse;
+  port?: number;
+  terminal: EditorTerminal;
+  wait?: boolean;
 }
 
 export type Verdict = "allow" | "allow_edited" | "deny" | "allow_always" | "allow_with_edits" | "reply";

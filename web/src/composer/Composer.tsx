@@ -10,6 +10,7 @@ import { Icon } from "../ui/Icon";
 import { AttachButton, Attached, useAttaching } from "./Attach";
 import { complete, stemAt } from "./completion";
 import type { Draft } from "./draft";
+import { EditorContext } from "./EditorContext";
 import { Suggestions } from "./Suggestions";
 
 interface Props {
@@ -34,7 +35,8 @@ export function Composer({ id, session, draft, onSent }: Props) {
     if (empty || attaching.busy) return;
     void sending.run(async () => {
       const { text, files } = draft;
-      const args = { session: id, text: text.trimEnd(), attachments: files.map((file) => file.id) };
+      const editor = session?.editor?.context && true;
+      const args = { session: id, text: text.trimEnd(), attachments: files.map((file) => file.id), editor };
       daemon.outbox.add({ op: "session.send", args, files });
       draft.clear();
       onSent();
@@ -56,6 +58,7 @@ export function Composer({ id, session, draft, onSent }: Props) {
     <div class="dock stack" ref={completion.dock}>
       <Callout level="error" trouble={sending.trouble} onDismiss={sending.clear} />
       <Callout level="error" trouble={interrupting.trouble} onDismiss={interrupting.clear} />
+      {session && <EditorContext session={session} />}
       <Attached draft={draft} attaching={attaching} />
       {session && completion.stem && (
         <Suggestions session={session} stem={completion.stem} onChoose={completion.choose} key={completion.stem.sign} />

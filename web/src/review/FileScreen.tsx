@@ -14,6 +14,7 @@ import { Code } from "./Code";
 import { EditComment, SendComments } from "./CommentSheets";
 import { change } from "./change";
 import { Counts, remarksOn, splitPath } from "./files";
+import { OpenInEditor } from "./OpenInEditor";
 import { ProblemText, problemsIn } from "./Problems";
 
 type Props = Reviewing & { path: string };
@@ -66,6 +67,7 @@ export function FileScreen(props: Props) {
       <footer class="dock stack">
         <Callout level="error" trouble={reverting.trouble} />
         {comments.length > 0 ? <SendComments {...props} /> : <p class="meta centered">Tap a line to comment on it.</p>}
+        {file?.status !== "deleted" && <OpenInEditor session={session} path={path} key={path} />}
         <div class="pair">
           {file && file.status !== "deleted" && (
             <button type="button" class="button" onClick={() => setWhole(!whole)}>

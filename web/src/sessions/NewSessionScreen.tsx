@@ -7,6 +7,7 @@ import { filesOf, typedText } from "../client/outbox";
 import { type Trouble, troubleOf } from "../client/trouble";
 import { AttachButton, Attached, useAttaching } from "../composer/Attach";
 import { useDraft } from "../composer/draft";
+import { useFirstContext } from "../composer/EditorContext";
 import type { Machine, Workspace } from "../protocol.gen";
 import { load, save } from "../storage";
 import { Callout } from "../ui/Callout";
@@ -72,6 +73,7 @@ function Form({ machine, first }: { machine: Machine; first: Workspace }) {
   const workspace = machine.workspaces.find(({ dir }) => dir === choice.dir) ?? first;
   const usable = machine.agents.filter(({ available }) => available).map(({ name }) => name);
   const agent = [choice.agent, workspace.agent].find((name) => usable.includes(name)) ?? usable[0] ?? "";
+  const context = useFirstContext(workspace.dir);
   const sent = daemon.outbox.entries.value.find(({ id }) => id === sentID);
 
   useEffect(() => {
@@ -92,6 +94,7 @@ function Form({ machine, first }: { machine: Machine; first: Workspace }) {
       agent,
       prompt: draft.text.trim(),
       attachments: draft.files.map(({ id }) => id),
+      editor: context.wanted,
       title: extra.title.trim(),
       model: choice.model.trim(),
       ...(base && extra.takeOver ? { branch: base } : { base }),
@@ -125,6 +128,7 @@ function Form({ machine, first }: { machine: Machine; first: Workspace }) {
               {daemon.client.can("attachment.upload") && <AttachButton attaching={attaching} />}
             </div>
           )}
+          {context.chips}
           <Attached draft={draft} attaching={attaching} />
           <Callout level="error" trouble={trouble} />
           <div class="list">

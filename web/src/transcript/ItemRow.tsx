@@ -40,6 +40,7 @@ function Prompt({ item }: { item: Item }) {
       <Bubble text={text} files={item.attachments} session={item.session} />
       {rest}
       <p class="meta">
+        {item.editor && <Text>{`${item.editor.labels.join(" · ")} · `}</Text>}
         {sender && <Text>{`${sender} · `}</Text>}
         {moment(item.at)} · {item.delivery_unknown ? <span class="warning">Delivery unknown</span> : "Delivered"}
       </p>

@@ -1,0 +1,117 @@
+// Proposed edits as native diffs. This only reports the verdict: the file is written by rcd or its agent.
+import { randomUUID } from "node:crypto";
+import { basename } from "node:path";
+import * as vscode from "vscode";
+import { Drafts } from "./drafts";
+import { type Args, type Client, text } from "./server";
+
+const proposedScheme = "rcd-proposed";
+const currentScheme = "rcd-current";
+
+interface Diff {
+  client: Client;
+  id: string;
+  filePath: string;
+  current: vscode.Uri;
+  proposed: vscode.Uri;
+}
+
+const same = (a: vscode.Uri, b: vscode.Uri) => a.toString() === b.toString();
+const shows = (tab: vscode.Tab | undefined, diff: Diff) =>
+  tab?.input instanceof vscode.TabInputTextDiff && same(tab.input.modified, diff.proposed);
+const tabsOf = (diff: Diff) =>
+  vscode.window.tabGroups.all.flatMap((group) => group.tabs).filter((tab) => shows(tab, diff));
+const documentOf = (diff: Diff) => vscode.workspace.textDocuments.find(({ uri }) => same(uri, diff.proposed));
+
+export class Diffs {
+  private readonly open = new Set<Diff>();
+  /** The diffs that the user, and not auto save, is saving. */
+  private readonly saving = new WeakSet<Diff>();
+  private readonly drafts = new Drafts();
+  private readonly subscriptions = vscode.Disposable.from(
+    vscode.workspace.registerFileSystemProvider(proposedScheme, this.drafts, { isCaseSensitive: true }),
+    vscode.workspace.registerFileSystemProvider(currentScheme, this.drafts, {
+      isCaseSensitive: true,
+      isReadonly: true,
+    }),
+    vscode.workspace.onWillSaveTextDocument(({ document, reason }) => {
+      // Save All also saves a diff that nobody is looking at.
+      const diff = this.at(document.uri);
+      if (diff && diff === this.active() && reason === vscode.TextDocumentSaveReason.Manual) this.saving.add(diff);
+      else if (diff) this.saving.delete(diff);
+    }),
+    vscode.workspace.onDidSaveTextDocument(({ uri }) => {
+      const diff = this.at(uri);
+      if (diff && this.saving.has(diff)) void this.accept(uri);
+    }),
+    vscode.window.tabGroups.onDidChangeTabs(({ closed }) => {
+      for (const diff of this.open) {
+        const gone = closed.some((tab) => shows(tab, diff)) && tabsOf(diff).length === 0;
+        if (gone) void this.end(diff, "ide/diffClosed");
+      }
+    }),
+  );
+
+  constructor(private readonly log: (line: string) => void) {}
+
+  dispose() {
+    this.subscriptions.dispose();
+  }
+
+  private at(uri: vscode.Uri) {
+    return [...this.open].find((diff) => same(diff.proposed, uri));
+  }
+
+  private active() {
+    return [...this.open].find((diff) => shows(vscode.window.tabGroups.activeTabGroup.activeTab, diff));
+  }
+
+  async show(args: Args, client: Client) {
+    const [id, filePath] = [text(args, "id"), text(args, "filePath")];
+    const [before, after] = [text(args, "oldContent"), text(args, "newContent")];
+    await this.withdraw(client);
+    const side = (scheme: string) => vscode.Uri.file(filePath).with({ scheme, query: randomUUID() });
+    const diff = { client, id, filePath, current: side(currentScheme), proposed: side(proposedScheme) };
+    this.drafts.put(diff.current, before);
+    this.drafts.put(diff.proposed, after);
+    this.open.add(diff);
+    const title = `${basename(filePath)} (proposed in ${text(args, "title")})`;
+    // The keyboard stays where it is, so that a key meant for another file cannot edit or accept this.
+    const options = { preview: false, preserveFocus: true, viewColumn: vscode.ViewColumn.Beside };
+    this.log(`Showing an edit of ${filePath}`);
+    await vscode.commands.executeCommand("vscode.diff", diff.current, diff.proposed, title, options);
+    if (!this.open.has(diff)) await this.close(diff); // it was withdrawn meanwhile
+  }
+
+  /** A button names its diff. A command from the palette is for the active one. */
+  async accept(uri?: vscode.Uri) {
+    const diff = uri ? this.at(uri) : this.active();
+    const content = diff && documentOf(diff)?.getText();
+    if (diff && content !== undefined) await this.end(diff, "ide/diffAccepted", content);
+  }
+
+  async reject(uri?: vscode.Uri) {
+    const diff = uri ? this.at(uri) : this.active();
+    if (diff) await this.end(diff, "ide/diffRejected");
+  }
+
+  /** Closes a client's diff with no verdict. */
+  async withdraw(client: Client) {
+    for (const diff of [...this.open]) if (diff.client === client) await this.end(diff);
+  }
+
+  private async end(diff: Diff, verdict?: string, content?: string) {
+    if (!this.open.delete(diff)) return;
+    if (verdict) diff.client.notify(verdict, { id: diff.id, filePath: diff.filePath, content });
+    this.log(`${verdict ?? "Withdrawn"}: ${diff.filePath}`);
+    await this.close(diff);
+  }
+
+  private async close(diff: Diff) {
+    const document = documentOf(diff);
+    if (document?.isDirty) await document.save(); // or closing would ask
+    await vscode.window.tabGroups.close(tabsOf(diff), true);
+    this.drafts.delete(diff.current);
+    this.drafts.delete(diff.proposed);
+  }
+}

@@ -1,0 +1,102 @@
+package ide
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+// claudeDialect is spoken by the extensions that are made for Claude Code.
+type claudeDialect struct{ w *Window }
+
+type position struct{ Line, Character int }
+
+// A span counts lines and columns from 0.
+type span struct{ Start, End position }
+
+// lines counts from 1. A span that ends at the start of a line has none of that line.
+func (s span) lines() (first, last int) {
+	if first, last = s.Start.Line+1, s.End.Line+1; s.End.Character == 0 && last > first {
+		last--
+	}
+	return first, last
+}
+
+func (c claudeDialect) notified(method string, params json.RawMessage) bool {
+	switch method {
+	case "selection_changed":
+		return c.selectionChanged(params)
+	case "at_mentioned":
+		return c.w.mentioned(params)
+	}
+	return method == "diagnostics_changed" || method == "log_event" // diagnostics are fetched when they are wanted
+}
+
+func (c claudeDialect) selectionChanged(params json.RawMessage) bool {
+	var changed struct {
+		Text, FilePath, FileURL string
+		Selection               span
+	}
+	if json.Unmarshal(params, &changed) != nil {
+		return false
+	}
+	inDiff := strings.HasSuffix(changed.FilePath, " (proposed)") || changed.FileURL != "" && !strings.HasPrefix(changed.FileURL, "file:")
+	path := c.w.local(changed.FilePath)
+	if inDiff || path == "" {
+		return true
+	}
+	at := changed.Selection
+	if strings.Contains(strings.ToLower(c.w.name), "emacs") { // which counts from 1
+		at = span{position{at.Start.Line - 1, at.Start.Character - 1}, position{at.End.Line - 1, at.End.Character - 1}}
+	}
+	now := focus{excerpt: c.w.excerpt(path, changed.Text), cursor: position{at.End.Line + 1, at.End.Character + 1}}
+	now.first, now.last = at.lines()
+	c.w.look(func(v *view) {
+		v.setFocus(now)
+		v.setFiles(append([]string{path}, v.files...))
+	})
+	return true
+}
+
+// mentioned takes at_mentioned, to which rcd's extension adds the text.
+func (w *Window) mentioned(params json.RawMessage) bool {
+	var at struct {
+		FilePath, Text     string
+		LineStart, LineEnd *int
+	}
+	if json.Unmarshal(params, &at) != nil || w.local(at.FilePath) == "" {
+		return false
+	}
+	e := w.excerpt(w.local(at.FilePath), at.Text)
+	if at.LineStart != nil && at.LineEnd != nil {
+		e.first, e.last = *at.LineStart+1, *at.LineEnd+1
+	}
+	w.mention(e)
+	return true
+}
+
+func (c claudeDialect) showDiff(ctx context.Context, d Diff) (Result, error) {
+	// Neovim closes only a tab whose name has both of these signs.
+	tab := fmt.Sprintf("✻ [rcd] %s (%s) ⧉", filepath.Base(d.Path), d.ID)
+	path := c.w.m.host.toEditor(c.w.lock, d.Path)
+	// No answer closes the tab. Closing one that is pending rejects it, but by then nobody listens.
+	defer c.w.closeTab("close_tab", map[string]any{"tab_name": tab})
+	texts, err := c.w.ask(ctx, "openDiff", map[string]any{"old_file_path": path, "new_file_path": path, "new_file_contents": d.After, "tab_name": tab})
+	switch {
+	case err != nil:
+		return Result{}, err
+	case len(texts) == 2 && texts[0] == "FILE_SAVED":
+		if !strings.HasSuffix(d.After, "\n") { // Neovim adds one
+			texts[1] = strings.TrimSuffix(strings.TrimSuffix(texts[1], "\r\n"), "\n")
+		}
+		return Result{Outcome: Accepted, Text: texts[1]}, nil
+	case len(texts) > 0 && texts[0] == "DIFF_REJECTED":
+		return Result{Outcome: Rejected}, nil
+	case len(texts) > 0 && texts[0] == "TAB_CLOSED":
+		return Result{Outcome: Closed}, nil
+	}
+	return Result{}, errors.New("its answer is no verdict")
+}

@@ -1,0 +1,227 @@
+package ide
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+)
+
+const (
+	maxSelection = 16 << 10
+	maxFiles     = 10
+	maxMentions  = 20
+	maxLabel     = 160
+)
+
+// An excerpt is a file, or some of its lines. They count from 1, and are 0 if unknown.
+type excerpt struct {
+	path, text  string
+	first, last int
+	cut         bool
+}
+
+// A focus is the active file, with what is selected in it.
+type focus struct {
+	excerpt
+	cursor position
+}
+
+type mention struct {
+	excerpt
+	id string
+}
+
+// A view is what the user of a window is looking at.
+type view struct {
+	untrusted bool
+	focus     focus
+	// focusID is new with each change, so that selecting the same text again counts as one.
+	focusID  string
+	files    []string // newest first
+	mentions []mention
+}
+
+func (v *view) setFocus(now focus) {
+	if now != v.focus {
+		v.focus, v.focusID = now, rand.Text()
+	}
+}
+
+func (v *view) setFiles(paths []string) {
+	v.files = nil
+	for _, path := range paths {
+		if path != "" && len(v.files) < maxFiles && !slices.Contains(v.files, path) {
+			v.files = append(v.files, path)
+		}
+	}
+}
+
+func (w *Window) excerpt(path, text string) excerpt {
+	if len(text) <= maxSelection {
+		return excerpt{path: path, text: text}
+	}
+	w.count(countSelectionsCut)
+	return excerpt{path: path, text: strings.Clone(plain.Head(text, maxSelection)), cut: true}
+}
+
+func (w *Window) look(change func(*view)) {
+	w.count(countContextUpdates)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	change(&w.view)
+	w.m.announce()
+}
+
+func (w *Window) mention(e excerpt) {
+	w.count(countMentions)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	v := &w.view
+	if v.untrusted || slices.ContainsFunc(v.mentions, func(m mention) bool { return m.excerpt == e }) {
+		return
+	}
+	if v.mentions = append(v.mentions, mention{e, rand.Text()}); len(v.mentions) > maxMentions {
+		v.mentions = slices.Delete(v.mentions, 0, 1)
+		w.count(countMentionsDropped)
+	}
+	w.m.announce()
+}
+
+// Forget ends the mentions among these pieces, which one session has sent or dropped for all.
+func (w *Window) Forget(pieces []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	had := len(w.view.mentions)
+	w.view.mentions = slices.DeleteFunc(w.view.mentions, func(m mention) bool { return slices.Contains(pieces, m.id) })
+	if len(w.view.mentions) < had {
+		w.m.announce()
+	}
+}
+
+// A Place is where a session works.
+type Place struct {
+	Workspace, Dir string
+	// Worktree is the top of the session's own, if it has one. Dir is then the Workspace's twin in it.
+	Worktree string
+}
+
+// locate returns the session's copy of a file. One that is no business of the session is not inside.
+func (p Place) locate(path string) (_ string, inside bool) {
+	if within(path, p.Worktree) {
+		return path, true
+	}
+	rest, inside := below(path, p.Workspace)
+	if inside && p.Worktree != "" {
+		path = filepath.Join(p.Dir, rest)
+	}
+	return path, inside
+}
+
+func (p Place) short(path string) string { return strings.TrimPrefix(path, p.Dir+"/") }
+
+// A Piece is one part of the context, which a person can drop by itself.
+type Piece struct {
+	protocol.ContextPiece
+	text func() string
+}
+
+func piece(id, label string, text func() string) Piece {
+	return Piece{protocol.ContextPiece{ID: id, Label: plain.Short(label, maxLabel)}, text}
+}
+
+// Context returns what the window shows now, with the paths of a session's own copy.
+func (w *Window) Context(p Place) (pieces []Piece) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	now := w.view.focus
+	var inside bool
+	if now.path, inside = p.locate(now.path); inside && now.text != "" {
+		pieces = append(pieces, piece(w.view.focusID, "Selection in "+p.short(now.path)+now.lines(), func() string {
+			return "Selected in " + now.path + now.lines() + now.withCursor() + now.quoted()
+		}))
+	} else if inside && now.cursor.Line > 0 {
+		at := fmt.Sprintf(":%d:%d", now.cursor.Line, now.cursor.Character)
+		pieces = append(pieces, piece(w.view.focusID, "Cursor at "+p.short(now.path)+at, func() string { return "The cursor is at " + now.path + at }))
+	}
+	for _, m := range w.view.mentions {
+		m.path, _ = p.locate(m.path) // the user chose it, wherever it is
+		pieces = append(pieces, piece(m.id, "@"+p.short(m.path)+m.lines(), func() string { return "Mentioned: " + m.path + m.lines() + m.quoted() }))
+	}
+	var files []string
+	for _, file := range w.view.files {
+		if path, inside := p.locate(file); inside {
+			files = append(files, path)
+		}
+	}
+	if len(files) > 0 {
+		text, label := "Open files, latest first:\n"+strings.Join(files, "\n"), fmt.Sprintf("%d open files", len(files))
+		if len(files) == 1 {
+			label = "1 open file"
+		}
+		sum := sha256.Sum256([]byte(text))
+		pieces = append(pieces, piece(hex.EncodeToString(sum[:8]), label, func() string { return text }))
+	}
+	return pieces
+}
+
+func (e excerpt) lines() string {
+	switch {
+	case e.first <= 0:
+		return ""
+	case e.last <= e.first:
+		return fmt.Sprintf(":%d", e.first)
+	}
+	return fmt.Sprintf(":%d-%d", e.first, e.last)
+}
+
+func (f focus) withCursor() string {
+	if f.cursor.Line <= 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (cursor at %d:%d)", f.cursor.Line, f.cursor.Character)
+}
+
+// quoted fences the text, so that nothing in it can pose as the user's prompt.
+func (e excerpt) quoted() string {
+	if e.text == "" {
+		return ""
+	}
+	longest, run := 2, 0
+	for _, r := range e.text {
+		if run++; r != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	fence := strings.Repeat("`", longest+1)
+	text := "\n" + fence + "\n" + strings.TrimSuffix(e.text, "\n") + "\n" + fence
+	if e.cut {
+		text += fmt.Sprintf("\n(cut at %d KiB)", maxSelection>>10)
+	}
+	return text
+}
+
+// Brief is the text that goes before a prompt.
+func Brief(pieces []Piece) string {
+	var text strings.Builder
+	text.WriteString("[From the user's editor. It may or may not bear on the prompt, and may show text that is not saved in your copy.\n")
+	for _, p := range pieces {
+		text.WriteString(p.text() + "\n")
+	}
+	return text.String() + "]\n\n"
+}
+
+// Shown is what clients see of pieces.
+func Shown(pieces []Piece) (shown []protocol.ContextPiece) {
+	for _, p := range pieces {
+		shown = append(shown, p.ContextPiece)
+	}
+	return shown
+}

@@ -1,0 +1,27 @@
+package ide
+
+// The counters of editors. docs/editors.md says what each counts.
+const (
+	countLocksSkipped    = "ide_locks_skipped"
+	countLocksRemoved    = "ide_locks_removed"
+	countRefused         = "ide_listeners_refused"
+	countConnectsFailed  = "ide_connects_failed"
+	countConnectionsLost = "ide_connections_lost"
+	countCallsFailed     = "ide_calls_failed"
+	countUnhandled       = "ide_notifications_unhandled"
+	countContextUpdates  = "ide_context_updates"
+	countSelectionsCut   = "ide_selections_cut"
+	countMentions        = "ide_mentions"
+	countMentionsDropped = "ide_mentions_dropped"
+	countVerdictsStray   = "ide_verdicts_stray"
+	countDiffsShown      = "ide_diffs_shown"
+	// countDiffs goes before an Outcome.
+	countDiffs = "ide_diffs_"
+)
+
+var counterNames = []string{
+	countLocksSkipped, countLocksRemoved, countRefused, countConnectsFailed, countConnectionsLost, countCallsFailed, countUnhandled,
+	countContextUpdates, countSelectionsCut, countMentions, countMentionsDropped, countVerdictsStray, countDiffsShown,
+	countDiffs + string(Accepted), countDiffs + string(Rejected), countDiffs + string(Closed),
+	countDiffs + string(Unsupported), countDiffs + string(Failed), countDiffs + string(Withdrawn),
+}

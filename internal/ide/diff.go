@@ -1,0 +1,89 @@
+package ide
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+const diffLimit = 10 * time.Minute
+
+// An Outcome is how a diff ended.
+type Outcome string
+
+// The outcomes. Only the first three are the user's.
+const (
+	Accepted    Outcome = "accepted"
+	Rejected    Outcome = "rejected"
+	Closed      Outcome = "closed"
+	Unsupported Outcome = "unsupported"
+	Failed      Outcome = "failed"
+	// Withdrawn means that the caller no longer wanted an answer.
+	Withdrawn Outcome = "withdrawn"
+)
+
+// A Diff proposes new text for a file. The editor never writes that.
+type Diff struct {
+	ID, Title string
+	File
+	After string
+}
+
+// A Result has Text if the diff was Accepted, and Err if it Failed.
+type Result struct {
+	Outcome Outcome
+	Text    string
+	Err     error
+}
+
+// Show waits for its turn, then for the user. propose is called in between, so
+// that the diff is against the file as it is then; an error makes it Unsupported.
+func (w *Window) Show(ctx context.Context, propose func() (Diff, error)) (result Result) {
+	defer func() { w.count(countDiffs + string(result.Outcome)) }()
+	select {
+	case w.diffTurn <- struct{}{}:
+		defer func() { <-w.diffTurn }()
+	case <-ctx.Done():
+	case <-w.wanted.Done():
+	}
+	if ctx.Err() != nil || w.wanted.Err() != nil {
+		return Result{Outcome: Withdrawn}
+	}
+	d, err := propose()
+	if err != nil || !w.has("openDiff") {
+		return Result{Outcome: Unsupported, Err: err}
+	}
+	open, cancel := context.WithTimeoutCause(w.wanted, diffLimit, fmt.Errorf("nobody answered there within %.0f minutes", diffLimit.Minutes()))
+	defer cancel()
+	defer context.AfterFunc(ctx, cancel)()
+	w.count(countDiffsShown)
+	switch result, err = w.dialect.showDiff(open, d); {
+	case err == nil:
+		result.Text = conform(result.Text, d.After)
+		return result
+	case ctx.Err() != nil || errors.Is(context.Cause(open), errLeft):
+		return Result{Outcome: Withdrawn}
+	case open.Err() != nil:
+		err = context.Cause(open)
+	}
+	return Result{Outcome: Failed, Err: err}
+}
+
+// conform takes back what an editor does to any text that it loads: it drops a
+// byte order mark, and makes line ends alike. Neither is the user's edit.
+func conform(text, proposed string) string {
+	const mark = "\ufeff"
+	if strings.HasPrefix(proposed, mark) {
+		text = mark + strings.TrimPrefix(text, mark)
+	}
+	bare := strings.ReplaceAll(text, "\r\n", "\n")
+	switch ends := strings.Count(proposed, "\r\n"); {
+	case bare == strings.ReplaceAll(proposed, "\r\n", "\n"):
+		return proposed
+	case ends > 0 && ends == strings.Count(proposed, "\n"):
+		return strings.ReplaceAll(bare, "\n", "\r\n")
+	}
+	return text
+}

@@ -1,0 +1,214 @@
+package ide
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"go.uber.org/zap"
+
+	"rcd/internal/counter"
+	"rcd/internal/plain"
+	"rcd/internal/version"
+)
+
+const (
+	// callLimit is on every call but a diff's, since an editor that another client has taken over answers none.
+	callLimit = 10 * time.Second
+	// mcpVersion is the newest in which a server has a stream of its own.
+	mcpVersion = "2025-06-18"
+	maxSaid    = 200
+	// maxLogged bounds the unhandled notifications that one connection puts in the log.
+	maxLogged = 20
+)
+
+var (
+	errLost   = errors.New("it has quit, or another client has taken its connection")
+	errSilent = fmt.Errorf("it gave no answer within %v; it hangs, or another client has taken its connection", callLimit)
+	errLeft   = errors.New("rcd has disconnected from it")
+)
+
+// A dialect is how one family of extensions reports context and shows diffs.
+type dialect interface {
+	// notified reports whether it understood the notification.
+	notified(method string, params json.RawMessage) bool
+	// showDiff waits for the user. It leaves no tab open, even when ctx ends.
+	showDiff(ctx context.Context, d Diff) (Result, error)
+}
+
+// A Window is the one connection to an editor window, which all its sessions share.
+type Window struct {
+	server
+	m       *Manager
+	dialect dialect
+	http    *http.Client
+	conn    mcp.Connection
+	session *mcp.ClientSession
+	tools   []string
+	counts  counter.Set
+
+	// wanted ends before life, so that a diff has time to close its tab.
+	life, wanted context.Context
+	end, unwant  context.CancelCauseFunc
+	readers      sync.WaitGroup
+	diffTurn     chan struct{}
+	// told is the last list of sessions that the manager gave it.
+	told string
+
+	mu   sync.Mutex
+	view view
+}
+
+func (m *Manager) connect(ctx context.Context, s server) (*Window, error) {
+	w := &Window{server: s, m: m, diffTurn: make(chan struct{}, 1)}
+	w.life, w.end = context.WithCancelCause(context.Background())
+	w.wanted, w.unwant = context.WithCancelCause(w.life)
+	w.http = w.newHTTPClient()
+	if w.dialect = (&qwenDialect{w: w}); s.extension == claude {
+		w.dialect = claudeDialect{w}
+	}
+	defer context.AfterFunc(ctx, func() { w.end(errLeft) })()
+	defer time.AfterFunc(callLimit, func() { w.end(errSilent) }).Stop()
+	if err := w.shakeHands(); err != nil {
+		w.end(err)
+		w.close()
+		return nil, context.Cause(w.life)
+	}
+	w.readers.Go(func() {
+		_ = w.session.Wait()
+		w.end(errLost)
+	})
+	context.AfterFunc(w.life, m.Refresh)
+	return w, nil
+}
+
+func (w *Window) shakeHands() (err error) {
+	client := mcp.NewClient(&mcp.Implementation{Name: "rcd", Version: version.Version}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
+	if w.session, err = client.Connect(w.life, w, &mcp.ClientSessionOptions{ProtocolVersion: mcpVersion}); err != nil {
+		return err
+	}
+	listed, err := w.session.ListTools(w.life, nil)
+	if err != nil {
+		return err
+	}
+	for _, tool := range listed.Tools {
+		w.tools = append(w.tools, tool.Name)
+	}
+	if w.transport == overHTTP {
+		if err := w.listen(); err != nil {
+			return err
+		}
+	}
+	// A server may refuse this notification and work all the same.
+	_ = w.conn.Write(w.life, &jsonrpc.Request{Method: "ide_connected", Params: fmt.Appendf(nil, `{"pid":%d}`, os.Getpid())})
+	return context.Cause(w.life)
+}
+
+// close takes down rcd's diff, if one is open, and then the connection.
+func (w *Window) close() {
+	w.unwant(errLeft)
+	w.diffTurn <- struct{}{}
+	w.end(errLeft)
+	if w.session != nil {
+		_ = w.session.Close()
+	}
+	w.readers.Wait()
+}
+
+// Name is the editor's own.
+func (w *Window) Name() string { return w.name }
+
+// Gone reports whether the connection has ended, or is about to.
+func (w *Window) Gone() bool { return w.wanted.Err() != nil }
+
+// CanOpen reports whether Open is supported.
+func (w *Window) CanOpen() bool { return w.has("openFile") }
+
+func (w *Window) has(tool string) bool { return slices.Contains(w.tools, tool) }
+
+func (w *Window) count(name string) {
+	w.counts.Inc(name)
+	w.m.Counters.Inc(name)
+}
+
+func (w *Window) notified(method string, params json.RawMessage) {
+	if method == "ping" || w.dialect.notified(method, params) { // Gemini's ping has no id, and wants no answer
+		return
+	}
+	if w.count(countUnhandled); w.counts.Snapshot()[countUnhandled] <= maxLogged {
+		w.m.Log.Info("unhandled notification", zap.String("editor", w.name), zap.String("method", plain.Short(method, maxName)))
+	}
+}
+
+// ask calls a tool and returns its text blocks. Only ctx limits it.
+func (w *Window) ask(ctx context.Context, tool string, args map[string]any) (texts []string, _ error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(w.life, cancel)()
+	result, err := w.session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: args})
+	if err != nil && w.life.Err() != nil {
+		return nil, context.Cause(w.life)
+	} else if err != nil {
+		return nil, errors.New(plain.Short(err.Error(), maxSaid))
+	}
+	for _, block := range result.Content {
+		if text, ok := block.(*mcp.TextContent); ok {
+			texts = append(texts, text.Text)
+		}
+	}
+	if result.IsError {
+		return nil, errors.New(plain.Short(strings.Join(texts, " "), maxSaid))
+	}
+	return texts, nil
+}
+
+// call is ask for what takes no time. Silence ends the connection, unless the extension is one that shares it.
+func (w *Window) call(ctx context.Context, tool string, args map[string]any) ([]string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, callLimit, errSilent)
+	defer cancel()
+	texts, err := w.ask(ctx, tool, args)
+	if err != nil {
+		w.count(countCallsFailed)
+	}
+	if err != nil && errors.Is(context.Cause(ctx), errSilent) {
+		if err = errSilent; w.extension != Own {
+			w.end(err)
+		}
+	}
+	return texts, err
+}
+
+// closeTab does not wait long, since the next diff and a stopping daemon wait for it.
+func (w *Window) closeTab(tool string, args map[string]any) {
+	ctx, cancel := context.WithTimeout(w.life, probeLimit)
+	defer cancel()
+	_, _ = w.call(ctx, tool, args) // it is counted
+}
+
+// Open shows a file.
+func (w *Window) Open(ctx context.Context, path string) error {
+	_, err := w.call(ctx, "openFile", map[string]any{"filePath": w.m.host.toEditor(w.lock, path)})
+	return err
+}
+
+// local turns a path from the editor into a real one here, or "". Neovim's can be relative.
+func (w *Window) local(path string) string {
+	const longest = 4096
+	if path = w.m.host.fromEditor(path); path == "" || len(path) > longest || !filepath.IsAbs(path) && len(w.folders) == 0 {
+		return ""
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(w.folders[0], path)
+	}
+	return realPath(path)
+}

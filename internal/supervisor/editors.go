@@ -1,0 +1,221 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"rcd/internal/ide"
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+	"rcd/internal/tools"
+)
+
+const (
+	countContextSent = "ide_context_sent"
+	countDiffsStale  = "ide_diffs_stale"
+)
+
+// editorRecord is the part of a record that is about its editor.
+type editorRecord struct {
+	// Seen holds the pieces of the editor's context that were last sent or dropped.
+	Seen []string `json:"editor_seen,omitempty"`
+}
+
+// prepareEditors looks for no editor yet.
+func (d *Daemon) prepareEditors() {
+	o := ide.Options{
+		Log: d.Log, Counters: d.Counters, Served: d.servedByEditors, Changed: d.editorsChanged, Program: d.Executable, Home: os.Getenv("RCD_HOME"),
+		Trusted: func(pid int) bool { return d.classify(pid) == peerTerminal }, Env: func() []string { return environment(nil) },
+	}
+	if d.Single == nil {
+		o.File = filepath.Join(d.paths.State, "editors.json")
+	}
+	if !d.Config.IDE.Enabled {
+		o.Off = "ide.enabled in config.toml"
+	}
+	d.editors = ide.New(o)
+	d.Counters.Add(countContextSent, 0)
+	d.Counters.Add(countDiffsStale, 0)
+	offered := []tools.Tool{d.editors.Tool(func(id string) (ide.Place, error) {
+		s, err := d.resolve(id)
+		if err != nil {
+			return ide.Place{}, err
+		}
+		return s.record.Load().editorPlace(), nil
+	})}
+	d.toolboxes = append(d.toolboxes, func(s *session) []tools.Tool {
+		if !d.editors.On(s.record.Load().Workspace) {
+			return nil
+		}
+		return offered
+	})
+	handle(d, protocol.UseEditor, aside, d.useEditor)
+	handle(d, protocol.GetEditor, aside, d.editorStatus)
+	handleSession(d, protocol.DropContext, inOrder, d.dropContext)
+	handleSession(d, protocol.OpenInEditor, aside, d.openInEditor)
+}
+
+func (r *record) editorPlace() ide.Place {
+	p := ide.Place{Workspace: r.Workspace, Dir: r.Dir}
+	if r.Tree != nil && !r.Tree.InPlace {
+		p.Worktree = r.Tree.Path
+	}
+	return p
+}
+
+func (d *Daemon) workspaceDirs() (dirs []string) {
+	for _, w := range d.allWorkspaces() {
+		dirs = append(dirs, w.Dir)
+	}
+	return dirs
+}
+
+func (d *Daemon) servedByEditors() (workspaces []string, sessions []ide.Session) {
+	for _, s := range d.allSessions() {
+		if view := s.view.Load(); view != nil {
+			sessions = append(sessions, ide.Session{Place: s.record.Load().editorPlace(), ID: s.id, Title: view.Title, Waiting: len(view.Approvals)})
+		}
+	}
+	return d.workspaceDirs(), sessions
+}
+
+func (d *Daemon) editorsChanged() {
+	for _, s := range d.allSessions() {
+		s.mu.Lock()
+		s.publishLocked()
+		s.showDiffsLocked()
+		s.mu.Unlock()
+	}
+	if d.nobodyCanAnswer() {
+		d.wakeChores()
+	}
+}
+
+func (d *Daemon) checkEditors(ctx context.Context) []protocol.Problem {
+	return d.editors.Check(ctx, d.workspaceDirs())
+}
+
+// placeOf returns the worktree that holds dir, or else its workspace.
+func (d *Daemon) placeOf(dir string) (ide.Place, error) {
+	w, err := d.workspaceFor(dir)
+	if err != nil {
+		return ide.Place{}, err
+	}
+	real, _ := realDir(dir)
+	for _, s := range d.allSessions() {
+		if p := s.record.Load().editorPlace(); dir != "" && p.Worktree != "" && Within(real, p.Worktree) {
+			return p, nil
+		}
+	}
+	return ide.Place{Workspace: w.Dir, Dir: w.Dir}, nil
+}
+
+func (d *Daemon) useEditor(r *request, args protocol.UseEditorArgs) (status protocol.EditorStatus, _ error) {
+	p, err := d.placeOf(args.Dir)
+	if err == nil {
+		err = d.editors.Use(r.ctx, p.Workspace, args)
+	}
+	if err != nil {
+		return status, err
+	}
+	if args.Wait {
+		d.editorsChanged()
+	}
+	return d.editors.Status(r.ctx, p), nil
+}
+
+func (d *Daemon) editorStatus(r *request, args protocol.EditorArgs) (status protocol.EditorStatus, _ error) {
+	p, err := d.placeOf(args.Dir)
+	if err != nil {
+		return status, err
+	}
+	return d.editors.Status(r.ctx, p), nil
+}
+
+// editorContext returns all that a session's editor shows.
+func (d *Daemon) editorContext(r *record) []ide.Piece {
+	if w := d.editors.For(r.editorPlace()); w != nil {
+		return w.Context(r.editorPlace())
+	}
+	return nil
+}
+
+func (r *record) unseen(pieces []ide.Piece) []ide.Piece {
+	return slices.DeleteFunc(slices.Clone(pieces), func(p ide.Piece) bool { return slices.Contains(r.Seen, p.ID) })
+}
+
+// showEditor adds the editor to a snapshot.
+func (d *Daemon) showEditor(r *record, view *protocol.Session) {
+	if w := d.editors.For(r.editorPlace()); w != nil && view != nil {
+		w.Forget(r.Seen)
+		view.Editor = &protocol.SessionEditor{Name: w.Name(), CanOpen: w.CanOpen(), Context: ide.Shown(r.unseen(w.Context(r.editorPlace())))}
+	}
+}
+
+// see marks as seen those pieces that were so already or that pass a test.
+func (c *change) see(pieces []ide.Piece, test func(id string) bool) {
+	var seen []string
+	for _, p := range pieces {
+		if test(p.ID) || slices.Contains(c.Seen, p.ID) {
+			seen = append(seen, p.ID)
+		}
+	}
+	c.Seen = seen
+}
+
+// attachContext gives the newest prompt what is new in the editor, and returns the labels of that.
+// A slash command must come first and alone, so the context waits.
+func (c *change) attachContext(wanted bool) (labels []string) {
+	prompt, pieces := &c.Queue[len(c.Queue)-1], c.d.editorContext(c.record)
+	fresh := c.unseen(pieces)
+	if !wanted || len(fresh) == 0 || strings.HasPrefix(prompt.Body.Text, "/") {
+		return nil
+	}
+	for _, p := range fresh {
+		labels = append(labels, p.Label)
+	}
+	prompt.Editor = &protocol.SentContext{Labels: labels, Ref: *c.store(ide.Brief(fresh))}
+	c.see(pieces, func(string) bool { return true })
+	c.count(countContextSent)
+	return labels
+}
+
+// withContext returns a prompt as the agent gets it.
+func (c *change) withContext(sent *protocol.SentContext, text string) string {
+	if sent == nil || strings.HasPrefix(text, "/") {
+		return text
+	}
+	return c.whole(protocol.Body{Ref: &sent.Ref}) + text
+}
+
+func (d *Daemon) dropContext(_ *request, s *session, args protocol.DropContextArgs) (none protocol.None, _ error) {
+	return none, s.update(func(c *change) error {
+		c.see(d.editorContext(c.record), func(id string) bool { return id == cmp.Or(args.Piece, id) })
+		return nil
+	})
+}
+
+func (d *Daemon) openInEditor(r *request, s *session, args protocol.OpenInEditorArgs) (none protocol.None, _ error) {
+	record := s.record.Load()
+	w, top := d.editors.For(record.editorPlace()), record.Dir
+	if record.Tree != nil {
+		top = record.Tree.Path
+	}
+	path, err := filepath.EvalSymlinks(filepath.Join(top, args.Path))
+	switch {
+	case w == nil:
+		return none, protocol.Errorf(protocol.CodeNotFound, "no editor is connected for this session").Fix("rcd ide status says why")
+	case !w.CanOpen():
+		return none, protocol.Errorf(protocol.CodeInvalid, "the extension in %s opens no files", w.Name()).Fix("add rcd's with: rcd ide install")
+	case err != nil || !Within(path, top):
+		return none, protocol.Errorf(protocol.CodeNotFound, "the session has no file %q", plain.Short(args.Path, maxSummary)).Fix("give its path as rcd diff shows it")
+	}
+	if err := w.Open(r.ctx, path); err != nil {
+		return none, protocol.Errorf(protocol.CodeFailed, "%s did not open the file: %v", w.Name(), err).Fix("look at the editor, then try again")
+	}
+	return none, nil
+}
