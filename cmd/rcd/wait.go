@@ -86,10 +86,11 @@ func (a *app) wait(ctx context.Context, name string, wanted []protocol.State) er
 			told = true
 			say("The session is waiting for an answer. Give it on the phone, or with: " + a.commandLine("attach", session.ID))
 		}
-		if session.State == protocol.Failed {
+		switch session.State {
+		case protocol.Failed:
 			return exitError{exitFailed, protocol.Errorf(protocol.CodeFailed, "session %s has failed: %s", session.ID, session.Failure.Message).
 				Fix("read more with: rcd log %s", session.ID)}
-		} else if session.State == protocol.Stopped {
+		case protocol.Stopped:
 			return exitError{exitStopped, protocol.Errorf(protocol.CodeFailed, "session %s has stopped", session.ID).Fix("a prompt resumes it")}
 		}
 		var event feed.Event
