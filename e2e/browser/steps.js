@@ -87,8 +87,10 @@ function steps(patienceMs) {
         // The page may still move. Then the touch has no effect, and is made again.
         globalThis.aiming?.abort();
         globalThis.aiming = new AbortController();
-        const options = { capture: true, once: true, signal: aiming.signal };
+        const options = { capture: true, signal: aiming.signal };
         const note = (event) => {
+          if (!event.isTrusted) return; // the page's own
+          aiming.abort();
           globalThis.touched ??= { hit: control.contains(event.target) };
           if (touched.hit) return;
           event.preventDefault();
