@@ -27,7 +27,7 @@ func TestAppOpensOnWhatWaits(t *testing.T) {
 	t.Parallel()
 	m := harness.New(t)
 	m.Start()
-	finished := appNew(m, "Café menu", harness.Write("menu.txt", "tea\ncake\n"), harness.Say("The menu is written."))
+	finished := appNew(m, "Café menu", harness.Write("menu.txt", "tea\ncake\n"), harness.Say("The menu is **written**."))
 	m.Run("approve", m.AwaitApproval(finished).ID)
 	m.AwaitTurns(finished, 1)
 	failed := appNew(m, "Doomed", harness.Exit(3))

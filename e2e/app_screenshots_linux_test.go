@@ -56,6 +56,7 @@ func TestScreenshots(t *testing.T) {
 	// Short paths, on a mount that only the tests see.
 	harness.Check(t, unix.Mount("tmpfs", "/srv", "tmpfs", 0, ""))
 	m.SetHome("/srv/rcd")
+	m.Configure("[lsp]\nenabled = false")
 	m.Git(m.Dir, "clone", "--quiet", m.Repo, "/srv/shop")
 	m.Repo = "/srv/shop"
 	appCommit(m, "cart/total.go", shotBefore)
@@ -105,10 +106,10 @@ func TestScreenshots(t *testing.T) {
 	phone.Await(`document.querySelector(".hljs-keyword")`)
 	shoot("review")
 
-	const columns, rows = 120, 30
+	const columns, rows = 150, 24
 	m.AwaitState(upgrade, protocol.Waiting)
 	window := tmux.Open(m, columns, rows, "rcd")
-	window.Await("Upgrade the payment client")
+	window.Await("Scan to pair", "waiting")
 	phone.Open("data:text/html;charset=utf-8," + url.PathEscape(terminalPage(window.Styled(), columns, rows)))
 	phone.Resize(browser.Size{Width: columns*8 + 32, Height: rows*16 + 32})
 	shoot("panel")

@@ -7,7 +7,7 @@ import { Counts } from "../review/files";
 import { Callout } from "../ui/Callout";
 import { Card } from "../ui/Card";
 import { Choices } from "../ui/Choices";
-import { capitalized, count } from "../ui/format";
+import { capitalized, count, excerpt } from "../ui/format";
 import { useAction } from "../ui/hooks";
 import { Text } from "../ui/Text";
 
@@ -54,7 +54,7 @@ export function ReviewCard({ session, source }: Props) {
     <Card look="review" title="Ready for review" note={size} source={source}>
       {last_turn?.text && (
         <p class="excerpt" dir="auto">
-          <Text>{last_turn.text}</Text>
+          <Text>{excerpt(last_turn.text)}</Text>
         </p>
       )}
       <Choices>

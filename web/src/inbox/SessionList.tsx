@@ -7,7 +7,7 @@ import type { Session } from "../protocol.gen";
 import { Counts } from "../review/files";
 import { ErrorCount } from "../sessions/ErrorCount";
 import { StateLabel } from "../sessions/StateLabel";
-import { count, moment, span } from "../ui/format";
+import { count, excerpt, moment, span } from "../ui/format";
 import { useNow } from "../ui/hooks";
 import { Text } from "../ui/Text";
 
@@ -89,7 +89,8 @@ function SessionRow({ session, now }: { session: Session; now: number }) {
   ] as const;
   const { approvals, failure, activity, last_turn, agent, changes, limit } = session;
   const waitsForReset = limit?.awaited && limit.resets && `Goes on at ${moment(limit.resets)}`;
-  const doing = approvals[0]?.summary || waitsForReset || failure?.message || activity || last_turn?.text || agent;
+  const doing =
+    approvals[0]?.summary || waitsForReset || failure?.message || activity || excerpt(last_turn?.text ?? "") || agent;
   const age = now - Date.parse(session.since);
   return (
     <a

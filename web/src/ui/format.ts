@@ -30,3 +30,8 @@ export function count(n: number, noun: string): string {
 export function capitalized(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
+
+/** The start of an answer, for a place that does not render Markdown. */
+export function excerpt(markdown: string): string {
+  return (markdown.split("```")[0] || markdown).replace(/\*\*|`|^#+ /g, "");
+}
