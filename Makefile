@@ -18,7 +18,7 @@ WEB_MODULES := web/node_modules/.package-lock.json
 AGENTS := e2e/agents/node_modules/.package-lock.json .cache/node/bin/node
 SERVERS := e2e/servers/node_modules/.package-lock.json .cache/gopls/bin/gopls
 
-.PHONY: build run test editor conformance soak bench lint cross generate help test-setup system-programs go-programs
+.PHONY: build run test editor conformance soak bench screenshots lint cross generate help test-setup system-programs go-programs
 .DELETE_ON_ERROR:
 
 build: $(APP) $(VSCODE) ## Build bin/rcd, with the web app inside
@@ -42,6 +42,9 @@ soak: test-setup ## Run the long versions of the random tests
 
 bench: test-setup ## Measure bin/rcd; BENCH picks benchmarks
 	$(STRICT) RCD_BIN="$(CURDIR)/bin/rcd" go test -run='^$$' -bench='$(or $(BENCH),.)' -timeout=1h ./...
+
+screenshots: test-setup ## Draw the README's pictures; they look like a phone's if Roboto is installed
+	RCD_STRICT=1 RCD_BIN="$(CURDIR)/bin/rcd" RCD_PICTURES="$(CURDIR)/docs/pictures" go test -count=1 -run='^TestScreenshots$$' ./e2e
 
 lint: $(WEB_MODULES) $(LINTER) ## Check style, types, dead code and generated files
 	$(PURE) $(LINTER) run
