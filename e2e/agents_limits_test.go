@@ -97,8 +97,16 @@ func TestAgentsAskBeforeUsingTheUsersServers(t *testing.T) {
 func TestAgentsKeepTheUsersSandbox(t *testing.T) {
 	forAgents(t, []string{harness.Codex}, func(a *trial) {
 		leave := harness.Tool("exec_command", map[string]any{"cmd": "touch left", "login": false, "sandbox_permissions": "require_escalated", "justification": "to write"})
-		a.addSettings(`sandbox_mode = "read-only"`)
+		a.WriteFile(a.Settings(a.agent), strings.TrimPrefix(a.ReadFile(a.Settings(a.agent)), noSandbox))
 		a.begin()
+		a.play(harness.Bash("touch plain"))
+		plain := a.asked()
+		harness.Contains(a.T, strings.Join(plain.Detail.Notes, "\n"), "outside Codex's sandbox")
+		a.Run("deny", plain.ID)
+		a.end(protocol.TurnDone)
+
+		a.addSettings(`sandbox_mode = "read-only"`)
+		a.follow(a.NewSession(a.agent, ""))
 		a.play(harness.Bash("touch confined"), leave)
 		request := a.asked()
 		expectEqual(a.T, "the first request", request.Detail.Body.Text, "touch left")

@@ -15,6 +15,10 @@ var (
 	realAgents = []string{harness.Claude, harness.Codex, harness.Gemini, harness.Qwen, harness.Opencode}
 )
 
+// noSandbox makes an allowed command certain to work. Codex tries one in its
+// sandbox first, and again outside only if it failed within a moment.
+const noSandbox = `sandbox_mode = "danger-full-access"`
+
 // forAgents runs a test for each agent, on a machine whose daemon it has yet to start.
 func forAgents(t *testing.T, names []string, test func(*trial)) {
 	t.Parallel()
@@ -24,6 +28,9 @@ func forAgents(t *testing.T, names []string, test func(*trial)) {
 			m := harness.New(t)
 			m.Use(name)
 			a := &trial{Machine: m, agent: name}
+			if name == harness.Codex {
+				a.addSettings(noSandbox)
+			}
 			defer func() {
 				if t.Failed() {
 					stderr, _ := harness.TryCall(m, protocol.Stderr, protocol.SessionArgs{Session: a.id})
@@ -121,7 +128,7 @@ func (a *trial) expectAllUnderstood() {
 // unasked holds settings with which an agent would act unasked in its own terminal.
 var unasked = map[string]string{
 	harness.Claude:   `"permissions": {"defaultMode": "acceptEdits"}`,
-	harness.Codex:    "approval_policy = \"never\"\nsandbox_mode = \"danger-full-access\"",
+	harness.Codex:    `approval_policy = "never"`,
 	harness.Qwen:     `"tools": {"approvalMode": "yolo"}`,
 	harness.Opencode: `"permission": "allow"`,
 }

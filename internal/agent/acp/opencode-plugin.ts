@@ -59,4 +59,12 @@ async function brief(call: Call, result: Result): Promise<void> {
   if (reply.hookSpecificOutput) result.output += `\n\n${reply.hookSpecificOutput.additionalContext}`;
 }
 
+// opencode passes a verdict to its own HTTP server once, and ignores a failure. After a stall that server
+// closes an idle connection just as it is reused, and the turn would wait for ever. So none is kept.
+const send = globalThis.fetch;
+globalThis.fetch = Object.assign((target: Request | URL | string, options?: RequestInit) => {
+  const own = target instanceof Request && target.url.startsWith("http://127.0.0.1:");
+  return send(target, own ? { ...options, keepalive: false } : options);
+}, send);
+
 export const AskFirst = async () => ({ config: async (config: Config) => ask(config), "tool.execute.after": brief });

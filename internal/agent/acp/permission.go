@@ -55,7 +55,8 @@ func (a *adapter) permission(m rpc.Message, mayWait bool) agent.Step {
 	}
 	t, step := asked.ToolCall, a.flushSpeech()
 	c, known := a.Calls[t.ToolCallID]
-	request := agent.Request{ID: string(m.ID), Call: t.ToolCallID, Input: json.RawMessage("{}"), Summary: c.Title}
+	request := agent.Request{ID: string(m.ID), Call: t.ToolCallID, Input: json.RawMessage("{}")}
+	request.Summary, _ = a.phrases(toolCall{}, c)
 	// A request may only name its call, which the supervisor then shows.
 	if t.describes() || t.Title != "" && (!known || a.dialect() == gemini) {
 		step = step.Then(a.show(t, &c))
