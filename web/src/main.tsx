@@ -1,6 +1,6 @@
 import { effect } from "@preact/signals";
 import { render } from "preact";
-import { App } from "./app/App";
+import { App, sideScreens } from "./app/App";
 import { connectAll, daemons, rememberAll, storageChanged } from "./app/daemons";
 import { pairWith } from "./app/pairing";
 import { readRoute } from "./app/route";
@@ -28,8 +28,8 @@ openAddress();
 keepUpdated();
 keepNotified();
 reportLooking();
-// Fetched a moment after the inbox works, so that neither it nor the first transcript waits for this.
+// Fetched a moment after the inbox works, so that neither it nor the next screen waits for these.
 effect(() => {
-  if (daemons.value.some(({ live }) => live.value)) setTimeout(richText, 500);
+  if (daemons.value.some(({ live }) => live.value)) setTimeout(() => [richText(), sideScreens()], 500);
 });
 render(<App />, document.getElementById("app") ?? document.body);

@@ -1,21 +1,15 @@
 import { useErrorBoundary } from "preact/hooks";
 import { troubleOf } from "../client/trouble";
 import { HomeScreen } from "../inbox/HomeScreen";
-import { DevicesScreen } from "../machines/DevicesScreen";
 import { MachinesScreen } from "../machines/MachinesScreen";
-import { NotificationsScreen } from "../notify/NotificationsScreen";
-import { Changes } from "../review/Changes";
-import { CheckpointsScreen } from "../review/CheckpointsScreen";
-import { TrashScreen } from "../review/TrashScreen";
-import { DecisionsScreen } from "../rules/DecisionsScreen";
-import { RulesScreen } from "../rules/RulesScreen";
-import { ImportScreen } from "../sessions/ImportScreen";
 import { NewSessionScreen } from "../sessions/NewSessionScreen";
 import { SessionScreen } from "../sessions/SessionScreen";
 import { Callout } from "../ui/Callout";
+import { lazy } from "../ui/lazy";
 import { DaemonContext, daemons } from "./daemons";
 import { pairing } from "./pairing";
-import { route } from "./route";
+import { homePath, route } from "./route";
+import { Screen } from "./Screen";
 import { shortcuts } from "./shortcuts";
 import { wide } from "./viewport";
 import { Pairing, Refused, Splash, Welcome } from "./Welcome";
@@ -50,24 +44,20 @@ export function App() {
   );
 }
 
-function screenAt([screen, ...args]: string[]) {
-  const [session, ...rest] = args;
+export const sideScreens = lazy(() => import("./sideScreens"));
+
+function screenAt(path: string[]) {
+  const [screen, session] = path;
+  if (!screen) return null;
   if (screen === "new") return <NewSessionScreen />;
-  if (screen === "devices") return <DevicesScreen />;
-  if (screen === "notifications") return <NotificationsScreen />;
-  if (screen === "import" && args[0]) return <ImportScreen dir={args[0]} />;
-  if (screen === "rules") return <RulesScreen />;
-  if (screen === "decisions" && session) return <DecisionsScreen session={session} key={session} />;
-  if (screen === "trash") return <TrashScreen />;
   if (screen === "session" && session) return <SessionScreen id={session} key={session} />;
-  if (screen === "checkpoints" && session) return <CheckpointsScreen session={session} />;
-  if (screen === "changes" && session) {
-    const [checkpoint, path] = rest;
-    return (
-      <Changes session={session} checkpoint={Number(checkpoint) || 0} path={path} key={`${session} ${checkpoint}`} />
-    );
-  }
-  return null;
+  const fetched = sideScreens();
+  if (fetched) return fetched.screenAt(path);
+  return (
+    <Screen title="Loading…" back={homePath}>
+      <main class="loading">If this lasts, check the connection and reload.</main>
+    </Screen>
+  );
 }
 
 function Shortcuts() {
