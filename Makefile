@@ -14,6 +14,7 @@ NFPM := $(TOOL) nfpm
 LINTER := .cache/linter/bin/golangci-lint
 APP := web/dist/index.html.gz
 VSCODE := extensions/vscode/dist/extension.js
+CHROME := extensions/chrome/dist/worker.js
 WEB_MODULES := web/node_modules/.package-lock.json
 AGENTS := e2e/agents/node_modules/.package-lock.json .cache/node/bin/node
 SERVERS := e2e/servers/node_modules/.package-lock.json .cache/gopls/bin/gopls
@@ -21,7 +22,7 @@ SERVERS := e2e/servers/node_modules/.package-lock.json .cache/gopls/bin/gopls
 .PHONY: build run test editor conformance soak bench screenshots lint cross generate help test-setup system-programs go-programs
 .DELETE_ON_ERROR:
 
-build: $(APP) $(VSCODE) ## Build bin/rcd, with the web app inside
+build: $(APP) $(CHROME) $(VSCODE) ## Build bin/rcd, with the web app inside
 	$(GO_BUILD) -o bin/rcd ./cmd/rcd
 
 run: build ## Build and start rcd; ARGS holds its arguments
@@ -85,6 +86,9 @@ $(VSCODE): $(WEB_MODULES) $(wildcard extensions/vscode/src/*)
 
 .cache/code-server/bin/code-server:
 	micromamba create -y -q -p "$(CURDIR)/.cache/code-server" --override-channels -c conda-forge code-server=4.114.0
+
+$(CHROME): $(WEB_MODULES) $(wildcard extensions/chrome/src/*)
+	web/node_modules/.bin/esbuild extensions/chrome/src/worker.ts extensions/chrome/src/popup.ts --bundle --target=chrome120 --log-level=warning --outdir=$(@D)
 
 .cache/node/bin/node:
 	e2e/agents/provide-node "$(CURDIR)/.cache/node"

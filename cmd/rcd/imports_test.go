@@ -13,7 +13,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	strangers := []string{"agent", "bridge", "ide", "lsp", "worktree"}
+	strangers := []string{"agent", "bridge", "browser", "ide", "lsp", "worktree"}
 	top := func(path string) string {
 		name, _, _ := strings.Cut(strings.TrimPrefix(path, "rcd/internal/"), "/")
 		return name

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"rcd/internal/browser"
 	"rcd/internal/home"
 	"rcd/internal/plain"
 	"rcd/internal/protocol"
@@ -45,6 +46,8 @@ func main() {
 	var err error
 	if len(os.Args) == 3 && os.Args[1] == sessionhandle.Command {
 		err = holder.Run() // without the memory of a command tree, since there is one for each agent
+	} else if browser.IsHost(os.Args) {
+		err = browser.RunHost(os.Args, os.Stdin, os.Stdout)
 	} else {
 		err = newRoot().ExecuteContext(context.Background())
 	}

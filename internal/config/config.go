@@ -35,6 +35,7 @@ type Config struct {
 	NotifyCommand   []string         `toml:"notify_command"`
 	PushAllow       []string         `toml:"push_allow"`
 	Agents          map[string]Agent `toml:"agents"`
+	Browser         Browser          `toml:"browser"`
 	LSP             LSP              `toml:"lsp"`
 	IDE             IDE              `toml:"ide"`
 }

@@ -91,7 +91,9 @@ func (c *change) conclude(i int, state protocol.ApprovalState, answer agent.Answ
 	if state == protocol.ApprovalClosed {
 		carried = "" // nobody gave this verdict, so nobody needs to know whether it arrived
 	}
-	c.step(c.adapter.Answer(answer), carried)
+	if open.Request != ownRequest {
+		c.step(c.adapter.Answer(answer), carried)
+	}
 	return approval
 }
 

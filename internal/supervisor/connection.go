@@ -40,6 +40,8 @@ type connection struct {
 	// Only commands that run in order use these.
 	watching, following *feed
 	attending           bool
+	// divert, once set, gets every further line, and no command runs.
+	divert func(line []byte)
 }
 
 // serve speaks the protocol until the client or the daemon ends.
@@ -114,6 +116,10 @@ func (c *connection) readLines() (_ <-chan []byte, tooLong <-chan struct{}) {
 
 // take runs one line as a command.
 func (c *connection) take(line []byte, slow *sync.WaitGroup, places chan struct{}) {
+	if c.divert != nil {
+		c.divert(line)
+		return
+	}
 	d := c.d
 	r, h, err := c.parse(line)
 	changes := h.access != protocol.Read
@@ -151,6 +157,10 @@ func (c *connection) send(messages ...protocol.Message) {
 			c.end()
 		}
 	}
+	c.write(&lines)
+}
+
+func (c *connection) write(lines *bytes.Buffer) {
 	c.writeMu.Lock()
 	defer c.writeMu.Unlock()
 	for lines.Len() > 0 && c.ctx.Err() == nil {

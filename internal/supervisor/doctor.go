@@ -52,6 +52,7 @@ func (d *Daemon) doctor(r *request, _ protocol.None) (protocol.Report, error) {
 		{func(context.Context) []protocol.Problem { return d.notifier.Check() }, false},
 		{d.checkAgents, true},
 		{d.checkSystem, true},
+		{d.checkBrowser, false},
 		{d.checkLanguages, false},
 		{d.checkEditors, false},
 		{func(ctx context.Context) []protocol.Problem { return service.Check(ctx, d.paths, d.Service) }, true},

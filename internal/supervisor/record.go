@@ -51,6 +51,8 @@ type record struct {
 	LastTurn   *protocol.LastTurn  `json:"last_turn,omitempty"`
 	// Stderr is the last run's ring.
 	Stderr []string `json:"stderr,omitempty"`
+	// Origins are those that a person has let the session use in a browser.
+	Origins []string `json:"origins,omitempty"`
 	// Restart asks for a new run although no prompt waits.
 	Restart bool `json:"restart,omitempty"`
 	Run     *run `json:"run,omitempty"`

@@ -18,6 +18,7 @@ import (
 	"go.uber.org/zap"
 
 	"rcd/internal/attachment"
+	"rcd/internal/browser"
 	"rcd/internal/config"
 	"rcd/internal/consent"
 	"rcd/internal/counter"
@@ -84,6 +85,7 @@ type Daemon struct {
 	nudge    chan struct{} // wakes the chores after a change to the link
 	// toolboxes make up each session's MCP server.
 	toolboxes []toolbox
+	browser   *browser.Manager
 	languages *lsp.Manager
 	editors   *ide.Manager
 
@@ -238,6 +240,9 @@ func (d *Daemon) release() {
 	}
 	if d.languages != nil {
 		d.languages.Close()
+	}
+	if d.browser != nil {
+		d.browser.Close()
 	}
 	if d.notifier != nil {
 		d.notifier.Close()

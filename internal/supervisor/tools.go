@@ -25,6 +25,7 @@ func (d *Daemon) registerTools() {
 	for _, name := range append(tools.CounterNames, countToolsUnserved) {
 		d.Counters.Add(name, 0)
 	}
+	d.prepareBrowser()
 	d.startLanguages()
 	d.prepareEditors()
 }
@@ -49,7 +50,7 @@ func (s *session) openToolsLocked() (*agent.Tools, *os.File) {
 	}
 	server := &agent.Tools{Name: tools.Name, URL: "http://" + address + tools.Path, Token: rand.Text()}
 	for _, tool := range offered {
-		if tool.ReadOnly {
+		if tool.ReadOnly || tool.AsksItself {
 			server.ReadOnly = append(server.ReadOnly, tool.Name)
 		}
 	}
@@ -92,6 +93,7 @@ func (s *session) serveTools(handle *sessionhandle.Handle, token string) {
 		}
 		return
 	}
+	s.withdrawAsks(func(openApproval) bool { return true }) // their calls ended with the last daemon
 	server := &tools.Server{Session: s.id, Token: token, Tools: s.offeredTools, Brief: s.briefNow, Counters: s.d.Counters}
 	stop := server.Serve(listener)
 	defer stop()

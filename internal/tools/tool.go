@@ -31,6 +31,8 @@ type Spec struct {
 	Deadline time.Duration
 	// ReadOnly says that the tool only reads the session's own files, so that agents need not ask about it.
 	ReadOnly bool
+	// AsksItself says that the tool opens its own approvals, so that agents need not ask as well.
+	AsksItself bool
 }
 
 // A Result is what the model gets from a call.

@@ -15,6 +15,10 @@ export interface Ops {
   "attend": { args: Record<string, never>; result: Record<string, never> };
   "audit": { args: AuditArgs; result: AuditPage };
   "body": { args: BodyArgs; result: BodyPage };
+  "browser.link": { args: LinkBrowserArgs; result: Record<string, never> };
+  "browser.screenshot": { args: ScreenshotArgs; result: Record<string, never> };
+  "browser.status": { args: Record<string, never>; result: Browser };
+  "browser.tabs": { args: SessionArgs; result: TabList };
   "checkpoint.list": { args: SessionArgs; result: CheckpointList };
   "checkpoint.rewind": { args: RewindArgs; result: Change };
   "continue": { args: ContinueArgs; result: Lines };
@@ -174,6 +178,14 @@ export interface Bridge {
 }
 
 export type BridgeState = "connected" | "connecting" | "failed" | "refused";
+
+export interface Browser {
+  connected: boolean;
+  installed: boolean;
+  headless: boolean;
+  reason?: string;
+  remedy?: string;
+}
 
 export type Capability = "edit_input" | "always" | "withdraw_rule" | "questions" | "plans" | "tasks" | "subagents" | "set_model" | "set_mode" | "commands" | "images" | "titles" | "cost" | "import" | "handoff";
 
@@ -543,6 +555,10 @@ export interface Lines {
   lines: string[];
 }
 
+export interface LinkBrowserArgs {
+  origin: string;
+}
+
 export interface Machine {
   id: string;
   name: string;
@@ -796,6 +812,11 @@ export interface SavedRule {
   withdrawable: boolean;
 }
 
+export interface ScreenshotArgs {
+  session: string;
+  tab?: number;
+}
+
 export interface SendArgs {
   session: string;
   text: string;
@@ -901,6 +922,15 @@ export interface Status {
   service: boolean;
   settings: Record<string, string>;
   counters: Record<string, number>;
+}
+
+export interface Tab {
+  id: number;
+  text: string;
+}
+
+export interface TabList {
+  tabs: Tab[];
 }
 
 export interface Task {

@@ -8,6 +8,7 @@ import { Facts } from "../ui/Facts";
 import { TextField } from "../ui/fields";
 import { useAction } from "../ui/hooks";
 import { FormSheet, Sheet } from "../ui/Sheet";
+import { TabShots } from "./TabShots";
 import { usageFacts } from "./usage";
 
 interface Props {
@@ -38,6 +39,7 @@ export function SessionMenu({ session, onClose }: Props) {
           "At the desk": session.capabilities?.includes("handoff") ? `rcd handoff ${session.slug}` : undefined,
         }}
       />
+      <TabShots session={session.id} onTaken={onClose} />
       <Callout level="error" trouble={action.trouble} />
       <div class="list">
         <button type="button" class="row" onClick={() => setRenaming(true)}>

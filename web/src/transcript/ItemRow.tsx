@@ -11,6 +11,7 @@ import { Text } from "../ui/Text";
 import { Bubble } from "./Bubble";
 import { Line } from "./Line";
 import { Markdown } from "./Markdown";
+import { Picture } from "./Picture";
 import type { Row } from "./rows";
 import { Settled } from "./Settled";
 import { TaskList } from "./TaskList";
@@ -141,6 +142,9 @@ function Notice({ item }: { item: Item }) {
         <Text>{text}</Text>
       </p>
       {rest}
+      {item.attachments?.map((file) => (
+        <Picture session={item.session} file={file} key={file.id} />
+      ))}
     </div>
   );
 }

@@ -10,7 +10,7 @@ import { Text } from "../ui/Text";
 
 /** A larger image waits for a tap, so that opening a session stays quick on a poor link. */
 const unaskedBytes = 500_000;
-const sides = { thumbnail: 400, full: 2048 };
+const sides = { thumbnail: 800, full: 2048 };
 
 /** An attached image. Its box has one size, so the transcript does not move when it arrives. */
 export function Picture({ session, file }: { session: string; file: Attachment }) {

@@ -1,0 +1,96 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"rcd/internal/protocol"
+)
+
+// maxAsks bounds the approvals that one call may open, for a page that keeps redirecting.
+const maxAsks = 8
+
+// A Session is what the browser needs of one.
+type Session struct {
+	ID string
+	// Origins returns those that a person has allowed.
+	Origins func() []string
+	// AllowOrigin and AllowScript ask a person, and return nil only if they agreed.
+	AllowOrigin func(ctx context.Context, origin string) error
+	AllowScript func(ctx context.Context, origin, script string) error
+	// Show puts a JPEG in the transcript.
+	Show func(caption string, image []byte) error
+}
+
+// exchange makes one call, with the origins that the session may use now.
+func (m *Manager) exchange(ctx context.Context, s Session, method string, args any) (reply, error) {
+	link, err := m.reach(ctx, method == "open")
+	if err != nil {
+		return reply{}, err
+	}
+	m.keepHeadless()
+	origins := slices.DeleteFunc(append([]string{}, s.Origins()...), m.IsApp)
+	r, err := link.call(ctx, call{Method: method, Session: s.ID, Origins: origins, Args: args})
+	if m.Counters.Add(countDropped, r.Dropped); r.Cut {
+		m.Counters.Inc(countCut)
+	}
+	if r.Refused {
+		m.Counters.Inc(countRefused)
+	}
+	if r.Error != "" {
+		err = errors.New(r.Error)
+	}
+	return r, err
+}
+
+// do makes a call, and asks about each origin that it turns out to need.
+func (m *Manager) do(ctx context.Context, s Session, method string, args any) (reply, error) {
+	moved := ""
+	for asked := 0; ; asked++ {
+		r, err := m.exchange(ctx, s, method, args)
+		if err != nil || r.Needs == "" {
+			return r, err
+		}
+		if r.Tab != 0 {
+			method, args, moved = "describe", inTab{r.Tab}, fmt.Sprintf("tab %d went to %s, but ", r.Tab, r.Needs)
+		}
+		switch {
+		case m.IsApp(r.Needs):
+			err = errors.New("rcd's own app is never open to an agent")
+		case asked == maxAsks:
+			err = fmt.Errorf("the page needs more than %d new origins at once", maxAsks)
+		default:
+			err = s.AllowOrigin(ctx, r.Needs)
+		}
+		if err != nil {
+			m.Counters.Inc(countRefused)
+			return reply{}, fmt.Errorf("%s%w", moved, err)
+		}
+	}
+}
+
+// Tabs lists a session's tabs.
+func (m *Manager) Tabs(ctx context.Context, s Session) ([]protocol.Tab, error) {
+	if link, _ := m.current(); link == nil {
+		return []protocol.Tab{}, nil
+	}
+	r, err := m.exchange(ctx, s, "tabs", inTab{})
+	return append([]protocol.Tab{}, r.Tabs...), err
+}
+
+// Screenshot shows a tab to a person. The agent can read the stored picture, so the session's consent holds here too.
+func (m *Manager) Screenshot(ctx context.Context, s Session, tab int) error {
+	s.AllowOrigin = func(_ context.Context, origin string) error {
+		return protocol.Errorf(protocol.CodeForbidden, "the tab shows %s, which this session has not been allowed", origin).
+			Fix("ask the agent for the screenshot, and allow that origin")
+	}
+	r, err := m.do(ctx, s, "screenshot", inTab{tab})
+	if refusal, worded := errors.AsType[*protocol.Error](err); worded {
+		return refusal
+	} else if err != nil {
+		return protocol.Errorf(protocol.CodeFailed, "no screenshot was taken: %v", err).Fix("ask the agent to open the page again")
+	}
+	return s.Show(r.Text, r.Image)
+}

@@ -1,0 +1,178 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"rcd/internal/plain"
+	"rcd/internal/proctree"
+)
+
+const (
+	startLimit = 45 * time.Second
+	// idleLimit is how long after the last call a headless browser keeps its memory, and its tabs.
+	idleLimit = 30 * time.Minute
+	exitGrace = 2 * time.Second
+
+	installChromium = "install Chromium, or name it in browser.command in config.toml"
+)
+
+// Google's own build is not among these, since it ignores --load-extension.
+var programs = []string{"chromium", "chromium-browser", "/Applications/Chromium.app/Contents/MacOS/Chromium"}
+
+// A headless is a browser that rcd started.
+type headless struct {
+	process proctree.Process
+	// leash is its debugging pipe, on which nothing is sent. It quits when that closes, even after a crash of rcd.
+	leash  []*os.File
+	idle   *time.Timer
+	exited chan struct{}
+	stderr tail // to be read once it has exited
+}
+
+// A tail keeps the last of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	const kept = 400
+	joined := append(*t, p...)
+	*t = slices.Clone(joined[max(0, len(joined)-kept):])
+	return len(p), nil
+}
+
+func (m *Manager) profile() string { return filepath.Join(folder(m.Paths), "headless") }
+
+func (m *Manager) program() ([]string, error) {
+	names, flags := programs, []string(nil)
+	if len(m.Config.Command) > 0 {
+		names, flags = m.Config.Command[:1], m.Config.Command[1:]
+	}
+	for _, name := range names {
+		if path, err := exec.LookPath(name); err == nil {
+			return append([]string{path}, flags...), nil
+		}
+	}
+	return nil, fmt.Errorf("the headless browser %q was not found", names[0])
+}
+
+// Started reports whether the process with an id descends from the headless browser.
+func (m *Manager) Started(pid int) bool {
+	ancestry, _ := proctree.Ancestry(pid) // none, if it cannot be read
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.headless != nil && slices.Contains(ancestry, m.headless.process)
+}
+
+func (m *Manager) startHeadless(ctx context.Context) (*Link, error) {
+	h, err := m.launch()
+	for overdue := time.After(startLimit); err == nil; {
+		link, linked := m.current()
+		if link != nil {
+			return link, nil
+		}
+		select {
+		case <-linked:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-h.exited:
+			err = fmt.Errorf("the headless browser ended as it started: %s", plain.Line(string(h.stderr)))
+		case <-overdue:
+			err = fmt.Errorf("the headless browser did not load rcd's extension within %v", startLimit)
+			m.endHeadless(h)
+		}
+	}
+	m.Counters.Inc(countHeadlessFailed)
+	return nil, fmt.Errorf("%w; the user can %s", err, installChromium)
+}
+
+// launch returns the running headless browser, or starts one with an empty profile.
+func (m *Manager) launch() (*headless, error) {
+	m.launching.Lock()
+	defer m.launching.Unlock()
+	m.mu.Lock()
+	running, closed := m.headless, m.closed
+	m.mu.Unlock()
+	switch {
+	case closed:
+		return nil, errors.New("rcd is stopping")
+	case running != nil && running.process.Alive():
+		return running, nil
+	case running != nil:
+		running.end()
+	}
+	command, err := m.program()
+	if err != nil {
+		return nil, err
+	}
+	profile, extension := m.profile(), filepath.Join(m.profile(), "rcd-extension")
+	if err := errors.Join(os.RemoveAll(profile), unpack(m.Paths, m.Executable, extension), writeManifest(m.Paths, profile)); err != nil {
+		return nil, err
+	}
+	theirIn, in, inErr := os.Pipe()
+	out, theirOut, outErr := os.Pipe()
+	defer func() { _ = errors.Join(theirIn.Close(), theirOut.Close()) }()
+	h := &headless{leash: []*os.File{in, out}, exited: make(chan struct{})}
+	cmd := exec.Command(command[0], append(command[1:], "--headless", "--user-data-dir="+profile, "--load-extension="+extension,
+		"--remote-debugging-pipe", "--window-size=1280,900", "--no-first-run", "--disable-background-networking",
+		"--disable-component-update", "--password-store=basic", "--use-mock-keychain", "about:blank")...)
+	cmd.Dir, cmd.Env, cmd.Stderr, cmd.ExtraFiles = profile, m.Env(), &h.stderr, []*os.File{theirIn, theirOut}
+	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, exitGrace
+	if err = errors.Join(inErr, outErr); err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		_ = errors.Join(in.Close(), out.Close())
+		return nil, err
+	}
+	h.process, _ = proctree.Find(cmd.Process.Pid) // not yet waited for, so it is there
+	h.idle = time.AfterFunc(idleLimit, func() { m.endHeadless(h) })
+	go func() {
+		_ = cmd.Wait()
+		close(h.exited)
+	}()
+	m.Counters.Inc(countHeadless)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.headless = h
+	return h, nil
+}
+
+func (m *Manager) keepHeadless() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.headless != nil {
+		m.headless.idle.Reset(idleLimit)
+	}
+}
+
+// endHeadless ends the headless browser and deletes its profile, unless only is another one.
+func (m *Manager) endHeadless(only *headless) {
+	m.launching.Lock()
+	defer m.launching.Unlock()
+	m.mu.Lock()
+	h := m.headless
+	if h == nil || only != nil && only != h {
+		m.mu.Unlock()
+		return
+	}
+	m.headless = nil
+	m.mu.Unlock()
+	h.end()
+	_ = os.RemoveAll(m.profile()) // or else the next start does
+}
+
+func (h *headless) end() {
+	h.idle.Stop()
+	proctree.End([]proctree.Process{h.process}, "", exitGrace, nil)
+	for _, end := range h.leash {
+		_ = end.Close()
+	}
+	<-h.exited
+}
