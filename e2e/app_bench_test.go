@@ -84,10 +84,10 @@ func appMedian(samples []float64) float64 {
 func appTimeTap(phone *browser.Phone, link, word string) time.Duration {
 	phone.See(link)
 	browser.Eval[bool](phone, fmt.Sprintf(appPaintedAt, word))
-	return time.Millisecond * browser.Eval[time.Duration](phone, fmt.Sprintf(`(async () => {
+	return browser.Eval[time.Duration](phone, fmt.Sprintf(`(async () => {
 		const link = [...document.querySelectorAll("a")].find((a) => a.textContent.includes(%q)), began = Date.now();
 		link.click();
-		return (await painted) - began;
+		return ((await painted) - began) * 1e6;
 	})()`, link))
 }
 

@@ -161,10 +161,10 @@ func TestAppKeepsMarkupAndEscapesAsText(t *testing.T) {
 	for expression, want := range map[string]string{
 		`document.title`: "rcd",
 		`document.querySelectorAll(":is(.transcript, h1) :is(img, script, form, input, b, i)").length`: "0",
-		`document.querySelectorAll("main :is(.markdown h2, table, pre > code)").length`:         "4",
-		`[...document.querySelectorAll("main a[href]")].map((a) => a.href)`:                     "http://images.test/x.png,https://docs.test/",
-		`performance.getEntriesByType("resource").some(({name}) => name.includes("x.png"))`:     "false",
-		`document.querySelector(".scroll").scrollWidth`:                                         "390",
+		`document.querySelectorAll("main :is(.markdown h2, table, pre > code)").length`:                "4",
+		`[...document.querySelectorAll("main a[href]")].map((a) => a.href)`:                            "http://images.test/x.png,https://docs.test/",
+		`performance.getEntriesByType("resource").some(({name}) => name.includes("x.png"))`:            "false",
+		`document.querySelector(".scroll").scrollWidth`:                                                "390",
 	} {
 		if got := browser.Eval[string](phone, "String("+expression+")"); got != want {
 			t.Errorf("%s = %s, want %s", expression, got, want)
