@@ -7,6 +7,8 @@ import { type Args, type Client, text } from "./server";
 
 const proposedScheme = "rcd-proposed";
 const currentScheme = "rcd-current";
+/** Keeps the buttons of a tab in sight. */
+const maxTitle = 16;
 
 interface Diff {
   client: Client;
@@ -25,8 +27,6 @@ const documentOf = (diff: Diff) => vscode.workspace.textDocuments.find(({ uri })
 
 export class Diffs {
   private readonly open = new Set<Diff>();
-  /** The diffs that the user, and not auto save, is saving. */
-  private readonly saving = new WeakSet<Diff>();
   private readonly drafts = new Drafts();
   private readonly subscriptions = vscode.Disposable.from(
     vscode.workspace.registerFileSystemProvider(proposedScheme, this.drafts, { isCaseSensitive: true }),
@@ -35,14 +35,10 @@ export class Diffs {
       isReadonly: true,
     }),
     vscode.workspace.onWillSaveTextDocument(({ document, reason }) => {
-      // Save All also saves a diff that nobody is looking at.
+      // Save All also saves a diff that nobody is looking at. The usual key is bound to the
+      // command as well, since not every save is announced.
       const diff = this.at(document.uri);
-      if (diff && diff === this.active() && reason === vscode.TextDocumentSaveReason.Manual) this.saving.add(diff);
-      else if (diff) this.saving.delete(diff);
-    }),
-    vscode.workspace.onDidSaveTextDocument(({ uri }) => {
-      const diff = this.at(uri);
-      if (diff && this.saving.has(diff)) void this.accept(uri);
+      if (diff && diff === this.active() && reason === vscode.TextDocumentSaveReason.Manual) void this.accept();
     }),
     vscode.window.tabGroups.onDidChangeTabs(({ closed }) => {
       for (const diff of this.open) {
@@ -63,7 +59,8 @@ export class Diffs {
   }
 
   private active() {
-    return [...this.open].find((diff) => shows(vscode.window.tabGroups.activeTabGroup.activeTab, diff));
+    const uri = vscode.window.activeTextEditor?.document.uri;
+    return uri && [...this.open].find((diff) => same(diff.proposed, uri) || same(diff.current, uri));
   }
 
   async show(args: Args, client: Client) {
@@ -75,7 +72,7 @@ export class Diffs {
     this.drafts.put(diff.current, before);
     this.drafts.put(diff.proposed, after);
     this.open.add(diff);
-    const title = `${basename(filePath)} (proposed in ${text(args, "title")})`;
+    const title = `${basename(filePath)} (proposed in ${text(args, "title").slice(0, maxTitle)})`;
     // The keyboard stays where it is, so that a key meant for another file cannot edit or accept this.
     const options = { preview: false, preserveFocus: true, viewColumn: vscode.ViewColumn.Beside };
     this.log(`Showing an edit of ${filePath}`);
