@@ -116,7 +116,8 @@ func (e *Editor) Announce() string {
 		lock = object{"pid": e.PID, "workspaceFolders": e.Folders, "ideName": e.Kind, "transport": "ws", "authToken": e.Token}
 		if e.Kind == ClaudeSSE {
 			delete(lock, "transport")
-		} else if e.Kind == Emacs {
+		}
+		if e.Kind == Emacs {
 			delete(lock, "authToken")
 		}
 	}

@@ -160,7 +160,7 @@ func (w *Window) listen() error {
 	request.Header.Set("Accept", "text/event-stream")
 	request.Header.Set("Mcp-Session-Id", w.session.ID())
 	request.Header.Set("Mcp-Protocol-Version", w.session.InitializeResult().ProtocolVersion)
-	response, err := w.http.Do(request) //nolint:bodyclose // the reader below does
+	response, err := w.http.Do(request)
 	if err != nil {
 		return err
 	}
