@@ -104,22 +104,35 @@ func (s *Server) protocolServer(serving context.Context, r *http.Request) *mcp.S
 	server := mcp.NewServer(&mcp.Implementation{Name: Name, Version: version.Version}, &mcp.ServerOptions{
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
-	for _, tool := range s.Tools() {
-		schema, err := tool.schema()
-		if err != nil {
-			s.Counters.Inc(countFailed)
-			continue
+	// Adding a tool takes longer than most calls, so a call adds only its own.
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			call, _ := request.GetParams().(*mcp.CallToolParamsRaw)
+			for _, tool := range s.Tools() {
+				if method == "tools/list" || call != nil && call.Name == tool.Name {
+					s.addTool(serving, r, server, tool)
+				}
+			}
+			return next(ctx, method, request)
 		}
-		listed := &mcp.Tool{
-			Name: tool.Name, Description: tool.Description, InputSchema: schema.Schema(),
-			Annotations: &mcp.ToolAnnotations{ReadOnlyHint: tool.ReadOnly},
-		}
-		server.AddTool(listed, func(_ context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			ctx, cancel := context.WithCancel(serving)
-			defer cancel()
-			defer context.AfterFunc(r.Context(), cancel)() // the agent has hung up
-			return s.call(ctx, tool, request.Params.Arguments), nil
-		})
-	}
+	})
 	return server
+}
+
+func (s *Server) addTool(serving context.Context, r *http.Request, server *mcp.Server, tool Tool) {
+	schema, err := tool.schema()
+	if err != nil {
+		s.Counters.Inc(countFailed)
+		return
+	}
+	listed := &mcp.Tool{
+		Name: tool.Name, Description: tool.Description, InputSchema: schema.Schema(),
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: tool.ReadOnly},
+	}
+	server.AddTool(listed, func(_ context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		ctx, cancel := context.WithCancel(serving)
+		defer cancel()
+		defer context.AfterFunc(r.Context(), cancel)() // the agent has hung up
+		return s.call(ctx, tool, request.Params.Arguments), nil
+	})
 }
