@@ -9,6 +9,8 @@ const proposedScheme = "rcd-proposed";
 const currentScheme = "rcd-current";
 /** Keeps the buttons of a tab in sight. */
 const maxTitle = 16;
+/** A save that is still on its way when a diff closes must find its file. */
+const lingerMs = 60_000;
 
 interface Diff {
   client: Client;
@@ -20,7 +22,8 @@ interface Diff {
 
 const same = (a: vscode.Uri, b: vscode.Uri) => a.toString() === b.toString();
 const shows = (tab: vscode.Tab | undefined, diff: Diff) =>
-  tab?.input instanceof vscode.TabInputTextDiff && same(tab.input.modified, diff.proposed);
+  (tab?.input instanceof vscode.TabInputTextDiff && same(tab.input.modified, diff.proposed)) ||
+  (tab?.input instanceof vscode.TabInputText && same(tab.input.uri, diff.proposed));
 const tabsOf = (diff: Diff) =>
   vscode.window.tabGroups.all.flatMap((group) => group.tabs).filter((tab) => shows(tab, diff));
 const documentOf = (diff: Diff) => vscode.workspace.textDocuments.find(({ uri }) => same(uri, diff.proposed));
@@ -105,10 +108,11 @@ export class Diffs {
   }
 
   private async close(diff: Diff) {
-    const document = documentOf(diff);
-    if (document?.isDirty) await document.save(); // or closing would ask
+    await documentOf(diff)?.save(); // or closing would ask; isDirty lags behind an auto save
     await vscode.window.tabGroups.close(tabsOf(diff), true);
-    this.drafts.delete(diff.current);
-    this.drafts.delete(diff.proposed);
+    setTimeout(() => {
+      this.drafts.delete(diff.current);
+      this.drafts.delete(diff.proposed);
+    }, lingerMs).unref();
   }
 }
