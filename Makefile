@@ -19,7 +19,12 @@ WEB_MODULES := web/node_modules/.package-lock.json
 AGENTS := e2e/agents/node_modules/.package-lock.json .cache/node/bin/node
 SERVERS := e2e/servers/node_modules/.package-lock.json .cache/gopls/bin/gopls
 
-.PHONY: build run test editor conformance soak bench screenshots lint cross generate help test-setup system-programs go-programs
+# The race detector doubles the cost of a test, so make test keeps it for the end-to-end tests that do many things at once.
+RACY := .cache/race/rcd
+CONCURRENT := ^Test(Soak(Kills|Chaos|Faults)|FirstVerdict|RepeatedCommand|SixteenStart|Revoking|PushService|AgentsThatMisbehave)
+E2E := $(STRICT) $(PURE) go test ./e2e -count=1 -parallel=4 -timeout=20m
+
+.PHONY: $(RACY) build run test race editor conformance soak bench screenshots lint cross generate help test-setup system-programs go-programs
 .DELETE_ON_ERROR:
 
 build: $(APP) $(CHROME) $(VSCODE) ## Build bin/rcd, with the web app inside
@@ -28,9 +33,14 @@ build: $(APP) $(CHROME) $(VSCODE) ## Build bin/rcd, with the web app inside
 run: build ## Build and start rcd; ARGS holds its arguments
 	bin/rcd run $(ARGS)
 
-test: test-setup ## Run every test, with the race detector
+test: test-setup $(RACY) ## Run every test
 	cd web && npm test
-	$(STRICT) go test -race -count=1 -parallel=4 -timeout=20m ./...
+	$(STRICT) go test -race -count=1 ./cmd/... ./internal/... ./web ./extensions/... ./e2e/adapters
+	RCD_BIN="$(CURDIR)/bin/rcd" $(E2E) -skip='$(CONCURRENT)'
+	RCD_BIN="$(CURDIR)/$(RACY)" $(E2E) -run='$(CONCURRENT)'
+
+race: test-setup $(RACY) ## Run every end-to-end test with the race detector
+	RCD_BIN="$(CURDIR)/$(RACY)" $(E2E) -timeout=1h
 
 conformance: test-setup ## Run the whole conformance suite on every pinned agent
 	$(STRICT) RCD_SOAK=1 go test -count=1 -parallel=2 -timeout=1h -run='^TestAgents' -v ./e2e
@@ -68,6 +78,9 @@ help: ## List these targets
 
 # The tests have no network, so all that they need is fetched first.
 test-setup: build $(AGENTS) $(SERVERS) system-programs go-programs
+
+$(RACY): $(APP) $(CHROME) $(VSCODE)
+	go build -race -buildvcs=false -o $@ ./cmd/rcd
 
 system-programs:
 	tools/install-programs

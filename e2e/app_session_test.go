@@ -69,7 +69,11 @@ func TestAppShowsEveryOpenApprovalAndWhoAnswered(t *testing.T) {
 	phone, id := appOpen(m, harness.Script(harness.Together(harness.Bash("touch one"), harness.Bash("touch two")), harness.Say("Finished.")))
 	phone.Await(`document.querySelectorAll(".approval").length === 2`)
 	phone.Check("approvals")
-	m.Run("deny", m.AwaitApproval(id).ID, "--reason", "from the desk")
+	for _, approval := range m.Session(id).Approvals { // which come in either order
+		if strings.Contains(approval.Summary, "one") {
+			m.Run("deny", approval.ID, "--reason", "from the desk")
+		}
+	}
 	phone.See("from the desk")
 	phone.Await(`document.querySelectorAll(".approval").length === 1`)
 	phone.Tap("Allow")

@@ -130,6 +130,7 @@ func expectKept(t *testing.T, path string, now, then any) {
 		list = slices.DeleteFunc(list, func(name any) bool { return !slices.Contains(old, name) })
 	}
 	if old, ok := then.(map[string]any); ok && isObject {
+		delete(old, "changes") // counted from the files, some time after a start
 		for name, value := range old {
 			expectKept(t, path+"."+name, fields[name], value)
 		}

@@ -83,10 +83,10 @@ func build() error {
 }
 
 // Root is the top folder of the checkout.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(file, "..", "..", "..")
-}
+func Root() string { return root }
+
+// go test starts in the package's folder.
+var root, _ = filepath.Abs("..")
 
 // Binary is the rcd under test.
 func Binary() string {
