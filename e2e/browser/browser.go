@@ -52,6 +52,8 @@ func New(t testing.TB) *Phone {
 		chromedp.UserAgent(agent),
 		chromedp.DisableGPU,
 		chromedp.Flag("disable-component-update", true),
+		// Each of these would start a process of its own, for parts of the window that no test sees.
+		chromedp.Flag("disable-features", "Translate,WebUIOmniboxPopup,WebUIOmniboxFullPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,PreloadTopChromeWebUI,SpareRendererForSitePerProcess"),
 		chromedp.Flag("host-resolver-rules", "MAP *.test 127.0.0.1"),
 		chromedp.Flag("use-fake-ui-for-media-stream", true),
 		chromedp.Flag("use-fake-device-for-media-stream", true),
