@@ -57,9 +57,6 @@ func New(t testing.TB) *Machine {
 		"GORACE":             "atexit_sleep_ms=0 log_path=" + dir + "/race",
 		"ANTHROPIC_BASE_URL": m.Model.URL,
 	}
-	if profiles := os.Getenv("RCD_COVER"); profiles != "" {
-		m.Env["GOCOVERDIR"] = profiles
-	}
 	t.Cleanup(m.cleanup)
 	for _, folder := range []string{m.Home, m.Bin, m.Env["TMPDIR"]} {
 		Check(t, os.Mkdir(folder, 0o700))

@@ -20,6 +20,8 @@ import (
 // Version is the newest format of config.toml that this build reads.
 const Version = 1
 
+const maxHistoryDays = 36_500
+
 // Config holds every setting.
 type Config struct {
 	Version int `toml:"version"`
@@ -30,6 +32,7 @@ type Config struct {
 	StopGrace       Duration         `toml:"stop_grace"`
 	IdleTimeout     Duration         `toml:"idle_timeout"`
 	KeepAwake       bool             `toml:"keep_awake"`
+	HistoryDays     int              `toml:"history_days"`
 	Titles          bool             `toml:"titles"`
 	AllowedModes    []string         `toml:"allowed_permission_modes"`
 	NotifyCommand   []string         `toml:"notify_command"`
@@ -137,6 +140,9 @@ var agentName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,31}$`)
 func (c *Config) check() error {
 	if c.Version > Version {
 		return fmt.Errorf("version %d is for a newer rcd; this one reads version %d", c.Version, Version)
+	}
+	if c.HistoryDays < 0 || c.HistoryDays > maxHistoryDays {
+		return fmt.Errorf("history_days must be from 1 to %d, or 0 to keep history", maxHistoryDays)
 	}
 	if c.ApprovalTimeout.Duration == 0 {
 		return errors.New("approval_timeout must be more than zero")

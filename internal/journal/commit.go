@@ -21,6 +21,8 @@ type Batch struct {
 	Record []byte
 	// Erase deletes the session with all that it holds.
 	Erase bool
+	// EraseItems deletes its earlier items, and the bodies that they refer to.
+	EraseItems bool
 	// Items are added or replaced. Each takes the next number.
 	Items []*protocol.Item
 	// Bodies are added, by id.
@@ -98,6 +100,11 @@ func (t *tx) putSession(b *Batch) {
 			t.exec(`DELETE FROM `+table+` WHERE session = ?`, b.Session)
 		}
 		return
+	}
+	if b.EraseItems {
+		t.exec(`DELETE FROM bodies WHERE session = ?1 AND id IN
+			(SELECT atom FROM items, json_tree(CAST(item AS TEXT)) WHERE session = ?1 AND key = 'id')`, b.Session)
+		t.exec(`DELETE FROM items WHERE session = ?`, b.Session)
 	}
 	if b.Record != nil {
 		t.exec(`INSERT INTO sessions VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2`, b.Session, b.Record)

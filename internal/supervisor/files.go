@@ -49,6 +49,7 @@ func (d *Daemon) registerFileOps() {
 	for _, name := range []string{
 		countCheckpointsMissed, countJobsCut, countNotesDropped, countPortsExhausted,
 		countScriptOutputCut, countScriptsFailed, countTalliesMissed, countTrashExpired, countTrashStuck,
+		countHistoryExpired, countHistoryStuck,
 	} {
 		d.Counters.Add(name, 0)
 	}

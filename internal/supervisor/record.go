@@ -49,6 +49,8 @@ type record struct {
 	Queue      []protocol.Prompt   `json:"queue,omitempty"`
 	Failure    *protocol.Failure   `json:"failure,omitempty"`
 	LastTurn   *protocol.LastTurn  `json:"last_turn,omitempty"`
+	// HistoryFrom is when history_days last deleted the transcript.
+	HistoryFrom time.Time `json:"history_from,omitzero"`
 	// Stderr is the last run's ring.
 	Stderr []string `json:"stderr,omitempty"`
 	// Origins are those that a person has let the session use in a browser.

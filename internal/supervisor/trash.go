@@ -145,6 +145,7 @@ func (d *Daemon) expireTrash() {
 	}
 	for tick := time.Tick(trashEvery); ; {
 		for _, s := range d.allSessions() {
+			s.expireHistory()
 			switch result, err := s.purge(d.work, "", due); {
 			case d.work.Err() != nil:
 				return

@@ -1,0 +1,41 @@
+package e2e
+
+import (
+	"database/sql"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"rcd/e2e/harness"
+	"rcd/internal/protocol"
+)
+
+func TestOldHistoryIsDeletedOnlyIfAsked(t *testing.T) {
+	m := startedMachine(t, "")
+	old := m.NewSession(harness.Fake, harness.Script(harness.Bash("seq 20000 | tee work")))
+	allowNext(m, old)
+	output := m.AwaitTurns(old, 1).Of(protocol.KindTool)[0].Tool.Output.Ref
+	recent := idleSession(m).ID
+	m.Shutdown()
+	journal, err := sql.Open("sqlite", m.Paths.Journal())
+	harness.Check(t, err)
+	_, err = journal.Exec(`UPDATE sessions SET record = CAST(json_set(CAST(record AS TEXT), '$.since', ?) AS BLOB) WHERE id = ?`,
+		time.Now().AddDate(0, 0, -31).Format(time.RFC3339), old)
+	harness.Check(t, errors.Join(err, journal.Close()))
+
+	m.Start()
+	harness.Call(m, protocol.ReadBody, protocol.BodyArgs{Ref: output.ID})
+	m.Shutdown()
+
+	m.Configure("history_days = 30")
+	m.Start()
+	expectEqual(t, "items left", len(m.AwaitText(old, protocol.KindNotice, "history_days")), 1)
+	_, err = harness.TryCall(m, protocol.ReadBody, protocol.BodyArgs{Ref: output.ID})
+	expectCode(t, err, protocol.CodeNotFound)
+	linkAwaitCount(m, "history_expired", 1)
+	expectEqual(t, "the recent prompt", m.Transcript(recent).Text(protocol.KindUser), "hello")
+	expectEqual(t, "lines of the work", strings.Count(m.ReadFile(m.Session(old).Dir, "work"), "\n"), 20000)
+	m.Send(old, "go on")
+	expectOutcomes(t, m.AwaitTurns(old, 1), protocol.TurnDone)
+}
