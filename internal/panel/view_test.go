@@ -55,7 +55,7 @@ func (v *view) text() string { return ansi.Strip(strings.Join(v.render(), "\n"))
 func TestCodeIsWholeOrAbsentAtAnySize(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	shown := 0
-	for range 30 {
+	for range 40 {
 		url := pairingURL(random, "https://"+strings.Repeat("x", 5+random.IntN(90))+".example")
 		v := exampleView(t, url, 1+random.IntN(160), 1+random.IntN(70), true)
 		rows := v.render()
