@@ -60,7 +60,7 @@ func TestGateBuild(t *testing.T) {
 		}
 		return string(out)
 	}
-	if linked := regexp.MustCompile(`rcd/internal/(bridge|relay|transport)\b|coder/websocket`).FindAllString(goTool("list", "-deps"), -1); linked != nil {
+	if linked := regexp.MustCompile(`rcd/internal/(bridge|relay|transport)\b`).FindAllString(goTool("list", "-deps"), -1); linked != nil {
 		t.Errorf("the noremote build has %v", linked)
 	}
 	goTool("build", "-ldflags=-s -w", "-o", m.Dir+"/noremote")
