@@ -53,13 +53,14 @@ func BenchmarkModelTextToPage(b *testing.B) {
 // BenchmarkAppFirstLoad opens a pairing link in a new browser, over plain http at
 // 1.6 Mbit/s with a round trip of 150 ms, until an approval can be read.
 func BenchmarkAppFirstLoad(b *testing.B) {
-	gateway := browser.NewGateway(b)
-	gateway.Slow.Store(&browser.Line{BitsPerSecond: 1_600_000, RoundTrip: 150 * time.Millisecond})
-	m := harness.New(b)
-	m.Start(gateway.Flags()...)
-	m.AwaitApproval(appNew(m, "Waiting", harness.Bash("make deploy")))
 	var firstScreen, inbox, bytes []float64
 	for b.Loop() {
+		// A line of its own, so that no earlier phone's downloads are counted.
+		gateway := browser.NewGateway(b)
+		gateway.Slow.Store(&browser.Line{BitsPerSecond: 1_600_000, RoundTrip: 150 * time.Millisecond})
+		m := harness.New(b)
+		m.Start(gateway.Flags()...)
+		m.AwaitApproval(appNew(m, "Waiting", harness.Bash("make deploy")))
 		phone := browser.New(b)
 		phone.Open("about:blank")
 		before := gateway.Downloaded.Load()

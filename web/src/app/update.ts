@@ -9,14 +9,16 @@ export function keepUpdated(): void {
   const workers = navigator.serviceWorker;
   if (!workers) return; // plain http
 
-  // Its downloads wait for a connection, so that they do not slow the first screen. Each later one checks for news.
-  effect(() => {
-    const greeted = daemons.value.filter(({ client }) => client.hello.value).length > 0;
-    if (!greeted || !visible.value) return;
+  // The app works without it, and the next connection tries again.
+  const install = () =>
     workers
       .register("sw.js")
       .then((registration) => registration.update())
-      .catch(() => {}); // the app works without it, and the next connection tries again
+      .catch(() => {});
+  // Its downloads wait until a connection has filled the inbox. Each later one checks for news.
+  effect(() => {
+    const greeted = daemons.value.filter(({ client }) => client.hello.value).length > 0;
+    if (greeted && visible.value) setTimeout(install, 1000);
   });
 
   let controlled = workers.controller !== null;
