@@ -29,7 +29,7 @@ func TestPhoneIsNotified(t *testing.T) {
 	phone.Tap("Turn on notifications")
 	phone.Tap("Send a test")
 	phone.See("It should show")
-	phone.Check("notifications")
+	phone.Check("notifications-on")
 
 	key := browser.Eval[string](phone, "subscribedWith")
 	scope := browser.Eval[string](phone, `(async () => `+pushWorker+`.scope)()`)

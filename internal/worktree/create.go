@@ -41,8 +41,13 @@ func (t Tree) addWorktree(ctx context.Context) error {
 	if err := os.MkdirAll(filepath.Dir(t.Path), 0o700); err != nil {
 		return err
 	}
+	// Files are written on every core, unless the user has chosen, as for a spinning disk.
+	workers, err := in(t.Workspace).lookup(ctx, "config", "--default=0", "--get", "checkout.workers")
+	if err != nil {
+		return err
+	}
 	// From the workspace, so that its sparse patterns carry over.
-	err := in(t.Workspace).as(job(t.ID)).run(ctx, "worktree", "add", "--quiet", "--", t.Path, t.Branch)
+	err = in(t.Workspace).as(job(t.ID)).run(ctx, "-c", "checkout.workers="+workers, "worktree", "add", "--quiet", "--", t.Path, t.Branch)
 	if err != nil {
 		return err
 	}
