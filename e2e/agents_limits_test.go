@@ -98,12 +98,18 @@ func TestAgentsKeepTheUsersSandbox(t *testing.T) {
 	forAgents(t, []string{harness.Codex}, func(a *trial) {
 		leave := harness.Tool("exec_command", map[string]any{"cmd": "touch left", "login": false, "sandbox_permissions": "require_escalated", "justification": "to write"})
 		a.WriteFile(a.Settings(a.agent), strings.TrimPrefix(a.ReadFile(a.Settings(a.agent)), noSandbox))
+		a.addSettings(`developer_instructions = "Mind the gap."`)
+		settings := a.ReadFile(a.Settings(a.agent))
 		a.begin()
-		a.play(harness.Bash("touch plain"))
+		// Codex runs a command again outside its sandbox only if that stopped it within a moment.
+		a.play(harness.Bash("sleep 1; touch plain"))
 		plain := a.asked()
 		harness.Contains(a.T, strings.Join(plain.Detail.Notes, "\n"), "outside Codex's sandbox")
-		a.Run("deny", plain.ID)
+		a.Run("approve", plain.ID)
 		a.end(protocol.TurnDone)
+		expectEqual(a.T, "new files", a.Git(a.dir, "ls-files", "--others"), "plain")
+		harness.Contains(a.T, a.Model.Last().Messages, "Mind the gap.", "require_escalated", "`sandbox_mode` is `workspace-write`")
+		expectEqual(a.T, "the user's settings", a.ReadFile(a.Settings(a.agent)), settings)
 
 		a.addSettings(`sandbox_mode = "read-only"`)
 		a.follow(a.NewSession(a.agent, ""))

@@ -15,8 +15,7 @@ var (
 	realAgents = []string{harness.Claude, harness.Codex, harness.Gemini, harness.Qwen, harness.Opencode}
 )
 
-// noSandbox makes an allowed command certain to work. Codex tries one in its
-// sandbox first, and again outside only if it failed within a moment.
+// noSandbox lets Codex's commands write outside their folder, and see the pids that the tests see.
 const noSandbox = `sandbox_mode = "danger-full-access"`
 
 // forAgents runs a test for each agent, on a machine whose daemon it has yet to start.

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -110,6 +111,9 @@ func (m *Machine) Shutdown() {
 func (m *Machine) cleanup() {
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
+	if m.T.Failed() {
+		m.logTranscripts(ctx)
+	}
 	if len(m.Processes()) > 0 {
 		shutdown := m.program(ctx, "rcd", "shutdown")
 		shutdown.Dir = m.Dir
@@ -128,10 +132,21 @@ func (m *Machine) cleanup() {
 		m.T.Errorf("data race:\n%s", report)
 	}
 	if m.T.Failed() {
-		const shown = 6000
 		log, _ := os.ReadFile(m.Paths.Log())
-		output := m.Output()
-		m.T.Logf("daemon output:\n%s\ndaemon log:\n%s", output[max(0, len(output)-shown):], log[max(0, len(log)-shown):])
+		m.T.Logf("daemon output:\n%s\ndaemon log:\n%s", tail([]byte(m.Output())), tail(log))
 	}
 	_ = os.RemoveAll(m.Dir)
 }
+
+// logTranscripts shows how the first few sessions of a failed test ended.
+func (m *Machine) logTranscripts(ctx context.Context) {
+	listed, _ := m.program(ctx, "rcd", "ls", "--json").Output()
+	var sessions []struct{ ID string }
+	_ = json.Unmarshal(listed, &sessions)
+	for _, session := range sessions[:min(len(sessions), 3)] {
+		transcript, _ := m.program(ctx, "rcd", "log", session.ID).Output()
+		m.T.Logf("session %s:\n%s", session.ID, tail(transcript))
+	}
+}
+
+func tail(text []byte) []byte { return text[max(0, len(text)-4000):] }

@@ -71,6 +71,8 @@ type run struct {
 	// Policy is the approval policy of every turn, and Sandboxed whether there is a sandbox to leave.
 	Policy    json.RawMessage `json:"policy,omitempty"`
 	Sandboxed bool            `json:"sandboxed,omitempty"`
+	// Guidance is for the model of a thread that is opening in Codex's default sandbox.
+	Guidance string `json:"guidance,omitempty"`
 	// Resets is when the usage limit that is nearest to full begins again, in Unix seconds.
 	Resets int64 `json:"resets,omitempty"`
 	// Counted is the thread's running total of tokens, by which a repeated report is known.

@@ -14,13 +14,17 @@ import (
 )
 
 const (
-	// askAlways asks about every command, and lets one that was allowed leave the sandbox.
+	// askAlways asks about every command. One that the sandbox stops at once runs again outside it.
 	askAlways = `"untrusted"`
 	// askToLeave runs commands in the sandbox, and asks only to leave it.
 	askToLeave = `"on-request"`
 
 	// importedTurns is how much of an imported thread is shown. The model has all of it.
 	importedTurns = 100
+
+	// leavingSandbox is what Codex tells its model under askToLeave, and leaves unsaid under askAlways.
+	leavingSandbox = `If a command needs more than the sandbox gives, such as the network or a git commit, ` +
+		`set its sandbox_permissions to "require_escalated". The user is asked either way.`
 )
 
 // hello asks for the experimental part of the protocol, which has modes and questions.
@@ -50,13 +54,17 @@ func (a *adapter) configured(m rpc.Message) agent.Step {
 			Policy      *json.RawMessage `json:"approval_policy"`
 			Sandbox     string           `json:"sandbox_mode"`
 			Permissions string           `json:"default_permissions"`
+			Guidance    string           `json:"developer_instructions"`
 		}
 	}
 	if err := m.Into(&result); err != nil {
 		return fail("Codex could not read its settings", err)
 	}
 	a.Policy = json.RawMessage(askAlways)
-	if named := cmp.Or(result.Config.Permissions, result.Config.Sandbox); named != "" && !strings.HasSuffix(named, "danger-full-access") {
+	switch named := cmp.Or(result.Config.Permissions, result.Config.Sandbox); {
+	case named == "":
+		a.Guidance = strings.TrimSpace(result.Config.Guidance + "\n\n" + leavingSandbox)
+	case !strings.HasSuffix(named, "danger-full-access"):
 		a.Policy = *cmp.Or(result.Config.Policy, new(json.RawMessage(askToLeave)))
 	}
 	return a.open()
@@ -67,6 +75,11 @@ func (a *adapter) open() agent.Step {
 	params := object{"cwd": a.Dir, "approvalPolicy": a.Policy, "approvalsReviewer": "user"}
 	if a.Model != "" {
 		params["model"] = a.Model
+	}
+	if a.Guidance != "" {
+		params["developerInstructions"] = a.Guidance
+		// Consent to a workspace is trust. Without it, an allowed command could not write in its own folder.
+		params["config"] = object{"projects": object{a.Dir: object{"trust_level": "trusted"}}}
 	}
 	if a.Thread == "" {
 		return rpc.Call(openID, "thread/start", params)
@@ -91,7 +104,7 @@ func (a *adapter) opened(m rpc.Message) (step agent.Step) {
 	default:
 		return fail("Codex could not open the conversation", err)
 	}
-	a.Kept, a.Thread = a.Thread, result.Thread.ID
+	a.Kept, a.Thread, a.Guidance = a.Thread, result.Thread.ID, ""
 	a.Model, a.Effort, a.Mode = result.Model, result.ReasoningEffort, cmp.Or(result.CollaborationMode.Mode, askingMode)
 	// A thread can bring settings of its own, so only now is it known whether anything confines it.
 	if a.Sandboxed = result.Sandbox.Type == "readOnly" || result.Sandbox.Type == "workspaceWrite"; !a.Sandboxed {
