@@ -9,6 +9,7 @@ import (
 	"image/draw"
 	"image/jpeg"
 	"image/png"
+	"io"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -26,6 +27,16 @@ func appFile(m *harness.Machine, name, contents string) string {
 	m.WriteFile(path, contents)
 	return path
 }
+
+func appPicture(t *testing.T, encode func(io.Writer, image.Image) error) []byte {
+	picture := image.NewRGBA(image.Rect(0, 0, 300, 200))
+	draw.Draw(picture, picture.Rect, image.NewUniform(color.RGBA{0, 128, 255, 255}), image.Point{}, draw.Src)
+	var file bytes.Buffer
+	harness.Check(t, encode(&file, picture))
+	return file.Bytes()
+}
+
+const appShowsThePicture = `document.querySelector(".picture canvas")?.getContext("2d").getImageData(9, 9, 1, 1).data.join() === "0,128,255,255"`
 
 func TestAppImportsCompletesAndAttaches(t *testing.T) {
 	m := claudeMachine(t)
@@ -58,13 +69,9 @@ func TestAppImportsCompletesAndAttaches(t *testing.T) {
 	m.AwaitTurns(id, turns+1)
 	harness.Contains(t, m.Model.Last().Messages, "the word is apricot", "Greet Ada warmly.")
 
-	picture := image.NewRGBA(image.Rect(0, 0, 300, 200))
-	draw.Draw(picture, picture.Rect, image.NewUniform(color.RGBA{0, 128, 255, 255}), image.Point{}, draw.Src)
-	var shot, photo bytes.Buffer
-	harness.Check(t, png.Encode(&shot, picture))
-	harness.Check(t, jpeg.Encode(&photo, picture, nil))
+	shot, photo := appPicture(t, png.Encode), appPicture(t, func(w io.Writer, picture image.Image) error { return jpeg.Encode(w, picture, nil) })
 	tooMuch, log := strings.Repeat("x", protocol.MaxAttachment+1), strings.Repeat("a line\n", protocol.MaxPiece/3)
-	phone.Attach(appFile(m, "shot.png", shot.String()), appFile(m, "photo.jpg", photo.String()+tooMuch),
+	phone.Attach(appFile(m, "shot.png", string(shot)), appFile(m, "photo.jpg", string(photo)+tooMuch),
 		appFile(m, "build.log", log), appFile(m, "unwanted", "x"), appFile(m, "huge.bin", tooMuch))
 	phone.See("huge.bin was not attached", "up to 5 MiB")
 	phone.Tap("Remove unwanted")
@@ -75,12 +82,12 @@ func TestAppImportsCompletesAndAttaches(t *testing.T) {
 	phone.Reload()
 	phone.Tap("Send")
 	prompts := m.AwaitTurns(id, turns+2).Of(protocol.KindUser)
-	harness.Contains(t, m.Model.Last().Messages, "the gate code is 4711", base64.StdEncoding.EncodeToString(shot.Bytes()), "image/jpeg", "build.log")
+	harness.Contains(t, m.Model.Last().Messages, "the gate code is 4711", base64.StdEncoding.EncodeToString(shot), "image/jpeg", "build.log")
 	files := prompts[len(prompts)-1].Attachments
 	expectEqual(t, "files sent", len(files), 3)
 	expectEqual(t, "the log arrived whole", m.ReadFile(m.Paths.Attachments(), id, files[2].ID, "build.log") == log, true)
 
-	phone.Await(`document.querySelector(".picture canvas")?.getContext("2d").getImageData(9, 9, 1, 1).data.join() === "0,128,255,255"`)
+	phone.Await(appShowsThePicture)
 	phone.Check("images")
 	browser.Eval[bool](phone, `document.querySelector(".picture").click(), true`)
 	phone.Await(`document.querySelector("dialog canvas")?.height === 200`)
@@ -110,6 +117,17 @@ func TestAppWorksTheQueueAndWaitsOutALimit(t *testing.T) {
 	if input := m.FakeInput(); !strings.Contains(input, "on second thoughts") || strings.Contains(input, "its end") {
 		t.Errorf("the agent was sent:\n%s", input)
 	}
+
+	phone.Type("Message", "see this")
+	phone.PasteImage(appPicture(t, png.Encode))
+	phone.See("image.png")
+	phone.Tap("Send")
+	prompts := m.AwaitText(id, protocol.KindUser, "see this").Of(protocol.KindUser)
+	if pasted := prompts[len(prompts)-1].Attachments; len(pasted) != 1 || pasted[0].Name != "image.png" {
+		t.Errorf("the prompt came with %+v, want the pasted picture", pasted)
+	}
+	phone.Await(appShowsThePicture)
+	m.AwaitTurns(id, 3)
 
 	limit := fmt.Sprintf(`{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":%d}}`, time.Now().Add(time.Hour).Unix())
 	appSend(phone, harness.Script(harness.Raw(1, limit), harness.Raw(1, `{"type":"result","is_error":true,"result":"No more for now."}`), harness.Hold("never")))

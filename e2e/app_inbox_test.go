@@ -79,14 +79,14 @@ func TestAppOpensOnWhatWaits(t *testing.T) {
 	phone.See("Nothing needs you")
 }
 
-// appTapOnChange taps the last Allow in the first frames after it has appeared or
-// moved. It runs in the page, where a loaded machine cannot make it late.
+// appTapOnChange taps the last Allow as soon as it has appeared, or just after the frame in which it
+// moved. It waits only for timers that are due before the card's own, so no load can make it late.
 const appTapOnChange = `globalThis.early = (async () => {
 	const allow = () => [...document.querySelectorAll(".approval .primary")].at(-1);
-	const frame = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+	const change = () => new Promise((done) => new MutationObserver(done).observe(document.body, { subtree: true, childList: true }));
 	const [before, top] = [allow(), allow()?.getBoundingClientRect().top];
-	while (allow() === before && allow()?.getBoundingClientRect().top === top) await frame();
-	if (allow() === before) await frame();
+	while (allow() === before && allow()?.getBoundingClientRect().top === top) await change();
+	if (allow() === before) for (const next of [requestAnimationFrame, setTimeout, setTimeout]) await new Promise((done) => next(done));
 	allow().click();
 	return Object.keys(localStorage).filter((key) => key.includes("/outbox/")).length;
 })(), true`

@@ -73,21 +73,21 @@ func TestAppKeepsVerdictsMadeOffline(t *testing.T) {
 	m := harness.New(t)
 	m.Start(gateway.Flags()...)
 	phone, id := appOpen(m, harness.Script(harness.Bash("touch in-time"), harness.Bash("touch too-late")))
-	allowOffline := func() {
-		phone.Await(`document.querySelector(".approval")`)
+	allowOffline := func(command string) {
+		phone.Find(".approval", command)
 		gateway.SetDown(true)
 		phone.See("The relay is unreachable")
 		phone.Tap("Allow")
 		phone.See("Allow · Sending when the link is back")
 	}
 
-	allowOffline()
+	allowOffline("touch in-time")
 	phone.Check("verdict-waiting")
 	gateway.SetDown(false)
 	phone.See("Allowed by you", "touch too-late")
 	phone.SeeNo("Sending")
 
-	allowOffline()
+	allowOffline("touch too-late")
 	m.Run("deny", m.AwaitApproval(id).ID)
 	m.AwaitTurns(id, 1)
 	gateway.SetDown(false)

@@ -127,6 +127,24 @@ func TestAppScrollsALongTranscriptInASmallPage(t *testing.T) {
 	m.Send(id, harness.Script(harness.Say("Said while typing.")))
 	phone.See("Said while typing.")
 	phone.Await(fromEnd + " < 2")
+
+	// A view that grows is pulled back by the browser, which must not pass for the reader's scrolling.
+	for _, size := range []browser.Size{browser.Narrow, browser.Wide, browser.Usual} {
+		phone.Resize(size)
+		phone.Await(fromEnd + " < 2")
+	}
+	browser.Eval[bool](phone, `(async () => {
+		const cover = (height) => (document.documentElement.style.setProperty("--covered-bottom", height), document.body.offsetHeight);
+		cover("200px");
+		for (const next of [requestAnimationFrame, requestAnimationFrame, setTimeout]) await new Promise((done) => next(done));
+		return !!(cover("0px") + cover("300px"));
+	})()`)
+	m.Send(id, harness.Script(harness.Say("Said after a resize.")))
+	phone.See("Said after a resize.")
+	if browser.Eval[bool](phone, `!!document.querySelector(".to-end")`) {
+		t.Fatal("the view stopped following its end")
+	}
+	phone.Await(fromEnd + " < 2")
 }
 
 func TestAppKeepsMarkupAndEscapesAsText(t *testing.T) {

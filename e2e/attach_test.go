@@ -129,7 +129,14 @@ func TestReadOnlyAttachSendsNothing(t *testing.T) {
 		t.Errorf("open approvals: %d, queued prompts: %d", len(s.Approvals), len(s.Queue))
 	}
 	m.Run("deny", approval.ID)
-	w.Await("[denied by", "the session failed", "│ last words")
+	w.Await("[denied by", "ended unexpectedly", "last words", "[failed, read-only]")
+	m.Send(id, "go on")
+	w.Await("OK.")
+	m.Run("stop", id)
+	screen := w.Await("Stopped.", "[stopped, read-only]")
+	if strings.Count(screen, "last words") != 1 || strings.Count(screen, "resumes") != 1 {
+		t.Errorf("the failure or the stop is not told once:\n%s", screen)
+	}
 	w.Press("C-d")
 	w.Await("[exit 0]")
 }
@@ -194,6 +201,11 @@ func TestLogIsWholeAndInOrder(t *testing.T) {
 	id := m.NewSession(harness.Fake, prompt)
 	m.Run("approve", m.AwaitApproval(id).ID)
 	m.AwaitTurns(id, 1)
+	asking := m.NewSession(harness.Fake, harness.Script(harness.Together(harness.Write("a.txt", "a new line\n"), harness.Bash("true\necho second line"))))
+	m.AwaitSession(asking, "two requests", func(s protocol.Session) bool { return len(s.Approvals) == 2 })
+	if text := m.Run("log", asking); strings.Count(text, "│ +a new line") != 1 || strings.Count(text, "│ echo second line") != 1 {
+		t.Errorf("what is asked about is not shown once:\n%s", text)
+	}
 
 	var items harness.Transcript
 	output := m.Run("log", "--json", id)

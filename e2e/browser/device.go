@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
@@ -72,6 +73,18 @@ func (p *Phone) Press(keys string) {
 func (p *Phone) Paste() {
 	p.t.Helper()
 	call(p, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Commands: []string{"paste"}})
+}
+
+// PasteImage copies a PNG file's picture to the clipboard, and pastes it into the focused field.
+func (p *Phone) PasteImage(png []byte) {
+	p.t.Helper()
+	call(p, cdpbrowser.SetPermission, cdpbrowser.SetPermissionParams{
+		Permission: &cdpbrowser.PermissionDescriptor{Name: "clipboard-write"}, Setting: cdpbrowser.PermissionSettingGranted,
+	})
+	Eval[bool](p, fmt.Sprintf(`navigator.clipboard.write([new ClipboardItem({
+		"image/png": new Blob([Uint8Array.fromHex("%x")], { type: "image/png" }),
+	})]).then(() => true)`, png))
+	p.Paste()
 }
 
 // Compose shows text in the focused field as an input method does, not yet committed.

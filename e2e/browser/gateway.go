@@ -56,10 +56,15 @@ func NewGateway(t testing.TB) *Gateway {
 	return g
 }
 
-// FreeAddress returns a loopback address on which nothing listens.
+// firstFreePort is below those that the kernel hands out, which it could give to another test meanwhile.
+const firstFreePort = 15000
+
+var portsTaken atomic.Int32
+
+// FreeAddress returns a loopback address that no other test will use.
 func FreeAddress(t testing.TB) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", firstFreePort+portsTaken.Add(1)))
 	harness.Check(t, err)
 	harness.Check(t, listener.Close())
 	return listener.Addr().String()

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -128,6 +129,9 @@ func (m *Machine) Git(dir string, args ...string) string {
 func (m *Machine) WriteFile(path, text string) {
 	m.T.Helper()
 	Check(m.T, os.MkdirAll(filepath.Dir(path), 0o700))
+	// A child that another test forked now would hold the file open, and then it could not be executed.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	Check(m.T, os.WriteFile(path, []byte(text), 0o600))
 }
 

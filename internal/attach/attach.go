@@ -242,9 +242,6 @@ func (a *attachment) show(ctx context.Context, item protocol.Item) error {
 }
 
 func (a *attachment) update(session protocol.Session) {
-	if session.State != a.session.State && (session.State == protocol.Stopped || session.State == protocol.Failed) {
-		a.say("%s", ending(session))
-	}
 	if limit := session.Limit; limit != nil && (a.session.Limit == nil || limit.Awaited != a.session.Limit.Awaited) {
 		a.say("%s", limited(*limit))
 	}

@@ -52,17 +52,7 @@ func header(s protocol.Session) string {
 	if s.Limit != nil {
 		text.WriteString(limited(*s.Limit))
 	}
-	if s.Failure != nil {
-		text.WriteString(ending(s))
-	}
 	return text.String() + "- /help lists the commands; leaving does not stop the session\n"
-}
-
-func ending(s protocol.Session) string {
-	if s.Failure == nil {
-		return "- the session has stopped; a prompt resumes it\n"
-	}
-	return "! the session failed: " + plain.Line(s.Failure.Message) + "\n" + transcript.Stderr(s.Failure.Stderr)
 }
 
 func limited(limit protocol.Limit) string {

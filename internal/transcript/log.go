@@ -17,8 +17,21 @@ const pageBytes = 1 << 20
 
 // WriteText prints a session's whole transcript for a person.
 func WriteText(ctx context.Context, c *client.Client, session string, out io.Writer, styles console.Styles) error {
+	items, err := history(ctx, c, session)
+	if err != nil {
+		return err
+	}
 	printer := NewPrinter(out, styles, false)
-	if err := each(ctx, c, session, func(item protocol.Item) error { return printer.Item(ctx, c, item) }); err != nil {
+	for _, item := range items {
+		if item.Approval != nil && item.Approval.State == protocol.ApprovalOpen {
+			body, err := c.Whole(ctx, item.Approval.Detail.Body)
+			if err != nil {
+				return err
+			}
+			printer.asked = append(printer.asked, body)
+		}
+	}
+	if err := each(ctx, c, items, func(item protocol.Item) error { return printer.Item(ctx, c, item) }); err != nil {
 		return err
 	}
 	return printer.Say("")
@@ -26,7 +39,11 @@ func WriteText(ctx context.Context, c *client.Client, session string, out io.Wri
 
 // Items visits a session's whole transcript, with no references left in it.
 func Items(ctx context.Context, c *client.Client, session string, visit func(protocol.Item) error) error {
-	return each(ctx, c, session, func(item protocol.Item) error {
+	items, err := history(ctx, c, session)
+	if err != nil {
+		return err
+	}
+	return each(ctx, c, items, func(item protocol.Item) error {
 		if err := inline(ctx, c, &item); err != nil {
 			return err
 		}
@@ -34,22 +51,28 @@ func Items(ctx context.Context, c *client.Client, session string, visit func(pro
 	})
 }
 
-// each visits the items in Seq order, with the parts of each text joined into its first.
-func each(ctx context.Context, c *client.Client, session string, visit func(protocol.Item) error) error {
-	var items []protocol.Item
-	for before, more := uint64(0), true; more; {
-		page, err := client.Call(ctx, c, protocol.History, protocol.HistoryArgs{Session: session, Before: before, Bytes: pageBytes})
-		if err != nil {
+// history returns all of a session's items, oldest first.
+func history(ctx context.Context, c *client.Client, session string) (items []protocol.Item, _ error) {
+	err := newestFirst(ctx, c, session, func(item protocol.Item) { items = append(items, item) })
+	slices.Reverse(items)
+	return items, err
+}
+
+func newestFirst(ctx context.Context, c *client.Client, session string, visit func(protocol.Item)) error {
+	for args := (protocol.HistoryArgs{Session: session, Bytes: pageBytes}); ; {
+		page, err := client.Call(ctx, c, protocol.History, args)
+		for _, item := range slices.Backward(page.Items) {
+			args.Before = item.Pos
+			visit(item)
+		}
+		if err != nil || !page.More || len(page.Items) == 0 {
 			return err
 		}
-		if more = page.More && len(page.Items) > 0; more {
-			before = page.Items[0].Pos
-		}
-		slices.Reverse(page.Items)
-		items = append(items, page.Items...)
 	}
-	slices.Reverse(items)
+}
 
+// each visits the items in Seq order, with the parts of each text joined into its first.
+func each(ctx context.Context, c *client.Client, items []protocol.Item, visit func(protocol.Item) error) error {
 	parts := map[string][]protocol.Item{}
 	var joined []protocol.Item
 	for _, item := range items {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/lipgloss"
@@ -30,6 +31,8 @@ type Printer struct {
 	out    io.Writer
 	styles console.Styles
 	brief  bool
+	// asked holds what open approvals are about to show, which their tool calls then leave out.
+	asked []string
 
 	seed  maphash.Seed
 	shown map[string]*shown
@@ -199,13 +202,15 @@ func (p *Printer) tool(ctx context.Context, c *client.Client, tool *protocol.Too
 	if tool.Status != protocol.ToolRunning && tool.Status != protocol.ToolDone {
 		style = p.styles.Warning
 	}
-	lines := "* " + plain.Line(tool.Name+": "+summary) + " " + style.Render("["+plain.Line(string(tool.Status))+"]") + "\n"
+	lines := "* " + Call(tool.Name, summary) + " " + style.Render("["+plain.Line(string(tool.Status))+"]") + "\n"
 	if first && !p.brief {
 		body, err := c.Whole(ctx, tool.Detail.Body)
 		if err != nil {
 			return "", err
 		}
-		lines += detail(body, tool.Detail.Notes)
+		if tool.Status != protocol.ToolRunning || !slices.Contains(p.asked, body) {
+			lines += detail(body, tool.Detail.Notes)
+		}
 	}
 	if tool.Output == nil {
 		return lines, nil

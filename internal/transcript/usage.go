@@ -33,17 +33,15 @@ type BilledTurn struct {
 // ReadBill gathers a session's figures.
 func ReadBill(ctx context.Context, c *client.Client, id string) (Bill, error) {
 	s, err := client.Call(ctx, c, protocol.GetSession, protocol.SessionArgs{Session: id})
-	bill := Bill{Turns: []BilledTurn{}, Total: s.Usage, Side: s.Side, Context: s.Context, Limit: s.Limit}
-	for before, more := uint64(0), true; more && err == nil; {
-		var page protocol.HistoryPage
-		page, err = client.Call(ctx, c, protocol.History, protocol.HistoryArgs{Session: s.ID, Before: before, Bytes: pageBytes})
-		for _, item := range slices.Backward(page.Items) {
-			if before = item.Pos; item.Turn != nil {
-				bill.Turns = append(bill.Turns, BilledTurn{item.At, *item.Turn})
-			}
-		}
-		more = page.More
+	if err != nil {
+		return Bill{}, err
 	}
+	bill := Bill{Turns: []BilledTurn{}, Total: s.Usage, Side: s.Side, Context: s.Context, Limit: s.Limit}
+	err = newestFirst(ctx, c, s.ID, func(item protocol.Item) {
+		if item.Turn != nil {
+			bill.Turns = append(bill.Turns, BilledTurn{item.At, *item.Turn})
+		}
+	})
 	slices.Reverse(bill.Turns)
 	return bill, err
 }

@@ -19,7 +19,7 @@ interface Anchor {
 export function useFollowEnd(complete: () => boolean) {
   const scroller = useRef<HTMLDivElement>(null);
   const content = useRef<HTMLDivElement>(null);
-  const view = useRef({ following: true, scrollTop: 0, anchor: undefined as Anchor | undefined }).current;
+  const view = useRef({ following: true, scrollTop: 0, size: "", anchor: undefined as Anchor | undefined }).current;
   const [following, setFollowing] = useState(true);
 
   const follow = (on: boolean) => {
@@ -34,6 +34,7 @@ export function useFollowEnd(complete: () => boolean) {
     const pulledBack = element.scrollHeight - element.scrollTop - element.clientHeight < 1;
     if (shift !== 0) element.scrollTop = Math.max(element.scrollTop, pulledBack ? view.scrollTop : 0) + shift;
     view.scrollTop = element.scrollTop;
+    view.size = sizeOf(element);
     view.anchor = view.following ? undefined : anchorIn(element);
   };
   const toEnd = () => {
@@ -46,8 +47,10 @@ export function useFollowEnd(complete: () => boolean) {
     if (!element || !content.current) return;
     const atEnd = () => complete() && element.scrollHeight - element.scrollTop - element.clientHeight < slack;
     element.addEventListener("scroll", () => {
+      // A resize can pull the view back too, and the observer hears of it only after this event.
+      const resized = sizeOf(element) !== view.size;
       if (atEnd()) follow(true);
-      else if (element.scrollTop < view.scrollTop) follow(false);
+      else if (element.scrollTop < view.scrollTop && !resized) follow(false);
       view.scrollTop = element.scrollTop;
       if (!view.following) hold();
     });
@@ -71,6 +74,10 @@ export function useFollowEnd(complete: () => boolean) {
   });
 
   return { scroller, content, following, toEnd };
+}
+
+function sizeOf({ clientWidth, clientHeight }: HTMLElement): string {
+  return `${clientWidth}x${clientHeight}`;
 }
 
 function anchorIn(scroller: HTMLElement): Anchor | undefined {
