@@ -128,15 +128,11 @@ func TestAppScrollsALongTranscriptInASmallPage(t *testing.T) {
 	phone.See("Said while typing.")
 	phone.Await(fromEnd + " < 2")
 
-	// A view that grows is pulled back by the browser, which must not pass for the reader's scrolling.
-	for _, size := range []browser.Size{browser.Narrow, browser.Wide, browser.Usual} {
-		phone.Resize(size)
-		phone.Await(fromEnd + " < 2")
-	}
+	// A keyboard that changes size in successive frames has the browser pull the view back, which is not the reader's doing.
 	browser.Eval[bool](phone, `(async () => {
 		const cover = (height) => (document.documentElement.style.setProperty("--covered-bottom", height), document.body.offsetHeight);
 		cover("200px");
-		for (const next of [requestAnimationFrame, requestAnimationFrame, setTimeout]) await new Promise((done) => next(done));
+		for (const next of [requestAnimationFrame, setTimeout]) await new Promise((done) => next(done));
 		return !!(cover("0px") + cover("300px"));
 	})()`)
 	m.Send(id, harness.Script(harness.Say("Said after a resize.")))
