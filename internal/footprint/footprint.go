@@ -1,11 +1,23 @@
-// Package footprint gives back memory that a process has finished with.
+// Package footprint measures a process's memory, and gives back what it has finished with.
 package footprint
 
-import "runtime/debug"
+import (
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
 
 // Trim returns the free heap to the system, and lets go of the program's own
 // pages, most of which only its start has touched. Call it when work is over.
 func Trim() {
+	runtime.GC() // what lies in a sync.Pool outlives one collection
 	debug.FreeOSMemory()
 	unmapProgram()
+}
+
+// LiveHeap returns the bytes that the last collection found in use.
+func LiveHeap() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
 }

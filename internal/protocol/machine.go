@@ -69,6 +69,9 @@ type Status struct {
 	// Settings holds the values in force of the flags of rcd run, by flag name.
 	Settings map[string]string `json:"settings"`
 	Counters map[string]uint64 `json:"counters"`
+	// HeapBytes is what the last garbage collection found in use.
+	HeapBytes  uint64 `json:"heap_bytes"`
+	Goroutines int    `json:"goroutines"`
 }
 
 // A Workspace is a directory that is open to remote control.

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"maps"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"rcd/internal/config"
+	"rcd/internal/footprint"
 	"rcd/internal/protocol"
 	"rcd/internal/version"
 	"rcd/internal/worktree"
@@ -98,6 +100,7 @@ func (d *Daemon) status(*request, protocol.None) (protocol.Status, error) {
 	status := protocol.Status{
 		Machine: d.machine(), PID: os.Getpid(), Started: d.started, Service: d.Service,
 		Settings: Settings(d.Config), Counters: d.Counters.Snapshot(),
+		HeapBytes: footprint.LiveHeap(), Goroutines: runtime.NumGoroutine(),
 	}
 	status.Now = time.Now()
 	maps.Copy(status.Counters, worktree.Counters.Snapshot())

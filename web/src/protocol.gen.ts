@@ -922,6 +922,8 @@ export interface Status {
   service: boolean;
   settings: Record<string, string>;
   counters: Record<string, number>;
+  heap_bytes: number;
+  goroutines: number;
 }
 
 export interface Tab {
