@@ -12,6 +12,7 @@ STRICT := $(if $(filter Linux,$(shell uname -s)),RCD_STRICT=1)
 TOOL := $(PURE) go tool -modfile=tools/go.mod
 NFPM := $(TOOL) nfpm
 LINTER := .cache/linter/bin/golangci-lint
+GOVULNCHECK := v1.11.0
 APP := web/dist/index.html.gz
 VSCODE := extensions/vscode/dist/extension.js
 CHROME := extensions/chrome/dist/worker.js
@@ -24,7 +25,7 @@ RACY := .cache/race/rcd
 CONCURRENT := ^Test(Soak(Kills|Chaos|Faults)|FirstVerdict|RepeatedCommand|SixteenStart|Revoking|PushService|AgentsThatMisbehave)
 E2E := $(STRICT) $(PURE) go test ./e2e -count=1 -parallel=4 -timeout=20m
 
-.PHONY: $(RACY) build run test race editor conformance soak bench screenshots lint cross generate help test-setup system-programs go-programs
+.PHONY: $(RACY) build run test race editor conformance soak counters audit bench screenshots lint cross generate help test-setup system-programs go-programs
 .DELETE_ON_ERROR:
 
 build: $(APP) $(CHROME) $(VSCODE) ## Build bin/rcd, with the web app inside
@@ -34,6 +35,7 @@ run: build ## Build and start rcd; ARGS holds its arguments
 	bin/rcd run $(ARGS)
 
 test: test-setup $(RACY) ## Run every test
+	rm -rf .cache/counters
 	cd web && npm test
 	$(STRICT) go test -race -count=1 ./cmd/... ./internal/... ./web ./extensions/... ./e2e/adapters
 	RCD_BIN="$(CURDIR)/bin/rcd" $(E2E) -skip='$(CONCURRENT)'
@@ -50,6 +52,13 @@ editor: test-setup .cache/code-server/bin/code-server ## Test the extension in r
 
 soak: test-setup ## Run the long versions of the random tests
 	$(STRICT) RCD_SOAK=1 go test -count=1 -timeout=2h -run=Soak -v ./...
+
+counters: build ## After make test and make soak, check that they raised every counter
+	$(STRICT) RCD_COUNTERS=1 RCD_BIN="$(CURDIR)/bin/rcd" $(E2E) -run='^TestEveryCounterWasRaised$$' -v
+
+audit: ## Look up known flaws of the dependencies; needs npm's audit service and Go's vulnerability database
+	status=0; for lock in $$(git ls-files '*package-lock.json'); do (cd "$$(dirname "$$lock")" && npm audit) || status=1; done; \
+	$(PURE) go run golang.org/x/vuln/cmd/govulncheck@$(GOVULNCHECK) ./... && exit $$status
 
 bench: test-setup ## Measure bin/rcd; BENCH picks benchmarks
 	$(STRICT) RCD_BIN="$(CURDIR)/bin/rcd" go test -run='^$$' -bench='$(or $(BENCH),.)' -timeout=1h ./...

@@ -32,10 +32,15 @@ func (r *linkRelay) startMetered(flags ...string) *linkRelay {
 	return r
 }
 
+var raisedMetric = regexp.MustCompile(`(?m)^rcd_(\w+)_total [1-9]`)
+
 func (r *linkRelay) metric(name string) (value int) {
 	_, text := httpGet(http.DefaultClient, "http://"+withPort(r.address, 9090)+"/metrics")
 	if match := regexp.MustCompile(`(?m)^rcd_relay_` + name + ` (\d+)$`).FindStringSubmatch(text); match != nil {
 		value, _ = strconv.Atoi(match[1])
+	}
+	for _, match := range raisedMetric.FindAllStringSubmatch(text, -1) {
+		harness.NoteRaised(r.host.T, map[string]uint64{match[1]: 1})
 	}
 	return value
 }

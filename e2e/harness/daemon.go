@@ -104,6 +104,7 @@ func (m *Machine) Kill() {
 // Shutdown runs rcd shutdown and waits for the daemon to end.
 func (m *Machine) Shutdown() {
 	m.T.Helper()
+	m.noteLastCounters()
 	m.Run("shutdown")
 	m.AwaitExit()
 }
@@ -115,6 +116,7 @@ func (m *Machine) cleanup() {
 		m.logTranscripts(ctx)
 	}
 	if len(m.Processes()) > 0 {
+		m.noteLastCounters()
 		shutdown := m.program(ctx, "rcd", "shutdown")
 		shutdown.Dir = m.Dir
 		output, _ := shutdown.CombinedOutput()

@@ -48,7 +48,9 @@ func Call[Args, Result any](m *Machine, op protocol.Op[Args, Result], args Args)
 // Status returns the daemon's status, with its counters.
 func (m *Machine) Status() protocol.Status {
 	m.T.Helper()
-	return Call(m, protocol.GetStatus, protocol.None{})
+	status := Call(m, protocol.GetStatus, protocol.None{})
+	NoteRaised(m.T, status.Counters)
+	return status
 }
 
 // NewSession starts a session in Repo and returns its id. prompt may be empty.
