@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -66,6 +67,27 @@ func (c *chaos) kill(pid int) {
 	}
 }
 
+// strike does four things to the sessions at about the same time. With crash, the daemon dies among them.
+func (c *chaos) strike(random *rand.Rand, ids []string, crash bool) {
+	sessions := slices.DeleteFunc(harness.Call(c.m, protocol.ListSessions, protocol.None{}).Sessions,
+		func(s protocol.Session) bool { return !slices.Contains(ids, s.ID) })
+	var acts sync.WaitGroup
+	soon := func(act func()) {
+		acts.Add(1)
+		time.AfterFunc(time.Duration(random.Int64N(int64(50*time.Millisecond))), func() { act(); acts.Done() })
+	}
+	for range 4 {
+		act, s := chaosActs[random.IntN(len(chaosActs))], sessions[random.IntN(len(sessions))]
+		soon(func() { act(c, s) })
+	}
+	if crash {
+		soon(func() { c.kill(c.m.PID()) })
+	}
+	if acts.Wait(); crash {
+		c.m.AwaitExit()
+	}
+}
+
 func TestSoakChaosKeepsThePromises(t *testing.T) {
 	m := startedMachine(t, "")
 	random, c := harness.Random(t), &chaos{m: m}
@@ -74,22 +96,8 @@ func TestSoakChaosKeepsThePromises(t *testing.T) {
 		ids = append(ids, m.NewSession(harness.Fake, ""))
 	}
 	for range harness.Rounds(20, 1000) {
-		sessions := harness.Call(m, protocol.ListSessions, protocol.None{}).Sessions
-		var acts sync.WaitGroup
-		soon := func(act func()) {
-			acts.Add(1)
-			time.AfterFunc(time.Duration(random.Int64N(int64(50*time.Millisecond))), func() { act(); acts.Done() })
-		}
-		for range 4 {
-			act, s := chaosActs[random.IntN(len(chaosActs))], sessions[random.IntN(len(sessions))]
-			soon(func() { act(c, s) })
-		}
 		crash := random.IntN(8) == 0
-		if crash {
-			soon(func() { c.kill(m.PID()) })
-		}
-		if acts.Wait(); crash {
-			m.AwaitExit()
+		if c.strike(random, ids, crash); crash {
 			m.Start()
 		}
 	}
@@ -101,15 +109,15 @@ func TestSoakChaosKeepsThePromises(t *testing.T) {
 	runs, err := os.ReadDir(m.Paths.Runs())
 	harness.Check(t, err)
 	expectEqual(t, "holders' folders", len(runs), 0)
-	c.check(ids)
+	t.Logf("turns: %v", c.check(ids))
 	for _, id := range ids {
 		m.Send(id, harness.Script(harness.Say("Still works.")))
 		m.AwaitText(id, protocol.KindText, "Still works.")
 	}
 }
 
-// check holds the transcripts against what the agents really heard and ran.
-func (c *chaos) check(ids []string) {
+// check holds the transcripts against what the agents really heard and ran. It returns how the turns ended.
+func (c *chaos) check(ids []string) map[protocol.Outcome]int {
 	t, heard := c.m.T, c.m.FakeInput()
 	ran, _ := os.ReadFile(c.m.Dir + "/ran")
 	shown, outcomes := map[string]int{}, map[protocol.Outcome]int{}
@@ -145,5 +153,6 @@ func (c *chaos) check(ids []string) {
 	for _, label := range c.accepted {
 		expectEqual(t, "times that prompt "+label+" is shown", shown[label], 1)
 	}
-	t.Logf("%d prompts accepted; turns: %v", len(c.accepted), outcomes)
+	c.accepted = nil
+	return outcomes
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"errors"
+	"reflect"
 	"testing"
 	"time"
 
@@ -44,10 +45,7 @@ func (p *soakPhone) retry(step func(context.Context) error) {
 		if ctx.Err() != nil || errors.As(err, new(*protocol.Error)) {
 			p.t.Fatal(err)
 		}
-		if p.conn != nil {
-			p.conn.Close()
-			p.conn = nil
-		}
+		p.hangUp()
 	}
 }
 
@@ -87,4 +85,19 @@ func (p *soakPhone) turn(prompt string) {
 	asked := p.await(func(i protocol.Item) bool { return i.Approval != nil && i.Approval.State == protocol.ApprovalOpen })
 	p.command(protocol.Decide.Name, protocol.DecideArgs{Approval: asked.Approval.ID, Verdict: protocol.Allow})
 	p.await(func(i protocol.Item) bool { return i.Kind == protocol.KindTurnEnd })
+}
+
+func (p *soakPhone) hangUp() {
+	if p.conn != nil {
+		p.conn.Close()
+		p.conn = nil
+	}
+}
+
+func (p *soakPhone) expectItems(journaled harness.Transcript) {
+	for _, item := range journaled {
+		if !reflect.DeepEqual(p.items[item.ID], item) {
+			p.t.Errorf("the phone has %+.200v, and the journal %+.200v", p.items[item.ID], item)
+		}
+	}
 }

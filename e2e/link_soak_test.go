@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -107,11 +106,7 @@ func TestSoakFaultsLoseAndRepeatNothing(t *testing.T) {
 		phone.command(protocol.Ping.Name, protocol.None{})
 		soak(path, phone.session, harness.Rounds(kinds, 1000), func(_ int, prompt string) { phone.turn(prompt) })
 		phone.command(protocol.Ping.Name, protocol.None{}) // the last fault may have struck after the last item
-		for _, item := range path.m.Transcript(phone.session) {
-			if !reflect.DeepEqual(phone.items[item.ID], item) {
-				t.Errorf("the phone has %+v, and the journal %+v", phone.items[item.ID], item)
-			}
-		}
+		phone.expectItems(path.m.Transcript(phone.session))
 		if t.Logf("%d connections", phone.dials); phone.dials < 2 {
 			t.Error("no fault cost the phone its connection")
 		}
