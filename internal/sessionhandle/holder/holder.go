@@ -27,6 +27,8 @@ const (
 	drainWait = time.Second
 	// censusEvery is how often descendants are noted where orphans cannot be adopted.
 	censusEvery = 2 * time.Second
+	// restAfter is the silence after which the memory of a burst of output is given back.
+	restAfter = 3 * time.Second
 )
 
 type holder struct {
@@ -37,6 +39,7 @@ type holder struct {
 	hurry  chan struct{} // closed by kill
 	kill   func()
 	stderr ring
+	rest   *time.Timer // put off by every change
 
 	mu       sync.Mutex
 	changed  *sync.Cond
@@ -79,6 +82,7 @@ func Run() error {
 	}
 	h.status.Version, h.ttl = Version, h.spec.TTL
 	h.alone = time.AfterFunc(h.ttl, func() { h.order(Abandoned, nil) })
+	h.rest = time.AfterFunc(restAfter, footprint.Trim)
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	go func() {
@@ -126,7 +130,6 @@ func (h *holder) runAgent() Exit {
 	var status syscall.WaitStatus
 	go reap(card.Agent.PID, &status, exited)
 	h.change(func() { h.status.PID = card.Agent.PID })
-	footprint.Trim()
 
 	roots := []proctree.Process{card.Holder, card.Agent}
 	var census <-chan time.Time
@@ -251,4 +254,5 @@ func (h *holder) change(apply func()) {
 	defer h.mu.Unlock()
 	apply()
 	h.changed.Broadcast()
+	h.rest.Reset(restAfter)
 }

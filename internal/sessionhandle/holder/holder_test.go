@@ -6,10 +6,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 func idle(dir string) *holder {
-	h := &holder{spec: Spec{Dir: dir}, inputs: make(chan Request, 1), stop: make(chan stopOrder, 1), kill: func() {}}
+	h := &holder{spec: Spec{Dir: dir}, inputs: make(chan Request, 1), stop: make(chan stopOrder, 1), kill: func() {}, rest: time.NewTimer(restAfter)}
 	h.changed = sync.NewCond(&h.mu)
 	return h
 }
