@@ -20,6 +20,10 @@ WEB_MODULES := web/node_modules/.package-lock.json
 AGENTS := e2e/agents/node_modules/.package-lock.json .cache/node/bin/node
 SERVERS := e2e/servers/node_modules/.package-lock.json .cache/gopls/bin/gopls
 
+# HAPI is no part of this project, so it is installed outside it.
+HAPI_VERSION := 0.30.7
+RIVAL := $(if $(HAPI),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rcd-bench/hapi-$(HAPI_VERSION))
+
 # The race detector doubles the cost of a test, so make test keeps it for the end-to-end tests that do many things at once.
 RACY := .cache/race/rcd
 CONCURRENT := ^Test(Soak(Kills|Chaos|Faults)|FirstVerdict|RepeatedCommand|SixteenStart|Revoking|PushService|AgentsThatMisbehave)
@@ -60,8 +64,8 @@ audit: ## Look up known flaws of the dependencies; needs npm's audit service and
 	status=0; for lock in $$(git ls-files '*package-lock.json'); do (cd "$$(dirname "$$lock")" && npm audit) || status=1; done; \
 	$(PURE) go run golang.org/x/vuln/cmd/govulncheck@$(GOVULNCHECK) ./... && exit $$status
 
-bench: test-setup ## Measure bin/rcd; BENCH picks benchmarks
-	$(STRICT) RCD_BIN="$(CURDIR)/bin/rcd" go test -run='^$$' -bench='$(or $(BENCH),.)' -timeout=1h ./...
+bench: test-setup $(RIVAL:%=%/node_modules) ## Measure bin/rcd; BENCH picks benchmarks, and HAPI=1 adds the rival
+	$(STRICT) RCD_BIN="$(CURDIR)/bin/rcd" RCD_HAPI="$(RIVAL)" go test -run='^$$' -bench='$(or $(BENCH),.)' -timeout=1h ./...
 
 screenshots: test-setup ## Draw the README's pictures; they look like a phone's if Roboto is installed
 	RCD_STRICT=1 RCD_BIN="$(CURDIR)/bin/rcd" RCD_PICTURES="$(CURDIR)/docs/pictures" go test -count=1 -run='^TestScreenshots$$' ./e2e
@@ -117,6 +121,9 @@ $(CHROME): $(WEB_MODULES) $(wildcard extensions/chrome/src/*)
 
 .cache/gopls/bin/gopls:
 	tools/provide "$(CURDIR)/.cache/gopls" 0.20.0 golang.org/x/tools/gopls
+
+%/hapi-$(HAPI_VERSION)/node_modules:
+	npm install --prefix "$(@D)" --ignore-scripts --no-audit --no-fund @twsxtd/hapi@$(HAPI_VERSION)
 
 $(LINTER):
 	tools/provide "$(CURDIR)/.cache/linter" 2.12.2 github.com/golangci/golangci-lint/v2/cmd/golangci-lint
