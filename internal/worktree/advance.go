@@ -1,10 +1,12 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,7 +23,7 @@ func (t Tree) advance(ctx context.Context, branch, from, to string, then map[str
 		return err
 	}
 	if checkout != "" {
-		if err := checkClear(ctx, checkout, from, to); err != nil {
+		if err := cmp.Or(checkClear(ctx, checkout, from, to), checkStrategy(ctx, checkout, branch)); err != nil {
 			return err
 		}
 	}
@@ -34,7 +36,7 @@ func (t Tree) advance(ctx context.Context, branch, from, to string, then map[str
 		return err
 	}
 	if checkout != "" {
-		err = in(checkout).as(job(t.ID)).run(ctx, "merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", to)
+		err = in(checkout).as(job(t.ID)).run(ctx, "merge", "--quiet", "--ff-only", "--strategy=ort", "--no-squash", "--no-autostash", "--no-overwrite-ignore", to)
 	} else {
 		// Unlike update-ref, fetch refuses a branch that is being rebased or bisected.
 		err = g.run(ctx, "-c", "protocol.file.allow=always", "fetch", "--no-tags", "--no-prune", "--no-write-fetch-head",
@@ -46,6 +48,19 @@ func (t Tree) advance(ctx context.Context, branch, from, to string, then map[str
 	}
 	return errors.Join(err, t.Settle(ctx))
 }
+
+// checkStrategy refuses the two strategies that override --ff-only, and would
+// commit something other than the result. No option on the command line cancels them.
+func checkStrategy(ctx context.Context, checkout, branch string) error {
+	key := "branch." + branch + ".mergeOptions"
+	options, err := in(checkout).lookup(ctx, "config", "--get", key)
+	if forcesMerge.MatchString(options) {
+		return protocol.Errorf(protocol.CodeConflict, "%s names a strategy that cannot fast-forward", key).Fix("unset it, or merge with git itself; nothing was changed")
+	}
+	return err
+}
+
+var forcesMerge = regexp.MustCompile(`(^|\s)(-\w*s|--strategy)[\s='"]*(ours|subtree)`)
 
 // checkClear fails if moving a checkout between two commits would touch anything uncommitted.
 func checkClear(ctx context.Context, checkout, from, to string) error {

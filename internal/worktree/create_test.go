@@ -44,7 +44,6 @@ func TestInspectAgreesWithGit(t *testing.T) {
 		"repo/sub": {repo, "main", true},
 		"linked":   {dir + "/linked", short, true},
 		"empty":    {dir + "/empty", "new", false},
-		"plain":    {},
 	} {
 		quick, err := inspectInProcess(filepath.Join(dir, folder))
 		must(t, err)
@@ -53,6 +52,11 @@ func TestInspectAgreesWithGit(t *testing.T) {
 		if quick != want || slow != want {
 			t.Errorf("%s: go-git says %+v and git %+v, want %+v", folder, quick, slow, want)
 		}
+	}
+	// A .git that is no repository, such as a sandbox leaves, makes none.
+	sh(t, dir, "mkdir plain/.git")
+	if found, err := Inspect(t.Context(), dir+"/plain"); err != nil || found != (Repo{}) {
+		t.Errorf("plain: %+v, %v", found, err)
 	}
 }
 

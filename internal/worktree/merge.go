@@ -41,8 +41,10 @@ func (t Tree) Merge(ctx context.Context, squash bool, message string) (protocol.
 		return protocol.Change{}, refusal
 	}
 	result, conflicts, err := t.combine(ctx, m, m.baseTip, head, squash, message)
-	if err != nil || len(conflicts) > 0 {
-		return t.conflict(conflicts), err
+	if err != nil {
+		return protocol.Change{}, err
+	} else if result == "" {
+		return t.conflict(conflicts), nil
 	}
 	stand, err := t.standing(ctx)
 	if err != nil {
@@ -80,8 +82,10 @@ func (t Tree) Update(ctx context.Context) (protocol.Change, error) {
 		return protocol.Change{Summary: "Already up to date with " + t.BaseBranch + "."}, err
 	}
 	result, conflicts, err := t.combine(ctx, m, head, m.baseTip, false, fmt.Sprintf("Merge branch '%s' into %s", t.BaseBranch, branch))
-	if err != nil || len(conflicts) > 0 {
-		return t.conflict(conflicts), err
+	if err != nil {
+		return protocol.Change{}, err
+	} else if result == "" {
+		return t.conflict(conflicts), nil
 	}
 	if _, err := t.checkpointNow(ctx, protocol.BeforeUpdate, "update from "+t.BaseBranch); err != nil {
 		return protocol.Change{}, err
@@ -151,7 +155,7 @@ func (t Tree) leftOut(ctx context.Context) (string, error) {
 	return "The worktree still has " + strings.Join(work, " and ") + ", which this leaves out.", err
 }
 
-// combine returns the commit that brings theirs into ours, or the paths in conflict.
+// combine returns the commit that brings theirs into ours, or else "" and the paths in conflict.
 func (t Tree) combine(ctx context.Context, m marks, ours, theirs string, squash bool, message string) (string, []string, error) {
 	g := t.work().as(job(t.ID))
 	if !squash {
@@ -179,7 +183,7 @@ func (t Tree) combine(ctx context.Context, m marks, ours, theirs string, squash 
 		}
 	}
 	tree, conflicts, err := g.mergeTrees(ctx, sides[0], sides[1])
-	if err != nil || len(conflicts) > 0 {
+	if tree == "" {
 		return "", conflicts, err
 	}
 	args := []string{"commit-tree", tree, "-p", ours}
@@ -195,13 +199,14 @@ func (t Tree) combine(ctx context.Context, m marks, ours, theirs string, squash 
 	return commit, nil, err
 }
 
-// mergeTrees merges two commits without touching an index or a file.
+// mergeTrees merges two commits without touching an index or a file. After a
+// conflict the tree is empty, and so are the paths if it is one between folders.
 func (g git) mergeTrees(ctx context.Context, ours, theirs string) (tree string, conflicts []string, err error) {
 	records, err := g.records(ctx, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
 	switch {
 	case err == nil:
 		return records[0], nil, nil
-	case exitCode(err) == 1 && len(records) > 1:
+	case exitCode(err) == 1 && len(records) > 0:
 		return "", records[1:], nil
 	case exitCode(err) == 129: // git's code for an unknown option
 		return "", nil, protocol.Errorf(protocol.CodeUnavailable, "merging takes git 2.38 or later").Fix("upgrade git")
@@ -210,19 +215,19 @@ func (g git) mergeTrees(ctx context.Context, ours, theirs string) (tree string, 
 }
 
 func (t Tree) conflict(paths []string) protocol.Change {
-	if len(paths) == 0 {
-		return protocol.Change{}
-	}
-	var files []string
+	files := []string{}
 	for _, path := range paths[:min(len(paths), maxListed)] {
 		files = append(files, showPath(path))
 	}
 	const named = 200 // git names the rest to the agent
-	prompt := fmt.Sprintf("This branch conflicts with %s in:\n\n- %s\n\nMerge %[1]s into this branch, "+
-		"resolve the conflicts so that both sides' intent survives, check that the result works, and commit it.",
-		t.BaseBranch, strings.Join(files[:min(named, len(files))], "\n- "))
+	where, list := "over a renamed folder", "over a renamed folder."
+	if len(paths) > 0 {
+		where, list = "in "+count(len(paths), "file"), "in:\n\n- "+strings.Join(files[:min(named, len(files))], "\n- ")
+	}
+	prompt := fmt.Sprintf("This branch conflicts with %s %s\n\nMerge %[1]s into this branch, "+
+		"resolve the conflicts so that both sides' intent survives, check that the result works, and commit it.", t.BaseBranch, list)
 	return protocol.Change{
-		Summary:  fmt.Sprintf("The session conflicts with %s in %s. Nothing was changed.", t.BaseBranch, count(len(paths), "file")),
+		Summary:  fmt.Sprintf("The session conflicts with %s %s. Nothing was changed.", t.BaseBranch, where),
 		Conflict: &protocol.Conflict{Files: files, Prompt: prompt},
 	}
 }

@@ -105,12 +105,13 @@ func (t Tree) unmergedCommits(ctx context.Context, g git, m marks, tip string) (
 // absorbed reports whether baseTip has all of tip's changes under other
 // commits, as after a pull request was squashed. In doubt it has not.
 func (t Tree) absorbed(ctx context.Context, g git, baseTip, tip string) bool {
-	merged, conflicts, err := g.mergeTrees(ctx, baseTip, tip)
-	if err != nil || len(conflicts) > 0 || g.run(ctx, "diff-tree", "--quiet", "-r", baseTip, merged) != nil {
+	merged, _, _ := g.mergeTrees(ctx, baseTip, tip)
+	if base, err := g.line(ctx, "rev-parse", baseTip+"^{tree}"); err != nil || merged != base {
 		return false
 	}
 	// Commits that cancel out are in no branch, though merging them would change nothing.
-	return exitCode(g.run(ctx, "diff-tree", "--quiet", "-r", "--merge-base", baseTip, tip)) == 1
+	_, err := g.diffTrees(ctx, baseTip, tip, nil, "--quiet", "--merge-base")
+	return exitCode(err) == 1
 }
 
 // Merged reports whether the session made commits, all are merged, and nothing else would be lost with it.

@@ -27,17 +27,28 @@ func (t Tree) initSubmodules(ctx context.Context, dir, source string, out io.Wri
 		if info, err := os.Lstat(folder); err != nil || !info.IsDir() || !filepath.IsLocal(path) {
 			continue
 		}
+		section, local := strings.TrimSuffix(key, "path"), filepath.Join(source, path)
+		if optsOut(ctx, dir, section) && !exists(filepath.Join(local, ".git")) {
+			continue
+		}
 		if entries, _ := os.ReadDir(folder); len(entries) == 0 || len(entries) == 1 && entries[0].Name() == ".git" {
 			fmt.Fprintf(out, "Checking out submodule %s\n", strings.TrimPrefix(folder, t.Path+"/"))
-			if err := t.initSubmodule(ctx, dir, path, strings.TrimSuffix(key, "path")+"url", filepath.Join(source, path)); err != nil {
+			if err := t.initSubmodule(ctx, dir, path, section+"url", local); err != nil {
 				return err
 			}
 		}
-		if err := t.initSubmodules(ctx, folder, filepath.Join(source, path), out); err != nil {
+		if err := t.initSubmodules(ctx, folder, local, out); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// optsOut reports whether git itself would leave a submodule empty, which --checkout overrides.
+func optsOut(ctx context.Context, dir, section string) bool {
+	own, _ := in(dir).lookup(ctx, "config", "--get", section+"update")
+	shared, _ := in(dir).lookup(ctx, "config", "--file", ".gitmodules", "--get", section+"update")
+	return cmp.Or(own, shared) == "none"
 }
 
 // initSubmodule clones from the workspace's copy if there is one, which needs no

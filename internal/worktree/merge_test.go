@@ -1,0 +1,69 @@
+package worktree
+
+import (
+	"io"
+	"strings"
+	"testing"
+)
+
+func TestAConflictThatNamesNoFileIsStillAConflict(t *testing.T) {
+	tree := newTree(t)
+	sh(t, tree.Workspace, "mkdir old; echo 1 >old/a; echo 2 >old/b; git add .; git commit -qm Folder")
+	sh(t, tree.Path, "git merge -q main; echo new >old/c; git add .; git commit -qm Work")
+	tip := sh(t, tree.Workspace, "mkdir x y; git mv old/a x; git mv old/b y; git commit -qm Split; git rev-parse main")
+	merged, err := tree.Merge(t.Context(), false, "Merge")
+	must(t, err)
+	updated, err := tree.Update(t.Context())
+	must(t, err)
+	if merged.Conflict == nil || updated.Conflict == nil || !strings.Contains(merged.Conflict.Prompt, "Merge main into this branch") {
+		t.Fatalf("merge = %+v, update = %+v", merged, updated)
+	}
+	same(t, "main", sh(t, tree.Workspace, "git rev-parse main"), tip)
+}
+
+// Under git merge --ff-only, these strategies make a commit that has none of the session's work.
+func TestAConfiguredStrategyNeverDropsTheWork(t *testing.T) {
+	tree := newTree(t)
+	sh(t, tree.Path, "echo agent >c; git add .; git commit -qm Work")
+	tip := sh(t, tree.Workspace, "git config pull.twohead ours; git config branch.main.mergeOptions '-s ours'; git rev-parse main")
+	if _, err := tree.Merge(t.Context(), false, "Merge"); err == nil || !strings.Contains(err.Error(), "branch.main.mergeOptions") {
+		t.Errorf("Merge gave %v, want a refusal that names the setting", err)
+	}
+	same(t, "main", sh(t, tree.Workspace, "git rev-parse main"), tip)
+
+	sh(t, tree.Workspace, "git config --unset branch.main.mergeOptions")
+	_, err := tree.Merge(t.Context(), false, "Merge")
+	must(t, err)
+	same(t, "the file on main", sh(t, tree.Workspace, "git show main:c"), "agent")
+}
+
+func TestAnIgnoredSubmodulesMoveIsUnmergedWork(t *testing.T) {
+	tree := newTree(t)
+	const point = "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib; git commit -qm Lib"
+	sh(t, tree.Workspace, `mkdir lib; git config submodule.lib.ignore all; git config -f .gitmodules submodule.lib.path lib
+		git add .gitmodules; `+point)
+	sh(t, tree.Path, "git merge -q main; echo agent >c; git add c; "+point)
+	sh(t, tree.Workspace, "echo agent >c; git add c; git commit -qm 'The file alone'")
+	m, err := tree.marks(t.Context())
+	must(t, err)
+	if n, err := tree.unmergedCommits(t.Context(), tree.work(), m, "HEAD"); err != nil || n != 1 {
+		t.Errorf("%d unmerged commits (%v), want 1", n, err)
+	}
+}
+
+func TestASubmoduleThatOptsOutStaysEmpty(t *testing.T) {
+	tree := newTree(t)
+	sh(t, tree.Path, `mkdir private; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),private
+		for setting in "path private" "url /nonexistent" "update none"; do git config -f .gitmodules submodule.private.$setting; done`)
+	must(t, tree.Fill(t.Context(), io.Discard))
+	same(t, "its files", sh(t, tree.Path, "ls -A private"), "")
+}
+
+func TestGitConfigVariableHidesNoSetting(t *testing.T) {
+	tree := newTree(t)
+	sh(t, tree.Path, "echo agent >c; git add .; git commit -qm Work; git config merge.ff false")
+	t.Setenv("GIT_CONFIG", "/nonexistent")
+	_, err := tree.Merge(t.Context(), false, "A merge commit")
+	must(t, err)
+	same(t, "main's last commit", sh(t, tree.Workspace, "git log -1 --format=%s"), "A merge commit")
+}
