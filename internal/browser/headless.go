@@ -34,17 +34,7 @@ type headless struct {
 	leash  []*os.File
 	idle   *time.Timer
 	exited chan struct{}
-	stderr tail // to be read once it has exited
-}
-
-// A tail keeps the last of what is written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	const kept = 400
-	joined := append(*t, p...)
-	*t = slices.Clone(joined[max(0, len(joined)-kept):])
-	return len(p), nil
+	stderr plain.Tail
 }
 
 func (m *Manager) profile() string { return filepath.Join(folder(m.Paths), "headless") }
@@ -82,7 +72,7 @@ func (m *Manager) startHeadless(ctx context.Context) (*Link, error) {
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		case <-h.exited:
-			err = fmt.Errorf("the headless browser ended as it started: %s", plain.Line(string(h.stderr)))
+			err = fmt.Errorf("the headless browser ended as it started: %s", plain.Line(h.stderr.String()))
 		case <-overdue:
 			err = fmt.Errorf("the headless browser did not load rcd's extension within %v", startLimit)
 			m.endHeadless(h)
@@ -122,6 +112,7 @@ func (m *Manager) launch() (*headless, error) {
 	cmd := exec.Command(command[0], append(command[1:], "--headless", "--user-data-dir="+profile, "--load-extension="+extension,
 		"--remote-debugging-pipe", "--window-size=1280,900", "--no-first-run", "--disable-background-networking",
 		"--disable-component-update", "--password-store=basic", "--use-mock-keychain", "about:blank")...)
+	h.stderr.Limit = 400
 	cmd.Dir, cmd.Env, cmd.Stderr, cmd.ExtraFiles = profile, m.Env(), &h.stderr, []*os.File{theirIn, theirOut}
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, exitGrace
 	if err = errors.Join(inErr, outErr); err == nil {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -32,7 +31,7 @@ type process struct {
 func spawn(command, env []string, dir string) (*process, error) {
 	theirIn, stdin, inErr := os.Pipe()
 	stdout, theirOut, outErr := os.Pipe()
-	var stderr lastWords
+	stderr := plain.Tail{Limit: 300}
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Dir, cmd.Env, cmd.SysProcAttr, cmd.WaitDelay = dir, env, childAttributes(), exitPatience
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirIn, theirOut, &stderr
@@ -58,28 +57,7 @@ func spawn(command, env []string, dir string) (*process, error) {
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 		<-exited
 		_ = stdout.Close()
-		return strings.TrimSuffix(fmt.Sprintf("%s: %s", cmd.ProcessState, stderr.String()), ": ")
+		return strings.TrimSuffix(fmt.Sprintf("%s: %s", cmd.ProcessState, plain.Line(stderr.String())), ": ")
 	}
 	return &process{cmd.Process.Pid, stdout, stdin, exited, end}, nil
-}
-
-// lastWords keeps the end of a server's standard error.
-type lastWords struct {
-	mu   sync.Mutex
-	text []byte
-}
-
-func (w *lastWords) Write(p []byte) (int, error) {
-	const kept = 300
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	joined := append(w.text, p[max(0, len(p)-kept):]...)
-	w.text = joined[max(0, len(joined)-kept):]
-	return len(p), nil
-}
-
-func (w *lastWords) String() string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return plain.Line(string(w.text))
 }

@@ -20,38 +20,19 @@ const (
 	scriptRefresh = 250 * time.Millisecond
 )
 
-// A scriptOutput keeps the end of what a script prints.
+// A scriptOutput keeps the end of what a script prints, and says when that has grown.
 type scriptOutput struct {
+	plain.Tail
 	grew chan struct{}
-
-	mu    sync.Mutex
-	text  []byte
-	total int
 }
 
 func (o *scriptOutput) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.total += len(p)
-	if o.text = append(o.text, p...); len(o.text) > 2*maxScriptOutput {
-		o.text = o.text[:copy(o.text, o.text[len(o.text)-maxScriptOutput:])]
-	}
+	n, err := o.Tail.Write(p)
 	select {
 	case o.grew <- struct{}{}:
 	default:
 	}
-	return len(p), nil
-}
-
-// last returns up to n bytes, marked if more came before them.
-func (o *scriptOutput) last(n int) string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	text := string(o.text[max(0, len(o.text)-n):])
-	if o.total > n {
-		text = "…" + text
-	}
-	return strings.ToValidUTF8(text, "\uFFFD")
+	return n, err
 }
 
 // runScript shows work in the transcript as a tool call whose output streams. It returns the end of that output.
@@ -66,16 +47,16 @@ func (s *session) runScript(name, command string, work func(out io.Writer) error
 	if err != nil {
 		return "", err
 	}
-	out, done := &scriptOutput{grew: make(chan struct{}, 1)}, make(chan struct{})
+	out, done := &scriptOutput{Tail: plain.Tail{Limit: maxScriptOutput}, grew: make(chan struct{}, 1)}, make(chan struct{})
 	var streaming sync.WaitGroup
 	streaming.Go(func() { s.streamScript(out, done) })
 	err = work(out)
 	close(done)
 	streaming.Wait()
-	return out.last(maxHead), cmp.Or(err, s.update(func(c *change) error {
+	return out.Last(maxHead), cmp.Or(err, s.update(func(c *change) error {
 		item := c.item(c.Script)
-		item.Text, item.Tool.Output = summary, new(c.body(out.last(maxScriptOutput)))
-		c.counts[countScriptOutputCut] += uint64(max(0, out.total-maxScriptOutput))
+		item.Text, item.Tool.Output = summary, new(c.body(out.Last(maxScriptOutput)))
+		c.counts[countScriptOutputCut] += uint64(out.Dropped())
 		if err != nil {
 			c.count(countScriptsFailed)
 			c.endScript(protocol.ToolFailed)
@@ -93,7 +74,7 @@ func (s *session) streamScript(out *scriptOutput, done <-chan struct{}) {
 		case <-done:
 			return
 		}
-		text := out.last(maxPart)
+		text := out.Last(maxPart)
 		lines := strings.TrimSpace(text)
 		_ = s.update(func(c *change) error { // a later update makes up for a lost one
 			item := c.item(c.Script)

@@ -3,6 +3,7 @@ package worktree
 import (
 	"cmp"
 	"context"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -28,11 +29,7 @@ func (t Tree) Find(ctx context.Context, typed string, limit int) ([]string, erro
 			}
 		}
 	}
-	var found []string
-	for name := range ranks {
-		found = append(found, name)
-	}
-	slices.SortFunc(found, func(a, b string) int {
+	found := slices.SortedFunc(maps.Keys(ranks), func(a, b string) int {
 		return cmp.Or(ranks[a]-ranks[b], depth(a)-depth(b), strings.Compare(a, b))
 	})
 	best := []string{}
@@ -56,14 +53,4 @@ func rankPath(name, typed string) (rank int, suits bool) {
 		return 1, true
 	}
 	return 2, strings.Contains(name, typed)
-}
-
-// Roots lists the folders that an agent may take for the project: the
-// workspace, and the tops of the session's checkout and of the main one.
-func (t Tree) Roots() []string {
-	roots := []string{t.Workspace, t.Path}
-	if main, found := strings.CutSuffix(t.GitDir, "/.git"); found {
-		roots = append(roots, main)
-	}
-	return roots
 }

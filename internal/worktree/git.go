@@ -1,15 +1,16 @@
 package worktree
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
 
+	"rcd/internal/plain"
 	"rcd/internal/protocol"
 )
 
@@ -67,7 +68,7 @@ func (g git) output(ctx context.Context, args ...string) (string, error) {
 	if strings.Contains(strings.Join(args, ""), "\x00") {
 		return "", protocol.Errorf(protocol.CodeInvalid, "a name has a NUL character, which git cannot take").Fix("type the name again")
 	}
-	stdout, stderr := head{limit: cmp.Or(g.limit, maxGitOutput)}, tail{}
+	stdout, stderr := head{limit: cmp.Or(g.limit, maxGitOutput)}, plain.Tail{Limit: maxTail}
 	err := child{
 		argv: slices.Concat([]string{"git"}, fixedConfig(), args), dir: g.dir, job: g.job,
 		env: slices.Concat(unattended(), g.env), stdin: g.stdin, stdout: &stdout, stderr: &stderr,
@@ -78,7 +79,10 @@ func (g git) output(ctx context.Context, args ...string) (string, error) {
 	case errors.Is(err, exec.ErrNotFound):
 		return "", protocol.Errorf(protocol.CodeUnavailable, "git is not on rcd's PATH").Fix("install git")
 	case err != nil:
-		return stdout.text.String(), explain(args, err, cmp.Or(stderr.String(), lastLines(stdout.text.String())))
+		if stderr.String() == "" { // git commit, for one, gives its reasons on standard output
+			_, _ = io.WriteString(&stderr, stdout.text.String())
+		}
+		return stdout.text.String(), explain(args, err, stderr.String())
 	}
 	return stdout.text.String(), nil
 }
@@ -148,49 +152,6 @@ func joinNUL(records []string) string {
 	return strings.Join(records, "\x00") + "\x00"
 }
 
-// A failure is a program's refusal: a message for people over the exit status.
-type failure struct {
-	message *protocol.Error
-	cause   error
-}
-
-func (f failure) Error() string   { return f.message.Error() }
-func (f failure) Unwrap() []error { return []error{f.message, f.cause} }
-
-func exitCode(err error) int {
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return exit.ExitCode()
-	}
-	return -1
-}
-
-func explain(args []string, cause error, said string) error {
-	name := args[slices.IndexFunc(args, func(arg string) bool { return !strings.Contains(arg, "=") && arg[0] != '-' })]
-	if exitCode(cause) < 0 || said == "" {
-		said = strings.TrimSpace(cause.Error() + "\n" + said)
-	}
-	message := protocol.Errorf(protocol.CodeFailed, "git %s failed: %s", name, said)
-	has := func(text string) bool { return strings.Contains(said, text) }
-	switch {
-	case has(".lock': File exists"):
-		_, path, _ := strings.Cut(said, "Unable to create '")
-		path, _, _ = strings.Cut(path, "': File exists")
-		message = lockHeld(path)
-	case has("terminal prompts disabled"), has("Permission denied (publickey"), has("Host key verification failed"):
-		message.Remedy = "nobody can answer git's prompts here: sign in once from a terminal, with a credential helper or ssh-agent"
-	case has("not a git repository"):
-		message.Remedy = "if the repository was moved or renamed, put it back; the session's files are untouched"
-	case has("failed to sign"), has("failed to write commit object"):
-		message.Remedy = "nobody can type a passphrase here: unlock the signing key from a terminal, then try again"
-	}
-	return failure{message, cause}
-}
-
-func lockHeld(path string) *protocol.Error {
-	return protocol.Errorf(protocol.CodeConflict, "another git command holds %s", path).
-		Fix("wait for it to finish; if none is running, delete that file")
-}
-
 // A head keeps the start of a stream and refuses the rest, which ends the writer.
 type head struct {
 	text  strings.Builder
@@ -204,26 +165,4 @@ func (h *head) Write(p []byte) (int, error) {
 		return 0, errTooLarge
 	}
 	return h.text.Write(p)
-}
-
-// maxTail is how much of a failing program's output a message quotes.
-const maxTail = 8 << 10
-
-// A tail keeps the end of a stream.
-type tail struct{ text []byte }
-
-func (t *tail) Write(p []byte) (int, error) {
-	if t.text = append(t.text, p...); len(t.text) > 2*maxTail {
-		t.text = bytes.Clone(t.text[len(t.text)-maxTail-1:])
-	}
-	return len(p), nil
-}
-
-func (t *tail) String() string { return lastLines(string(t.text)) }
-
-func lastLines(s string) string {
-	if len(s) > maxTail {
-		s = "…" + s[len(s)-maxTail:]
-	}
-	return strings.ToValidUTF8(strings.TrimSpace(s), "\uFFFD")
 }

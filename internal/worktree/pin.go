@@ -11,7 +11,8 @@ import (
 	"strings"
 )
 
-const pinSubject = "\n\nwhat a removed worktree needs\n\n"
+// pinSubject begins the pinning commit's message. The lines after it name the uncommitted work.
+const pinSubject = "what a removed worktree needs\n\n"
 
 // pin makes refs to every object that the worktree's state names, since git gc
 // does not look into a worktree that is not listed. The pinning commit's
@@ -39,7 +40,7 @@ func (t Tree) pin(ctx context.Context, admin string) error {
 		}
 		ids = append(staged, named...)
 	}
-	commit, err := g.holdAll(ctx, ids, strings.TrimPrefix(pinSubject, "\n\n")+strings.Join(t.looseWork(ctx), "\n"))
+	commit, err := g.holdAll(ctx, ids, pinSubject+strings.Join(t.looseWork(ctx), "\n"))
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"rcd/internal/plain"
 	"rcd/internal/protocol"
 )
 
@@ -80,7 +81,7 @@ func (t Tree) PullRequest(ctx context.Context, title, body string, draft bool) (
 	if draft {
 		argv = append(argv, "--draft")
 	}
-	var stdout, stderr tail
+	stdout, stderr := plain.Tail{Limit: maxTail}, plain.Tail{Limit: maxTail}
 	err = child{argv: argv, dir: t.Path, env: unattended(), stdin: body, stdout: &stdout, stderr: &stderr, job: job(t.ID)}.run(ctx)
 	if err != nil {
 		return result, protocol.Errorf(protocol.CodeFailed, "%s is pushed, but gh opened no pull request: %s", branch, cmp.Or(stderr.String(), err.Error()))

@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"os"
@@ -10,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"rcd/internal/plain"
 	"rcd/internal/protocol"
 )
 
@@ -219,27 +217,4 @@ func (t Tree) apply(ctx context.Context, changes []change) error {
 		return err
 	}
 	return index.run(ctx, "checkout-index", "--all", "--force")
-}
-
-// Ask returns the question to put to the user, or nil if confirm answers exactly it.
-func Ask(question string, lines []string, confirm string) *protocol.Consent {
-	sum := sha256.Sum256([]byte(question + "\x00" + joinNUL(lines)))
-	token := fmt.Sprintf("%x", sum[:12])
-	if confirm == token {
-		return nil
-	}
-	if len(lines) > maxListed {
-		lines = append(lines[:maxListed:maxListed], fmt.Sprintf("and %d more", len(lines)-maxListed))
-	}
-	return &protocol.Consent{Question: question, Lines: lines, Token: token}
-}
-
-// someOf names the first few paths, on one line.
-func someOf(paths []string) string {
-	const few = 10
-	text := plain.Line(strings.Join(paths[:min(few, len(paths))], ", "))
-	if len(paths) > few {
-		text += fmt.Sprintf(" and %d more", len(paths)-few)
-	}
-	return text
 }

@@ -96,11 +96,6 @@ func (t Tree) Fill(ctx context.Context, out io.Writer) error {
 	return t.initSubmodules(ctx, t.Path, t.sourceRoot(), out)
 }
 
-// sourceRoot is the top of the workspace's checkout.
-func (t Tree) sourceRoot() string {
-	return strings.TrimSuffix(realPath(t.Workspace), strings.TrimPrefix(t.Dir, t.Path))
-}
-
 // Run runs a setup or teardown command in the session's directory, in the trash
 // if that is where it is. Every process that the command starts ends with it.
 func (t Tree) Run(ctx context.Context, command string, env []string, out io.Writer) error {

@@ -135,11 +135,3 @@ func (t Tree) Merged(ctx context.Context) bool {
 	unmerged, err := t.unmergedCommits(ctx, t.work(), m, head)
 	return err == nil && unmerged == 0 && len(t.looseWork(ctx)) == 0
 }
-
-// count words a number of things, such as "1 file" or "2 files".
-func count(n int, thing string) string {
-	if n == 1 {
-		return "1 " + thing
-	}
-	return fmt.Sprintf("%d %ss", n, thing)
-}

@@ -67,10 +67,30 @@ func (t Tree) Check() error {
 
 // scope is the part of the checkout that belongs to the session: "" or a folder and a slash.
 func (t Tree) scope() string {
-	if !t.InPlace || t.Dir == t.Path {
+	if !t.InPlace {
 		return ""
 	}
-	return strings.TrimPrefix(t.Dir, t.Path+"/") + "/"
+	return t.Folder()
+}
+
+// Folder is the way from the top of the checkout to Dir: "" or a folder and a slash.
+func (t Tree) Folder() string {
+	return strings.TrimPrefix(t.Dir+"/", t.Path+"/")
+}
+
+// sourceRoot is the top of the workspace's checkout.
+func (t Tree) sourceRoot() string {
+	return strings.TrimSuffix(realPath(t.Workspace), strings.TrimPrefix(t.Dir, t.Path))
+}
+
+// Roots lists the folders that an agent may take for the project: the
+// workspace, and the tops of the session's checkout and of the main one.
+func (t Tree) Roots() []string {
+	roots := []string{t.Workspace, t.Path}
+	if main, found := strings.CutSuffix(t.GitDir, "/.git"); found {
+		roots = append(roots, main)
+	}
+	return roots
 }
 
 // scratchPath is where files are put together before one rename moves them into place.

@@ -2,7 +2,6 @@ package rpc
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -37,7 +36,7 @@ type Program struct {
 // Consult starts an agent outside any session, lets ask use it, and ends it with all that it started.
 func Consult(ctx context.Context, place agent.Place, args []string, ask func(*Program) error) error {
 	marker := "RCD_CONSULT=" + rand.Text()
-	var stderr lastWords
+	stderr := plain.Tail{Limit: maxSaid}
 	cmd := exec.Command(place.Command[0], slices.Concat(place.Command[1:], args)...)
 	cmd.Dir, cmd.Env, cmd.Stderr, cmd.WaitDelay = place.Dir, append(slices.Clip(place.Env), marker), &stderr, endGrace
 	input, err := cmd.StdinPipe()
@@ -51,7 +50,7 @@ func Consult(ctx context.Context, place agent.Place, args []string, ask func(*Pr
 	if err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, func() { _ = output.Close() })()
+	defer context.AfterFunc(ctx, func() { _, _ = input.Close(), output.Close() })()
 	p := &Program{input: input, output: bufio.NewScanner(output)}
 	p.output.Buffer(nil, maxLine)
 	err = ask(p)
@@ -63,8 +62,8 @@ func Consult(ctx context.Context, place agent.Place, args []string, ask func(*Pr
 	switch {
 	case p.ended && ctx.Err() != nil:
 		return fmt.Errorf("%w in time", err)
-	case p.ended && len(stderr) > 0:
-		return fmt.Errorf("%w: %s", err, plain.Line(string(bytes.ToValidUTF8(stderr, nil))))
+	case p.ended && stderr.String() != "":
+		return fmt.Errorf("%w: %s", err, plain.Line(stderr.String()))
 	}
 	return err
 }
@@ -89,13 +88,4 @@ func (p *Program) Send(step agent.Step) {
 	for _, line := range step.Input {
 		_, _ = fmt.Fprintf(p.input, "%s\n", line)
 	}
-}
-
-// lastWords keeps the end of what is written to it.
-type lastWords []byte
-
-func (w *lastWords) Write(text []byte) (int, error) {
-	all := append(*w, text...)
-	*w = all[max(0, len(all)-maxSaid):]
-	return len(text), nil
 }

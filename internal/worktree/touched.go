@@ -18,11 +18,6 @@ func (t Tree) Touched(ctx context.Context) (paths []string, base string, _ error
 	return paths, review.From, err
 }
 
-// Folder is the way from the top of the checkout to Dir: "" or a folder and a slash.
-func (t Tree) Folder() string {
-	return strings.TrimPrefix(t.Dir+"/", t.Path+"/")
-}
-
 // Original returns the text that a path from Touched has in base, which is empty if it is not there.
 func (t Tree) Original(ctx context.Context, base, path string, limit int) (string, error) {
 	blob, err := t.work().lookup(ctx, "rev-parse", "--quiet", "--verify", base+":"+t.Folder()+path)
