@@ -1,19 +1,76 @@
 package e2e
 
 import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"io"
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"rcd/e2e/browser"
 	"rcd/e2e/harness"
 	"rcd/internal/protocol"
 	"rcd/internal/transport"
+	"rcd/internal/wire"
 )
+
+// A forger changes one bit of the next data frame that goes down a WebSocket.
+// It leaves alone all else that the proxy carries, such as the app's files.
+type forger struct {
+	armed  atomic.Bool
+	hungUp chan bool // the connection that carried that frame has ended
+}
+
+func forgeAt(proxy *faultProxy) *forger {
+	f := &forger{hungUp: make(chan bool, 1)}
+	proxy.handle(func(r *http.Request) (*http.Response, error) {
+		response, err := proxy.backend.RoundTrip(r)
+		if err == nil && response.StatusCode == http.StatusSwitchingProtocols {
+			relay := response.Body.(io.ReadWriteCloser)
+			down, forged := io.Pipe()
+			go f.carry(forged, relay)
+			context.AfterFunc(r.Context(), func() { down.Close() })
+			response.Body = struct {
+				io.Reader
+				io.WriteCloser
+			}{down, relay}
+		}
+		return response, err
+	})
+	return f
+}
+
+// carry copies a server's WebSocket frames, each under 64 KiB.
+func (f *forger) carry(to io.WriteCloser, from io.Reader) {
+	defer to.Close()
+	for frames := bufio.NewReader(from); ; {
+		head, err := frames.Peek(4)
+		if err != nil {
+			return
+		}
+		size, header := int(head[1]), 2
+		if size == 126 {
+			size, header = int(binary.BigEndian.Uint16(head[2:])), 4
+		}
+		frame := make([]byte, header+size)
+		if _, err := io.ReadFull(frames, frame); err != nil {
+			return
+		}
+		if size > 0 && wire.Type(frame[header]) == wire.TypeData && f.armed.Swap(false) {
+			frame[len(frame)-1] ^= 1
+			defer close(f.hungUp)
+		}
+		_, _ = to.Write(frame)
+	}
+}
 
 func TestTheAppsLinkTakesBadInput(t *testing.T) {
 	t.Parallel()
 	path := newLinkPath(t, transport.WebSocket)
-	m, phone := path.m, browser.New(t)
+	m, phone, forger := path.m, browser.New(t), forgeAt(path.device)
 	onlyDevice := func() string {
 		t.Helper()
 		devices := m.Status().Devices
@@ -65,13 +122,10 @@ func TestTheAppsLinkTakesBadInput(t *testing.T) {
 	m.AwaitState(id, protocol.Idle)
 	phone.TapText("Before")
 	phone.See("Idle")
-	connections := path.device.accepted.Load()
-	path.device.tamper()
+	forger.armed.Store(true)
 	m.Run("rename", id, "After the change")
+	harness.Receive(t, "the app to hang up on the changed frame", forger.hungUp)
 	phone.See("After the change")
-	if path.device.accepted.Load() == connections {
-		t.Error("the app kept a channel on which a frame was changed")
-	}
 
 	// More than a window, with characters that straddle the records.
 	long := strings.Repeat("déjà-vu ", 30_000) + "end"

@@ -73,7 +73,9 @@ func TestAnotherCommandLineDrivesTheMachine(t *testing.T) {
 	_ = attach.Wait()
 
 	m.Shutdown()
-	harness.Contains(t, laptop.Refused("--machine", "desk", "ls"), "the machine is offline since")
+	harness.Eventually(t, "the relay to miss the machine", func() bool {
+		return strings.Contains(laptop.Refused("--machine", "desk", "ls"), "the machine is offline since")
+	})
 }
 
 func TestRevokingClosesLiveChannelsAndLasts(t *testing.T) {

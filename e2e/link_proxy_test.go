@@ -26,8 +26,7 @@ type faultProxy struct {
 	// intercept, if set, handles requests in the relay's place.
 	intercept atomic.Pointer[func(*http.Request) (*http.Response, error)]
 
-	accepted              atomic.Int32
-	noUpgrades, tampering atomic.Bool
+	noUpgrades atomic.Bool
 	// blackHole makes new connections half-open too.
 	blackHole atomic.Bool
 
@@ -131,15 +130,11 @@ func (p *faultProxy) cut() { p.each(func(c *faultConn) { c.Conn.Close() }) }
 // swallow makes every connection half-open: it takes bytes and delivers none.
 func (p *faultProxy) swallow() { p.each(func(c *faultConn) { c.swallowing.Store(true) }) }
 
-// tamper changes one bit of the next long write to a client, near its end.
-func (p *faultProxy) tamper() { p.tampering.Store(true) }
-
 func (p *faultProxy) Accept() (net.Conn, error) {
 	conn, err := p.Listener.Accept()
 	if err != nil {
 		return nil, err
 	}
-	p.accepted.Add(1)
 	c := &faultConn{Conn: conn, proxy: p}
 	c.swallowing.Store(p.blackHole.Load())
 	p.mu.Lock()
@@ -168,10 +163,6 @@ func (c *faultConn) Read(b []byte) (int, error) {
 
 // Write sends b in two halves, so that a fault can tear a frame.
 func (c *faultConn) Write(b []byte) (int, error) {
-	if len(b) > 100 && c.proxy.tampering.Swap(false) {
-		b = bytes.Clone(b)
-		b[len(b)-30] ^= 1
-	}
 	var err error
 	for _, half := range [][]byte{b[:len(b)/2], b[len(b)/2:]} {
 		if c.proxy.spend(len(half)); !c.swallowing.Load() {

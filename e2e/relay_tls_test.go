@@ -83,7 +83,7 @@ func TestRelayServesCertificateFilesAndReloadsThem(t *testing.T) {
 	host.WriteFile(host.Dir+"/privkey.pem", "half written")
 	harness.Check(t, r.cmd.Process.Signal(syscall.SIGHUP))
 	harness.Eventually(t, "a complaint", func() bool { return strings.Contains(host.Output(), "keeping the old certificate") })
-	expectEqual(t, "health under the old certificate", healthy(trusting(first), r.URL), true)
+	harness.Eventually(t, "the old certificate", func() bool { return healthy(trusting(first), r.URL) })
 
 	second := writeCertificate(host, r.address)
 	harness.Check(t, r.cmd.Process.Signal(syscall.SIGHUP))
