@@ -104,6 +104,7 @@ func TestAppShowsRefusalsWarningsAndProblems(t *testing.T) {
 	phone.Check("problem")
 
 	phone.Tap("New session")
+	expectEqual(t, "the first choice of workspace", phone.Value("Workspace"), shared)
 	phone.Choose("Workspace", m.Repo)
 	phone.Type("Prompt", "keep these words")
 	phone.Choose("Agent", harness.Fake)
@@ -122,4 +123,10 @@ func TestAppShowsRefusalsWarningsAndProblems(t *testing.T) {
 	phone.Await(`document.querySelector(".banners .warning")?.innerText.includes("share")`)
 	phone.Tap("Dismiss")
 	phone.Await(`!document.querySelector(".banners .warning")`)
+
+	dir := m.Session(m.NewSession(harness.Fake, "")).Dir
+	m.Run("send", filepath.Base(dir), harness.Script(harness.Tool("Edit", map[string]any{"file_path": dir + "/a.go", "old_string": "old", "new_string": "new"})))
+	phone.Tap("Back")
+	phone.See("min left a.go − old + new")
+	appShowsOnce(t, phone, "Edit needs your approval", gone)
 }

@@ -135,12 +135,27 @@ func TestAppScrollsALongTranscriptInASmallPage(t *testing.T) {
 		for (const next of [requestAnimationFrame, setTimeout]) await new Promise((done) => next(done));
 		return !!(cover("0px") + cover("300px"));
 	})()`)
-	m.Send(id, harness.Script(harness.Say("Said after a resize.")))
-	phone.See("Said after a resize.")
-	if browser.Eval[bool](phone, `!!document.querySelector(".to-end")`) {
-		t.Fatal("the view stopped following its end")
+	following := func(after string) {
+		t.Helper()
+		phone.Await(fromEnd + ` < 2 || document.querySelector(".to-end")`)
+		if browser.Eval[bool](phone, `!!document.querySelector(".to-end")`) {
+			t.Fatalf("the view stopped following its end after %s", after)
+		}
 	}
-	phone.Await(fromEnd + " < 2")
+	m.Send(id, harness.Script(harness.Bash("touch made")))
+	phone.See("Bash needs your approval")
+	following("a resize")
+	phone.Tap("Give a reason") // its row goes before the field comes
+	phone.Value("Reason")
+	following("a card changed")
+
+	// A reader gets away even while the content grows under the finger.
+	browser.Eval[bool](phone, `((scroller) => {
+		scroller.firstChild.style.paddingBottom = "200px";
+		scroller.dispatchEvent(new TouchEvent("touchmove"));
+		return !!(scroller.scrollTop -= 100);
+	})(document.querySelector(".transcript .scroll"))`)
+	phone.Await(`document.querySelector(".to-end")`)
 }
 
 func TestAppKeepsMarkupAndEscapesAsText(t *testing.T) {

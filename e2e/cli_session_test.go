@@ -32,7 +32,7 @@ func TestSessionCommandsAsAScriptUsesThem(t *testing.T) {
 	m.Run("rename", strings.ToUpper(id[:6]), "Red", escape)
 	m.Run("send", id, "queued", escape)
 	shown := m.Run("ls") + m.Run("queue", id) + m.Run("log", id)
-	if harness.Contains(t, shown, approval, "Red", "1 in the queue", `queued \x1b]0;owned`); strings.ContainsAny(shown, "\x1b\a") {
+	if harness.Contains(t, shown, approval, " fix-it ", "Red", "1 in the queue", `queued \x1b]0;owned`); strings.ContainsAny(shown, "\x1b\a") {
 		t.Errorf("a control character got through:\n%q", shown)
 	}
 
@@ -50,6 +50,12 @@ func TestSessionCommandsAsAScriptUsesThem(t *testing.T) {
 		t.Errorf("idle after %d turns of 2, or the command did not run", len(turns))
 	}
 	cliRefusal(m, []string{"deny", approval}, "already")
+
+	m.Run("send", id, harness.Script(harness.Raw(1, `{"type":"result","is_error":true,"result":"Out of credit."}`), harness.Hold("never")))
+	if result := m.Try("wait", id); result.Code != 0 || !strings.Contains(result.Stderr, "Out of credit.") {
+		t.Errorf("after a failed turn, wait gave %+v", result)
+	}
+	harness.Contains(t, m.Run("ls"), "the turn failed", "Out of credit.")
 
 	m.Run("stop", id)
 	stopped := m.Try("wait", id).Code
@@ -82,6 +88,9 @@ func TestAWrongWordIsRefusedAndTheShellOffersTheRightOnes(t *testing.T) {
 		"send fix-it":            {"TEXT is missing", "rcd send ID TEXT"},
 		"wait fix-it idle":       {`"idle" is an argument too many`, "--for STATE"},
 		"ls --jsn":               {"--jsn", "rcd ls --help"},
+		"start":                  {"did you mean run?"},
+		"stop":                   {"ID is missing", "rcd shutdown"},
+		"attach":                 {"ID is missing", "rcd ls"},
 		"statsu":                 {"did you mean status"},
 		"lsp staus":              {"did you mean status"},
 		"workspaces add":         {"rcd workspaces --help"},

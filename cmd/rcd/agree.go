@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"rcd/internal/config"
 	"rcd/internal/consent"
@@ -38,9 +37,11 @@ How will your phone reach this machine?
 
   1  A tunnel or proxy with a stable HTTPS name (--public-url)
   2  A relay (--relay)
-  3  The local network (--lan): plain http, so no notifications, and a new
-     address means pairing again
+  3  The local network (--lan): nothing to set up, but plain http, so no
+     notifications, and a new address means pairing again
   4  It will not: this machine only, for now
+
+To change the answer later, start rcd with one of those flags.
 
 `
 
@@ -150,14 +151,6 @@ func askReach() (config.Reach, error) {
 			return chosen.Reach, nil
 		}
 	}
-}
-
-// askLine reads one line from a terminal, which hands over no more than that at a time.
-func askLine(question string) (string, error) {
-	fmt.Fprint(os.Stderr, question)
-	line := make([]byte, 4096)
-	n, err := os.Stdin.Read(line)
-	return strings.TrimSpace(string(line[:n])), err
 }
 
 func (g agreement) single() *consent.Workspace {

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -70,10 +68,8 @@ func (a *app) findQuestions(ctx context.Context, name string, orSession bool) (p
 }
 
 func askQuestions(questions []protocol.Question) (typed []string) {
-	lines := bufio.NewReader(os.Stdin)
 	for _, question := range questions {
-		fmt.Fprint(os.Stderr, transcript.Question(question), "Your answer: ")
-		line, _ := lines.ReadString('\n') // the daemon refuses an empty answer
+		line, _ := askLine(transcript.Question(question) + "Your answer: ") // the daemon refuses an empty answer
 		typed = append(typed, line)
 	}
 	return typed

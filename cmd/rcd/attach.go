@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"rcd/internal/attach"
-	"rcd/internal/client"
 )
 
 func init() { register(newAttach) }
@@ -40,15 +39,8 @@ func (a *app) attach(cmd *cobra.Command, session string, readOnly bool) error {
 	if err != nil {
 		return err
 	}
-	// Unlike a.dial, this prints nothing into the transcript.
-	redial := func(ctx context.Context) (*client.Client, error) {
-		if a.machine != "" {
-			return a.dialMachine(ctx, a.machine)
-		}
-		return client.Dial(ctx, a.paths.Socket())
-	}
 	err = attach.Run(ctx, c, attach.Options{
-		Dial: redial, Session: session, ReadOnly: readOnly, Remote: a.machine != "",
+		Dial: a.dialQuietly, Session: session, ReadOnly: readOnly, Remote: a.machine != "",
 		In: os.Stdin, Out: os.Stdout, Err: os.Stderr,
 	})
 	if errors.Is(err, attach.ErrHandOff) {

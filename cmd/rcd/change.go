@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"os"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"rcd/internal/console"
 	"rcd/internal/plain"
 	"rcd/internal/protocol"
 )
@@ -60,14 +58,4 @@ func agreeTo(question *protocol.Consent, yes bool) bool {
 		fmt.Fprintln(os.Stderr, "  "+strings.ReplaceAll(plain.Text(line), "\n", "\n    "))
 	}
 	return yes || answersYes("")
-}
-
-func answersYes(question string) bool {
-	if !console.Interactive(os.Stdin, os.Stderr) {
-		return false
-	}
-	fmt.Fprint(os.Stderr, question, "[y/N] ")
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-	answer = strings.ToLower(strings.TrimSpace(answer))
-	return answer == "y" || answer == "yes"
 }

@@ -14,12 +14,26 @@ import (
 // helpGroups sorts rcd --help by task. A command that is not named here comes last.
 var helpGroups = []struct{ title, names string }{
 	{"Start and stop", "run install uninstall restart shutdown workspaces"},
-	{"Phones and other machines", "pair devices connect relay"},
+	{"Phones and other machines", "pair devices connect relay export-app"},
 	{"Sessions", "new ls attach send approve deny answer interrupt stop queue wait log rename set cost rules import handoff"},
 	{"Review and land a session's work", "diff show lsp commit update merge push pr revert checkpoints rewind setup"},
 	{"At the desk", "ide browser"},
 	{"Tidy up", "rm restore trash clean du"},
 	{"When something is wrong", "status doctor logs version"},
+}
+
+// meant holds the commands that people expect from other tools, which no likeness of spelling would find.
+var meant = map[string]string{
+	"start": "run", "up": "run", "init": "run", "serve": "run", "down": "shutdown", "quit": "shutdown",
+	"list": "ls", "ps": "ls", "sessions": "ls", "kill": "stop", "resume": "send", "delete": "rm", "remove": "rm",
+	"allow": "approve", "reject": "deny", "qr": "pair",
+}
+
+// mistakenFor names the command that is often wanted when another gets the wrong arguments.
+var mistakenFor = map[string]string{
+	"rcd stop": "to stop rcd itself: rcd shutdown",
+	"rcd logs": "for a session's transcript: rcd log ID",
+	"rcd log":  "for the daemon's own log: rcd logs",
 }
 
 // guide groups root's commands, and makes a wrong word an error where cobra would print help and succeed.
@@ -56,6 +70,8 @@ func unknownCommand(parent *cobra.Command, args []string) error {
 	refusal := protocol.Errorf(protocol.CodeInvalid, "%q is not a command of %s", args[0], parent.CommandPath())
 	if info, err := os.Stat(args[0]); err == nil && info.IsDir() && !parent.HasParent() {
 		return refusal.Fix("to open that directory: rcd run %s", args[0])
+	} else if name := meant[args[0]]; name != "" && !parent.HasParent() {
+		return refusal.Fix("did you mean %s?", name)
 	} else if near := parent.SuggestionsFor(args[0]); len(near) > 0 {
 		return refusal.Fix("did you mean %s?", strings.Join(near, " or "))
 	}
@@ -73,7 +89,13 @@ func wrongArguments(cmd *cobra.Command, args []string, counted error) error {
 	} else if len(args) > len(names) {
 		cause = fmt.Sprintf("%q is an argument too many", args[len(names)])
 	}
-	return protocol.Errorf(protocol.CodeInvalid, "%s", cause).Fix("usage: %s", cmd.UseLine())
+	remedy := "usage: " + cmd.UseLine()
+	if other := mistakenFor[cmd.CommandPath()]; other != "" {
+		remedy += "; " + other
+	} else if cause == "ID is missing" || cause == "APPROVAL is missing" {
+		remedy += "; rcd ls lists them"
+	}
+	return protocol.Errorf(protocol.CodeInvalid, "%s", cause).Fix("%s", remedy)
 }
 
 // commandLine spells a command for the machine that this one is aimed at.

@@ -7,8 +7,13 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/spf13/cobra"
+
+	"rcd/internal/plain"
 	"rcd/internal/transcript"
 )
+
+func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
 
 // printJSON writes value on one line of standard output. It escapes the
 // controls that encoding/json leaves alone, which a terminal would obey.
@@ -33,4 +38,22 @@ func printJSON(value any) error {
 func printTable(rows [][]string) error {
 	_, err := os.Stdout.WriteString(transcript.Table(rows))
 	return err
+}
+
+// printList prints entries as JSON or as a table. With none, a person is told ifNone instead.
+func printList[T any](entries []T, asJSON bool, rows func([]T) [][]string, ifNone string) error {
+	if asJSON {
+		return printJSON(entries)
+	} else if len(entries) == 0 {
+		say(ifNone)
+		return nil
+	}
+	return printTable(rows(entries))
+}
+
+// say tells a person something that is no result.
+func say(lines ...string) {
+	for _, line := range lines {
+		fmt.Fprintln(os.Stderr, plain.Line(line))
+	}
 }

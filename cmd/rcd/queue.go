@@ -62,13 +62,8 @@ a timeout or a failure they are paused, until you send or cancel them.`,
 		case cmd.Flags().Changed("at-reset"):
 			_, err = call(cmd.Context(), a, protocol.AwaitReset, protocol.AwaitResetArgs{Session: session.ID, Cancel: !*atReset})
 			return err
-		case *asJSON:
-			return printJSON(session.Queue)
-		case len(session.Queue) == 0:
-			say("Nothing is queued.")
-			return nil
 		}
-		return printTable(transcript.QueueRows(session.Queue))
+		return printList(session.Queue, *asJSON, transcript.QueueRows, "Nothing is queued.")
 	}
 	return cmd
 }

@@ -20,22 +20,23 @@ func newCheckpoints(a *app) *cobra.Command {
 		Short: "List the recorded states of a session's files",
 		Args:  cobra.ExactArgs(1),
 	}
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		list, err := call(cmd.Context(), a, protocol.ListCheckpoints, protocol.SessionArgs{Session: args[0]})
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			return printJSON(list.Checkpoints)
-		}
-		rows := [][]string{{"N", "TAKEN", "BEFORE"}}
-		for _, c := range list.Checkpoints {
-			rows = append(rows, []string{strconv.Itoa(c.Number), c.At.Local().Format(time.DateTime), string(c.Kind) + ": " + c.Label})
-		}
-		return printTable(rows)
+		return printList(list.Checkpoints, *asJSON, checkpointRows, "There is none yet. One is taken before each turn.")
 	}
 	return cmd
+}
+
+func checkpointRows(checkpoints []protocol.Checkpoint) [][]string {
+	rows := [][]string{{"N", "TAKEN", "BEFORE"}}
+	for _, c := range checkpoints {
+		rows = append(rows, []string{strconv.Itoa(c.Number), c.At.Local().Format(time.DateTime), string(c.Kind) + ": " + c.Label})
+	}
+	return rows
 }
 
 func newRewind(a *app) *cobra.Command {

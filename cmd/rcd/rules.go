@@ -14,16 +14,10 @@ func newRules(a *app) *cobra.Command {
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		list, err := call(cmd.Context(), a, protocol.ListRules, protocol.None{})
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case *asJSON:
-			return printJSON(list.Rules)
-		case len(list.Rules) == 0:
-			say("No rule that was made through rcd is in force.")
-			return nil
 		}
-		return printTable(transcript.RuleRows(list.Rules))
+		return printList(list.Rules, *asJSON, transcript.RuleRows, "No rule that was made through rcd is in force.")
 	}
 	cmd.AddCommand(&cobra.Command{
 		Use:   "withdraw RULE",

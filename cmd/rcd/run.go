@@ -13,7 +13,6 @@ import (
 	"rcd/internal/console"
 	"rcd/internal/feed"
 	"rcd/internal/panel"
-	"rcd/internal/plain"
 	"rcd/internal/protocol"
 	"rcd/internal/supervisor"
 )
@@ -123,12 +122,6 @@ func (l *launch) workspaceDir() string {
 // continuation returns what the flags ask to resume, if anything.
 func (l *launch) continuation() (protocol.ContinueArgs, bool) {
 	return protocol.ContinueArgs{Session: l.sessionID}, !l.restarted && (l.resume || l.sessionID != "")
-}
-
-func say(lines ...string) {
-	for _, line := range lines {
-		fmt.Fprintln(os.Stderr, plain.Line(line))
-	}
 }
 
 // join adds the directory to the running daemon, and shows its panel on a terminal.

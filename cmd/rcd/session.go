@@ -1,10 +1,7 @@
 package main
 
 import (
-	"cmp"
-	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,10 +11,9 @@ import (
 	"rcd/internal/console"
 	"rcd/internal/plain"
 	"rcd/internal/protocol"
-	"rcd/internal/transcript"
 )
 
-func init() { register(newNew, newList, newSend, newInterrupt, newStop, newRename) }
+func init() { register(newNew, newSend, newInterrupt, newStop, newRename) }
 
 func newNew(a *app) *cobra.Command {
 	var args protocol.NewSessionArgs
@@ -69,102 +65,6 @@ func (a *app) startSession(cmd *cobra.Command, args protocol.NewSessionArgs, att
 		say("Follow it on the phone, or with: " + a.commandLine("attach", created.ID))
 	}
 	return nil
-}
-
-func fileFlag(cmd *cobra.Command) *[]string {
-	return cmd.Flags().StringArray("file", nil, fmt.Sprintf("send the image or other file at `PATH` with the prompt; up to %d, of %d MiB each and %d MiB in all",
-		protocol.MaxAttachments, protocol.MaxAttachment>>20, protocol.MaxAttached>>20))
-}
-
-func (a *app) upload(ctx context.Context, paths []string) (ids []string, _ error) {
-	if len(paths) == 0 {
-		return nil, nil
-	}
-	if len(paths) > protocol.MaxAttachments {
-		return nil, protocol.Errorf(protocol.CodeTooLarge, "a prompt may have %d files", protocol.MaxAttachments).Fix("send the others with another")
-	}
-	c, err := a.dial(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer c.Close()
-	for _, path := range paths {
-		file, err := c.Upload(ctx, path)
-		if err != nil {
-			return nil, err
-		}
-		ids = append(ids, file.ID)
-	}
-	return ids, nil
-}
-
-func promptFrom(words []string) (string, error) {
-	if len(words) != 1 || words[0] != "-" {
-		return strings.Join(words, " "), nil
-	}
-	// One byte too many is enough for the daemon to refuse it.
-	text, err := io.ReadAll(io.LimitReader(plain.Reader(os.Stdin), protocol.MaxPrompt+1))
-	return string(text), err
-}
-
-func newList(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "ls", Short: "List the sessions and their open approvals", Args: cobra.NoArgs}
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		list, err := call(cmd.Context(), a, protocol.ListSessions, protocol.None{})
-		switch {
-		case err != nil:
-			return err
-		case *asJSON:
-			return printJSON(list.Sessions)
-		case len(list.Sessions) == 0:
-			say("There are no sessions. Start one with: rcd new PROMPT")
-			return nil
-		}
-		return printTable(sessionRows(list.Sessions))
-	}
-	return cmd
-}
-
-func sessionRows(sessions []protocol.Session) [][]string {
-	const titleWidth, activityWidth = 32, 80
-	rows := [][]string{{"ID", "STATE", "AGENT", "BRANCH", "TITLE", "ACTIVITY"}}
-	for _, s := range sessions {
-		var notes []string
-		if s.Failure != nil {
-			notes = append(notes, s.Failure.Message)
-		}
-		for _, approval := range s.Approvals {
-			kind := "approval"
-			if approval.Kind == protocol.AskQuestion {
-				kind = "question"
-			}
-			notes = append(notes, fmt.Sprintf("%s %s: %s", kind, approval.ID, approval.Summary))
-		}
-		if len(notes) == 0 && s.Activity != "" {
-			notes = append(notes, s.Activity)
-		}
-		if s.Limit != nil {
-			notes = append(notes, transcript.Limit(*s.Limit))
-		}
-		if s.Unguarded {
-			notes = append(notes, "not asking: mode "+s.PermissionMode)
-		}
-		if s.Diagnostics != nil && s.Diagnostics.Errors > 0 {
-			notes = append(notes, problemsText(s.Diagnostics))
-		}
-		if len(s.Queue) > 0 {
-			notes = append(notes, fmt.Sprintf("%d in the queue", len(s.Queue)))
-		}
-		row := []string{s.ID, string(s.State), s.Agent, cmp.Or(s.Branch, "-"), plain.Short(s.Title, titleWidth)}
-		if len(notes) == 0 {
-			notes = []string{"-"}
-		}
-		for _, note := range notes {
-			rows, row = append(rows, append(row, plain.Short(note, activityWidth))), make([]string, len(row))
-		}
-	}
-	return rows
 }
 
 func newSend(a *app) *cobra.Command {

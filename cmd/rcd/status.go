@@ -1,10 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -15,9 +13,7 @@ import (
 	"rcd/internal/version"
 )
 
-func init() { register(newStatus, newWorkspaces, newVersion) }
-
-func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
+func init() { register(newStatus, newVersion) }
 
 func newStatus(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "status", Short: "Show the daemon, its link, problems and counters", Args: cobra.NoArgs}
@@ -69,46 +65,6 @@ func statusRows(status protocol.Status) [][]string {
 		}
 	}
 	return rows
-}
-
-func newWorkspaces(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "workspaces", Short: "List the directories that are open to remote control", Args: cobra.NoArgs}
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		status, err := call(cmd.Context(), a, protocol.GetStatus, protocol.None{})
-		if err != nil {
-			return err
-		}
-		for _, p := range status.Problems {
-			if p.Code == "workspace-missing" {
-				say("warning: " + p.Message + "; " + p.Remedy)
-			}
-		}
-		if *asJSON {
-			return printJSON(status.Workspaces)
-		} else if len(status.Workspaces) == 0 {
-			say("No workspace is open. Open one with: rcd run DIR")
-			return nil
-		}
-		rows := [][]string{{"DIRECTORY", "MODE", "BRANCH", "AGENT"}}
-		for _, w := range status.Workspaces {
-			rows = append(rows, []string{w.Dir, string(w.Mode), cmp.Or(w.Branch, "-"), w.Agent})
-		}
-		return printTable(rows)
-	}
-	cmd.AddCommand(&cobra.Command{
-		Use:   "rm DIR",
-		Short: "Close a directory to remote control; its files and sessions stay",
-		Args:  cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			dir, err := filepath.Abs(args[0])
-			if err == nil {
-				_, err = call(cmd.Context(), a, protocol.RemoveWorkspace, protocol.WorkspaceArgs{Dir: dir})
-			}
-			return err
-		},
-	})
-	return cmd
 }
 
 func newVersion(*app) *cobra.Command {

@@ -66,27 +66,28 @@ func newRestore(a *app) *cobra.Command {
 
 func newTrash(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "trash", Short: "List removed sessions", Args: cobra.NoArgs}
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		list, err := call(cmd.Context(), a, protocol.ListTrash, protocol.None{})
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			return printJSON(list.Entries)
-		}
-		rows := [][]string{{"ID", "TITLE", "SIZE", "REMOVED", "EXPIRES"}}
-		for _, e := range list.Entries {
-			expires := "never: it holds " + strings.Join(e.Holds, ", ")
-			if e.Expires != nil {
-				expires = e.Expires.Local().Format(time.DateOnly)
-			}
-			rows = append(rows, []string{e.ID, e.Title, diskSize(e.Bytes), e.Removed.Local().Format(time.DateOnly), expires})
-		}
-		return printTable(rows)
+		return printList(list.Entries, *asJSON, trashRows, "The trash is empty.")
 	}
 	cmd.AddCommand(newPurge(a))
 	return cmd
+}
+
+func trashRows(entries []protocol.TrashEntry) [][]string {
+	rows := [][]string{{"ID", "TITLE", "SIZE", "REMOVED", "EXPIRES"}}
+	for _, e := range entries {
+		expires := "never: it holds " + strings.Join(e.Holds, ", ")
+		if e.Expires != nil {
+			expires = e.Expires.Local().Format(time.DateOnly)
+		}
+		rows = append(rows, []string{e.ID, e.Title, diskSize(e.Bytes), e.Removed.Local().Format(time.DateOnly), expires})
+	}
+	return rows
 }
 
 func newPurge(a *app) *cobra.Command {
@@ -121,26 +122,27 @@ func newPurge(a *app) *cobra.Command {
 
 func newDisk(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "du", Short: "Show each session's disk use, and which are merged", Args: cobra.NoArgs}
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		use, err := call(cmd.Context(), a, protocol.GetDiskUse, protocol.None{})
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			return printJSON(use.Sessions)
-		}
-		rows := [][]string{{"ID", "TITLE", "SIZE", "MERGED"}}
-		for _, s := range use.Sessions {
-			merged := "no"
-			if s.Merged {
-				merged = "yes"
-			}
-			rows = append(rows, []string{s.ID, s.Title, diskSize(s.Bytes), merged})
-		}
-		return printTable(rows)
+		return printList(use.Sessions, *asJSON, diskRows, "No session has a worktree.")
 	}
 	return cmd
+}
+
+func diskRows(sessions []protocol.SessionDisk) [][]string {
+	rows := [][]string{{"ID", "TITLE", "SIZE", "MERGED"}}
+	for _, s := range sessions {
+		merged := "no"
+		if s.Merged {
+			merged = "yes"
+		}
+		rows = append(rows, []string{s.ID, s.Title, diskSize(s.Bytes), merged})
+	}
+	return rows
 }
 
 func diskSize(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }

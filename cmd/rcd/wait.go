@@ -13,6 +13,7 @@ import (
 	"rcd/internal/console"
 	"rcd/internal/feed"
 	"rcd/internal/protocol"
+	"rcd/internal/transcript"
 )
 
 // The exit codes of rcd wait. Scripts rely on them.
@@ -109,6 +110,9 @@ func (a *app) wait(ctx context.Context, name string, wanted []protocol.State) er
 		case m != nil && m.Session != nil && m.Session.ID == session.ID:
 			session = *m.Session
 		}
+	}
+	if failure := transcript.Failure(session); failure != "" && session.Failure == nil {
+		say("warning: " + failure)
 	}
 	return nil
 }

@@ -140,6 +140,9 @@ func (a *attachment) interpret(ctx context.Context, text string) error {
 	case !slashed || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) }):
 		return a.send(ctx, text)
 	}
+	if name == "exit" { // as the agents' own programs call it
+		return errLeft
+	}
 	// One that the session cannot use still runs, so that the daemon can say what to do instead.
 	for _, own := range allCommands() {
 		if own.name == name {

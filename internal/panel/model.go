@@ -51,7 +51,9 @@ func problems(machine protocol.Machine) []protocol.Problem {
 		all = slices.DeleteFunc(all, func(p protocol.Problem) bool { return p.Message == refusal.Message || p.Message == refusal.Error() })
 		all = slices.Insert(all, 0, protocol.Problem{Level: level, Message: refusal.Error(), Remedy: refusal.Remedy})
 	}
-	if machine.Bridge.LocalOnly && machine.Bridge.State != protocol.BridgeRefused {
+	// With --lan and no network, the daemon's own problem has the better remedy.
+	noLAN := slices.ContainsFunc(all, func(p protocol.Problem) bool { return p.Code == "no-lan" })
+	if machine.Bridge.LocalOnly && machine.Bridge.State != protocol.BridgeRefused && !noLAN {
 		all = slices.Insert(all, 0, localOnly)
 	}
 	if machine.Version != version.Version {

@@ -70,10 +70,7 @@ func (v *view) workspaceRows(width int) (rows []string) {
 }
 
 func (v *view) sessionRows(s protocol.Session, width int) []string {
-	activity := s.Activity
-	if s.Failure != nil {
-		activity = s.Failure.Message
-	}
+	activity := cmp.Or(transcript.Failure(s), s.Activity)
 	rows := []string{fmt.Sprintf("  %s  %s  %s %6s  %s", v.styles.Faint.Render(cell(plain.Head(s.ID, 8), 8)), cell(title(s), max(12, width/4)),
 		v.stateStyle(s.State).Render(cell(string(s.State), 8)), elapsed(v.now.Sub(s.Since)), plain.Line(activity))}
 	for _, approval := range s.Approvals {

@@ -154,3 +154,11 @@ func TestOthersTextCannotDriveTheTerminal(t *testing.T) {
 		}
 	}
 }
+
+func TestLANWithoutANetworkIsNotToldToUseLAN(t *testing.T) {
+	noLAN := protocol.Problem{Code: "no-lan", Message: "no address"}
+	machine := protocol.Machine{Version: version.Version, Bridge: protocol.Bridge{LocalOnly: true}, Problems: []protocol.Problem{noLAN}}
+	if got := problems(machine); len(got) != 1 || got[0] != noLAN {
+		t.Errorf("problems = %+v", got)
+	}
+}

@@ -254,13 +254,6 @@ func (p *Printer) approval(ctx context.Context, c *client.Client, approval proto
 	return lines + indent + "edited to:\n" + detail(edited, approval.Edited.Notes), err
 }
 
-func actor(by *protocol.Actor) string {
-	if by == nil {
-		return "user"
-	}
-	return plain.Line(by.Name)
-}
-
 // hanging is block for text that goes on from a line already begun.
 func hanging(text string) string {
 	return strings.TrimSuffix(strings.TrimPrefix(block(indent, text), indent), "\n") + "\n"

@@ -43,13 +43,6 @@ func QueueRows(queue []protocol.Prompt) [][]string {
 	return rows
 }
 
-func attached(files []protocol.Attachment) (text string) {
-	for _, file := range files {
-		text += " [" + plain.Line(file.Name) + "]"
-	}
-	return text
-}
-
 // RuleRows lists saved rules.
 func RuleRows(rules []protocol.SavedRule) [][]string {
 	rows := [][]string{{"ID", "AGENT", "WORKSPACE", "FROM", "RULE", "SCOPE"}}

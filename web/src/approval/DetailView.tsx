@@ -1,21 +1,27 @@
 import { useMemo } from "preact/hooks";
 import { LineCells } from "../diff/LineCells";
-import { parseDiff } from "../diff/parse";
+import { type DiffLine, parseDiff } from "../diff/parse";
 import type { Detail } from "../protocol.gen";
 import { Markdown } from "../transcript/Markdown";
 import { type ShownBody, useBody } from "../transcript/useBody";
 import { Exact } from "../ui/Text";
 
-/** What a tool call does. */
-export function DetailView({ detail }: { detail: Detail }) {
-  return <ShownDetail detail={detail} body={useBody(detail.body)} />;
+interface Props {
+  detail: Detail;
+  /** Where the agent works. A file inside it goes by its path from there. */
+  dir?: string;
 }
 
-export function ShownDetail({ detail, body }: { detail: Detail; body: ShownBody }) {
+/** What a tool call does. */
+export function DetailView(props: Props) {
+  return <ShownDetail {...props} body={useBody(props.detail.body)} />;
+}
+
+export function ShownDetail({ detail, dir, body }: Props & { body: ShownBody }) {
   return (
     <>
       {detail.kind === "diff" ? (
-        <Diff text={body.text} />
+        <Diff text={body.text} dir={dir} />
       ) : detail.kind === "markdown" ? (
         <div class="document">
           <Markdown text={body.text} />
@@ -35,7 +41,7 @@ export function ShownDetail({ detail, body }: { detail: Detail; body: ShownBody 
   );
 }
 
-function Diff({ text }: { text: string }) {
+function Diff({ text, dir }: { text: string; dir?: string }) {
   return useMemo(() => {
     const { head, lines } = parseDiff(text);
     // The old name tells nothing more unless it differs.
@@ -44,14 +50,21 @@ function Diff({ text }: { text: string }) {
     return (
       <div class="lines framed">
         <p class="lines-head">
-          <Exact>{names ?? ""}</Exact>
+          <Exact>{dir && names?.startsWith(`${dir}/`) ? names.slice(dir.length + 1) : (names ?? "")}</Exact>
         </p>
-        {lines.map((line) => (
+        {withoutDoubtfulNumbers(lines).map((line) => (
           <div class={`line ${line.kind}`}>
             <LineCells line={line} />
           </div>
         ))}
       </div>
     );
-  }, [text]);
+  }, [text, dir]);
+}
+
+/** An agent may give only the passage that it replaces, which is then numbered from 1 wherever it stands. */
+function withoutDoubtfulNumbers(lines: DiffLine[]): DiffLine[] {
+  const [only, ...others] = lines.filter(({ kind, text }) => kind === "label" && text.startsWith("@@"));
+  if (others.length > 0 || !/^@@ -1[, ]/.test(only?.text ?? "")) return lines;
+  return lines.slice(1).map(({ kind, text }) => ({ kind, text }));
 }

@@ -115,7 +115,7 @@ export function ToolCard({ approval, source }: AskingProps) {
       {...{ approval, source, deciding, controls }}
       title={`${/^[a-z]+$/.test(approval.tool) ? capitalized(approval.tool) : approval.tool} needs your approval`}
     >
-      <ShownDetail detail={approval.detail} body={body} />
+      <ShownDetail detail={approval.detail} dir={approval.dir} body={body} />
       <p class="meta path">
         in <Exact>{approval.dir}</Exact>
       </p>

@@ -34,9 +34,10 @@ export function Waiting({ machines }: { machines: readonly Daemon[] }) {
     machines.some(({ sessions }) => sessions.value.size > 0);
   return (
     <>
+      {problemsOf(machines, true)}
       {machines.map((daemon) => (
         <DaemonContext.Provider value={daemon} key={daemon}>
-          <MachineTroubles />
+          <Strays />
         </DaemonContext.Provider>
       ))}
       {shown.map((matter) => (
@@ -44,6 +45,7 @@ export function Waiting({ machines }: { machines: readonly Daemon[] }) {
           <MatterCard matter={matter} />
         </DaemonContext.Provider>
       ))}
+      {problemsOf(machines, false)}
       {calm && (
         <p class="calm">
           <Icon name="check" />
@@ -92,8 +94,17 @@ function Source({ session }: { session: Session }) {
   );
 }
 
-/** The machine's own problems, and what the outbox holds that no card or row shows. */
-function MachineTroubles() {
+/** The machines' own errors, or their lesser problems, which must not push a request off the screen. */
+function problemsOf(machines: readonly Daemon[], errors: boolean) {
+  return machines.flatMap(({ machine, paired }) =>
+    machine.value?.problems
+      .filter(({ level }) => (level === "error") === errors)
+      .map((problem) => <Callout key={paired.id + problem.message} level={problem.level} trouble={problem} />),
+  );
+}
+
+/** What the outbox holds that no card or row shows. */
+function Strays() {
   const daemon = useDaemon();
   const sessions = daemon.sessions.value;
   const unsent = daemon.outbox.entries.value.filter(
@@ -103,9 +114,6 @@ function MachineTroubles() {
   );
   return (
     <>
-      {daemon.machine.value?.problems.map((problem) => (
-        <Callout key={problem.code + problem.message} level={problem.level} trouble={problem} />
-      ))}
       {unsent.map((entry) => (
         <Unsent entry={entry} key={entry.id} />
       ))}

@@ -27,11 +27,11 @@ export function lastMachine(among: readonly Daemon[]): Daemon | undefined {
 export function NewSessionScreen() {
   const daemon = useDaemon();
   const machine = daemon.machine.value;
-  const first = machine?.workspaces[0];
+  const newest = machine?.workspaces.at(-1);
   return (
     <Screen title="New session" back={homePath}>
-      {machine && first ? (
-        <Form machine={machine} first={first} />
+      {machine && newest ? (
+        <Form machine={machine} newest={newest} />
       ) : (
         <main class="column">
           <div class="list">
@@ -61,7 +61,7 @@ function MachineChoice() {
   return usable.length > 1 ? <Select label="Machine" value={current} onChange={choose} options={options} /> : null;
 }
 
-function Form({ machine, first }: { machine: Machine; first: Workspace }) {
+function Form({ machine, newest }: { machine: Machine; newest: Workspace }) {
   const daemon = useDaemon();
   const draft = useDraft("draft", daemon.key("files"));
   const attaching = useAttaching(draft);
@@ -70,7 +70,7 @@ function Form({ machine, first }: { machine: Machine; first: Workspace }) {
   const [trouble, setTrouble] = useState<Trouble>();
   const [sentID, setSentID] = useState<string>();
 
-  const workspace = machine.workspaces.find(({ dir }) => dir === choice.dir) ?? first;
+  const workspace = machine.workspaces.find(({ dir }) => dir === choice.dir) ?? newest;
   const usable = machine.agents.filter(({ available }) => available).map(({ name }) => name);
   const agent = [choice.agent, workspace.agent].find((name) => usable.includes(name)) ?? usable[0] ?? "";
   const context = useFirstContext(workspace.dir);

@@ -78,11 +78,10 @@ const toolLooks: Record<ToolStatus, { icon: IconName; note?: string }> = {
 };
 
 function ToolCall({ item, tool }: { item: Item; tool: Tool }) {
-  const { sessions } = useDaemon();
+  const session = useDaemon().sessions.value.get(item.session);
   const { kind, body } = tool.detail;
   const unanswered =
-    tool.status === "running" &&
-    sessions.value.get(item.session)?.approvals.some(({ detail }) => detail.body.text === body.text);
+    tool.status === "running" && session?.approvals.some(({ detail }) => detail.body.text === body.text);
   const look = toolLooks[tool.status] ?? toolLooks.unknown;
   // The item's own text says "Running", which is true only for a while. That of a setup is its latest output.
   const text = kind === "command" && tool.name !== "Setup" ? `$ ${body.text.slice(0, 200)}` : item.text || tool.name;
@@ -95,7 +94,7 @@ function ToolCall({ item, tool }: { item: Item; tool: Tool }) {
       key={needsReading}
       summary={<Line icon={look.icon} note={unanswered ? "Waiting" : look.note} text={text} />}
     >
-      <DetailView detail={tool.detail} />
+      <DetailView detail={tool.detail} dir={session?.dir} />
       {tool.output?.text && <ToolOutput body={tool.output} />}
     </Fold>
   );

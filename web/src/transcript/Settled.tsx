@@ -38,9 +38,9 @@ export function Settled({ item, approval }: { item: Item; approval: Approval }) 
           </p>
           <Text>{answers?.[i]?.join(", ") ?? ""}</Text>
         </div>
-      )) ?? <DetailView detail={approval.detail} />}
+      )) ?? <DetailView detail={approval.detail} dir={approval.dir} />}
       {edited && <p class="meta">What ran instead</p>}
-      {edited && <DetailView detail={edited} />}
+      {edited && <DetailView detail={edited} dir={approval.dir} />}
       {verdict === "allow_always" && rule && <RuleView rule={rule} />}
       {verdict === "allow_with_edits" && <p class="meta">The agent may edit files without asking.</p>}
       {reason && (

@@ -19,7 +19,7 @@ interface Anchor {
 export function useFollowEnd(complete: () => boolean) {
   const scroller = useRef<HTMLDivElement>(null);
   const content = useRef<HTMLDivElement>(null);
-  const view = useRef({ following: true, scrollTop: 0, size: "", anchor: undefined as Anchor | undefined }).current;
+  const view = useRef({ following: true, scrollTop: 0, shape: "", anchor: undefined as Anchor | undefined }).current;
   const [following, setFollowing] = useState(true);
 
   const follow = (on: boolean) => {
@@ -34,7 +34,7 @@ export function useFollowEnd(complete: () => boolean) {
     const pulledBack = element.scrollHeight - element.scrollTop - element.clientHeight < 1;
     if (shift !== 0) element.scrollTop = Math.max(element.scrollTop, pulledBack ? view.scrollTop : 0) + shift;
     view.scrollTop = element.scrollTop;
-    view.size = sizeOf(element);
+    view.shape = shapeOf(element);
     view.anchor = view.following ? undefined : anchorIn(element);
   };
   const toEnd = () => {
@@ -47,13 +47,18 @@ export function useFollowEnd(complete: () => boolean) {
     if (!element || !content.current) return;
     const atEnd = () => complete() && element.scrollHeight - element.scrollTop - element.clientHeight < slack;
     element.addEventListener("scroll", () => {
-      // A resize can pull the view back too, and the observer hears of it only after this event.
-      const resized = sizeOf(element) !== view.size;
+      // The browser pulls the view back whenever its end comes nearer, even in the middle of a render.
+      const reshaped = shapeOf(element) !== view.shape;
       if (atEnd()) follow(true);
-      else if (element.scrollTop < view.scrollTop && !resized) follow(false);
+      else if (element.scrollTop < view.scrollTop && !reshaped) follow(false);
       view.scrollTop = element.scrollTop;
       if (!view.following) hold();
     });
+    // After one of these the next scroll is the reader's, however fast the content grows.
+    const steer = () => {
+      view.shape = shapeOf(element);
+    };
+    for (const gesture of ["wheel", "touchmove"]) element.addEventListener(gesture, steer, { passive: true });
     element.addEventListener("click", ({ target }) => {
       if (!(target instanceof Element && target.closest("summary"))) return;
       view.following = false;
@@ -76,8 +81,8 @@ export function useFollowEnd(complete: () => boolean) {
   return { scroller, content, following, toEnd };
 }
 
-function sizeOf({ clientWidth, clientHeight }: HTMLElement): string {
-  return `${clientWidth}x${clientHeight}`;
+function shapeOf({ clientWidth, clientHeight, scrollHeight }: HTMLElement): string {
+  return `${clientWidth} ${clientHeight} ${scrollHeight}`;
 }
 
 function anchorIn(scroller: HTMLElement): Anchor | undefined {

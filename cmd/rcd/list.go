@@ -1,0 +1,67 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"rcd/internal/plain"
+	"rcd/internal/protocol"
+	"rcd/internal/transcript"
+)
+
+func init() { register(newList) }
+
+func newList(a *app) *cobra.Command {
+	cmd := &cobra.Command{Use: "ls", Short: "List the sessions and their open approvals", Args: cobra.NoArgs}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		list, err := call(cmd.Context(), a, protocol.ListSessions, protocol.None{})
+		if err != nil {
+			return err
+		}
+		return printList(list.Sessions, *asJSON, sessionRows, "There are no sessions. Start one with: rcd new PROMPT")
+	}
+	return cmd
+}
+
+func sessionRows(sessions []protocol.Session) [][]string {
+	const titleWidth, activityWidth = 32, 80
+	rows := [][]string{{"ID", "STATE", "AGENT", "SLUG", "TITLE", "ACTIVITY"}}
+	for _, s := range sessions {
+		var notes []string
+		if failure := transcript.Failure(s); failure != "" {
+			notes = append(notes, failure)
+		}
+		for _, approval := range s.Approvals {
+			kind := "approval"
+			if approval.Kind == protocol.AskQuestion {
+				kind = "question"
+			}
+			notes = append(notes, fmt.Sprintf("%s %s: %s", kind, approval.ID, approval.Summary))
+		}
+		if len(notes) == 0 && s.Activity != "" {
+			notes = append(notes, s.Activity)
+		}
+		if s.Limit != nil {
+			notes = append(notes, transcript.Limit(*s.Limit))
+		}
+		if s.Unguarded {
+			notes = append(notes, "not asking: mode "+s.PermissionMode)
+		}
+		if s.Diagnostics != nil && s.Diagnostics.Errors > 0 {
+			notes = append(notes, problemsText(s.Diagnostics))
+		}
+		if len(s.Queue) > 0 {
+			notes = append(notes, fmt.Sprintf("%d in the queue", len(s.Queue)))
+		}
+		row := []string{s.ID, string(s.State), s.Agent, s.Slug, plain.Short(s.Title, titleWidth)}
+		if len(notes) == 0 {
+			notes = []string{"-"}
+		}
+		for _, note := range notes {
+			rows, row = append(rows, append(row, plain.Short(note, activityWidth))), make([]string, len(row))
+		}
+	}
+	return rows
+}
