@@ -70,7 +70,8 @@ func check(piece protocol.UploadArgs, data []byte) error {
 		return protocol.Errorf(protocol.CodeInvalid, "%q is not a file's name", plain.Short(name, maxName)).
 			Fix("give up to %d bytes, with no slash or control character", maxName)
 	case len(data) > protocol.MaxPiece || piece.Offset < 0 || piece.Offset > piece.Size || len(data) > piece.Size-piece.Offset:
-		return protocol.Errorf(protocol.CodeInvalid, "the piece is over %d KiB, or lies outside the file", protocol.MaxPiece>>10)
+		return protocol.Errorf(protocol.CodeInvalid, "the piece is over %d KiB, or lies outside the file", protocol.MaxPiece>>10).
+			Fix("send the file in order, in smaller pieces")
 	case piece.ID != "" && !idShape.MatchString(piece.ID):
 		return missing(piece.ID)
 	}

@@ -20,7 +20,12 @@ import (
 // Version is the newest format of config.toml that this build reads.
 const Version = 1
 
-const maxHistoryDays = 36_500
+const (
+	maxHistoryDays = 36_500
+	// maxTOML also bounds the depth of dotted keys, which the decoder does not.
+	maxTOML = 64 << 10
+	maxKey  = 100
+)
 
 // Config holds every setting.
 type Config struct {
@@ -99,10 +104,13 @@ func Decode(path string, into any) error {
 	if err != nil {
 		return err
 	}
+	if len(text) > maxTOML {
+		return fmt.Errorf("%s is over %d KiB", path, maxTOML>>10)
+	}
 	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(into)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
-		return fmt.Errorf("%s, line %d: unknown key %q", path, line, strings.Join(unknown.Errors[0].Key(), "."))
+		return fmt.Errorf("%s, line %d: unknown key %q", path, line, plain.Short(strings.Join(unknown.Errors[0].Key(), "."), maxKey))
 	}
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := syntax.Position()

@@ -3,7 +3,6 @@
 package plain
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -62,11 +61,19 @@ func Reader(text io.Reader) io.Reader {
 	return transform.NewReader(text, textunicode.BOMOverride(transform.Nop))
 }
 
+// maxFile is far above any file that a person types. A larger one was named by mistake.
+const maxFile = 1 << 20
+
 // ReadFile returns a file's text as UTF-8, following its byte order mark if it has one.
 func ReadFile(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(Reader(bytes.NewReader(data)))
+	defer func() { _ = file.Close() }()
+	text, err := io.ReadAll(io.LimitReader(Reader(file), maxFile+1))
+	if len(text) > maxFile {
+		return nil, fmt.Errorf("%s is over %d MiB", path, maxFile>>20)
+	}
+	return text, err
 }

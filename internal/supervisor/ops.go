@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"strings"
 
+	"rcd/internal/jsonsize"
 	"rcd/internal/plain"
 	"rcd/internal/protocol"
 )
@@ -65,6 +66,9 @@ func (d *Daemon) registerOps() {
 
 func handle[Args, Result any](d *Daemon, op protocol.Op[Args, Result], pace pace, run func(*request, Args) (Result, error)) {
 	d.ops[op.Name] = handler{op.Access, pace, func(r *request, encoded json.RawMessage) (any, error) {
+		if jsonsize.TooMany(encoded) {
+			return nil, protocol.Errorf(protocol.CodeTooLarge, "the command has over %d values", jsonsize.MaxValues).Fix("split it into several")
+		}
 		var args Args
 		if len(encoded) > 0 {
 			if err := decodeStrictly(encoded, &args); err != nil {

@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"rcd/internal/agent"
+	"rcd/internal/jsonsize"
 	"rcd/internal/protocol"
 	"rcd/internal/sessionhandle"
 	"rcd/internal/sessionhandle/holder"
@@ -77,11 +78,14 @@ func (s *session) drain(handle *sessionhandle.Handle, status holder.Status) (pro
 	}
 	err = s.update(func(c *change) error {
 		for _, line := range out.Lines {
-			c.read(line)
+			if jsonsize.TooMany(line) {
+				c.skipLine(fmt.Sprintf("had over %d values", jsonsize.MaxValues))
+			} else {
+				c.read(line)
+			}
 		}
 		if out.TooLong {
-			c.count(countLinesTooLong)
-			c.notice(protocol.LevelWarning, fmt.Sprintf("A line of the agent's output was over %d MiB and was skipped.", sessionhandle.MaxLine>>20))
+			c.skipLine(fmt.Sprintf("was over %d MiB", sessionhandle.MaxLine>>20))
 		}
 		c.Run.Cursor = out.Next
 		if status.StderrDropped > c.Run.StderrDropped {
@@ -97,6 +101,11 @@ func (s *session) drain(handle *sessionhandle.Handle, status holder.Status) (pro
 		handle.Release(out.Next)
 	}
 	return err == nil, streaming, err
+}
+
+func (c *change) skipLine(why string) {
+	c.count(countLinesTooLong)
+	c.notice(protocol.LevelWarning, "A line of the agent's output "+why+" and was skipped.")
 }
 
 // finish records the end of a run, unless its output is still undrained, and starts the next if one is wanted.

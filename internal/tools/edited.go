@@ -2,7 +2,11 @@ package tools
 
 import (
 	"encoding/json"
+	"fmt"
+	"io"
 	"net/http"
+
+	"rcd/internal/jsonsize"
 )
 
 // EditedPath takes the report of an edit from an agent whose own protocol has no way to.
@@ -16,7 +20,13 @@ func (s *Server) edited(w http.ResponseWriter, r *http.Request) {
 		} `json:"tool_input"`
 		Files []string
 	}
-	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxEdit)).Decode(&hook); err != nil {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxEdit))
+	if err == nil && jsonsize.TooMany(body) {
+		err = fmt.Errorf("it has over %d values", jsonsize.MaxValues)
+	} else if err == nil {
+		err = json.Unmarshal(body, &hook)
+	}
+	if err != nil {
 		s.Counters.Inc(countRefused)
 		http.Error(w, "the body is not a hook's JSON: "+err.Error(), http.StatusBadRequest)
 		return
