@@ -12,7 +12,7 @@ type Step struct {
 	Do    string         `json:"do"`
 	Text  string         `json:"text,omitempty"`
 	N     int            `json:"n,omitempty"`
-	Input map[string]any `json:"input,omitempty"`
+	Input map[string]any `json:"input,omitzero"`
 	Steps []Step         `json:"steps,omitempty"`
 }
 

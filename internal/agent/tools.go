@@ -1,11 +1,15 @@
 package agent
 
+import "time"
+
 // The variables by which a run's hooks and plug-ins find rcd's server.
 const (
 	URLVariable   = "RCD_TOOLS_URL"
 	TokenVariable = "RCD_TOOLS_TOKEN"
 	// ReadOnlyVariable holds Tools.ReadOnly, between spaces.
 	ReadOnlyVariable = "RCD_TOOLS_READ_ONLY"
+	// DeadlineVariable holds Tools.Deadline, in milliseconds.
+	DeadlineVariable = "RCD_TOOLS_DEADLINE_MS"
 	// EditedVariable is set with Launch.ReportEdits, to where a hook can post an edit and get its diagnostics.
 	EditedVariable = "RCD_TOOLS_EDITED_URL"
 )
@@ -18,6 +22,8 @@ type Tools struct {
 	Token string
 	// ReadOnly names the tools that the agent need not ask about.
 	ReadOnly []string
+	// Deadline is the longest that a call can take. One that waits for a person outlasts most agents' own limit.
+	Deadline time.Duration `json:"-"`
 }
 
 // Edited says that a tool call has changed files, and that the agent waits to be briefed before it goes on.

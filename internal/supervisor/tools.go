@@ -4,7 +4,9 @@ import (
 	"crypto/rand"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -15,6 +17,9 @@ import (
 )
 
 const countToolsUnserved = "tool_servers_failed"
+
+// toolsMargin lets rcd's own error, which names the cause, come before an agent gives up on a call.
+const toolsMargin = 10 * time.Second
 
 // A toolbox returns one part's tools for a session, or none while that part is
 // off. It is called as an agent starts, under the session's lock, and for each
@@ -50,6 +55,7 @@ func (s *session) openToolsLocked() (*agent.Tools, *os.File) {
 	}
 	server := &agent.Tools{Name: tools.Name, URL: "http://" + address + tools.Path, Token: rand.Text()}
 	for _, tool := range offered {
+		server.Deadline = max(server.Deadline, tool.Deadline+toolsMargin)
 		if tool.ReadOnly || tool.AsksItself {
 			server.ReadOnly = append(server.ReadOnly, tool.Name)
 		}
@@ -79,6 +85,7 @@ func withTools(env []string, server *agent.Tools, reportEdits bool) []string {
 	if reportEdits {
 		env = append(env, agent.EditedVariable+"="+strings.TrimSuffix(server.URL, tools.Path)+tools.EditedPath)
 	}
+	env = append(env, agent.DeadlineVariable+"="+strconv.FormatInt(server.Deadline.Milliseconds(), 10))
 	return append(env, agent.URLVariable+"="+server.URL, agent.TokenVariable+"="+server.Token, agent.ReadOnlyVariable+"="+strings.Join(server.ReadOnly, " "))
 }
 

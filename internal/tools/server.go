@@ -59,9 +59,9 @@ func (s *Server) Serve(listener net.Listener) (stop func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	routes := http.NewServeMux()
 	forRequest := func(r *http.Request) *mcp.Server { return s.protocolServer(ctx, r) }
-	routes.Handle(Path, mcp.NewStreamableHTTPHandler(forRequest, &mcp.StreamableHTTPOptions{
+	routes.Handle(Path, padded(mcp.NewStreamableHTTPHandler(forRequest, &mcp.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxRequest,
-	}))
+	})))
 	routes.HandleFunc("POST "+EditedPath, s.edited)
 	server := &http.Server{
 		Handler: s.guard(routes), ReadHeaderTimeout: readLimit, MaxHeaderBytes: 16 << 10,

@@ -43,6 +43,12 @@ function ask(config: Config): void {
   config.agent = { ...config.agent, plan: { ...plan, permission: { "edit*": "deny", ...plan?.permission } } };
 }
 
+/** ACP cannot give a server a time limit, but an entry of the same name lends its own. */
+function waitForTools(config: Config): void {
+  const { RCD_TOOLS_URL: url, RCD_TOOLS_DEADLINE_MS: deadline } = process.env;
+  if (url) config.mcp = { ...config.mcp, rcd: { type: "remote", url, enabled: false, timeout: Number(deadline) } };
+}
+
 /** Adds an edit's diagnostics to its result. If rcd does not answer, they come with the next prompt. */
 async function brief(call: Call, result: Result): Promise<void> {
   const url = process.env.RCD_TOOLS_EDITED_URL;
@@ -67,4 +73,9 @@ globalThis.fetch = Object.assign((target: Request | URL | string, options?: Requ
   return send(target, own ? { ...options, keepalive: false } : options);
 }, send);
 
-export const AskFirst = async () => ({ config: async (config: Config) => ask(config), "tool.execute.after": brief });
+async function configure(config: Config): Promise<void> {
+  ask(config);
+  waitForTools(config);
+}
+
+export const AskFirst = async () => ({ config: configure, "tool.execute.after": brief });

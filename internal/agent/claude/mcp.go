@@ -7,7 +7,10 @@ func toolFlags(tools *agent.Tools) []string {
 	if tools == nil {
 		return nil
 	}
-	server := object{"type": "http", "url": tools.URL, "headers": object{"Authorization": "Bearer ${" + agent.TokenVariable + "}"}}
+	server := object{
+		"type": "http", "url": tools.URL, "timeout": tools.Deadline.Milliseconds(),
+		"headers": object{"Authorization": "Bearer ${" + agent.TokenVariable + "}"},
+	}
 	flags := []string{"--mcp-config=" + agent.JSON(object{"mcpServers": object{tools.Name: server}}, "")}
 	for _, name := range tools.ReadOnly {
 		flags = append(flags, "--allowedTools=mcp__"+tools.Name+"__"+name)

@@ -7,8 +7,12 @@ func toolFlags(tools *agent.Tools) []string {
 	if tools == nil {
 		return nil
 	}
-	set := func(key, value string) string {
+	set := func(key string, value any) string {
 		return "--config=mcp_servers." + tools.Name + "." + key + "=" + agent.JSON(value, "")
 	}
-	return []string{set("url", tools.URL), set("bearer_token_env_var", agent.TokenVariable)}
+	flags := []string{set("url", tools.URL), set("bearer_token_env_var", agent.TokenVariable), set("tool_timeout_sec", tools.Deadline.Seconds())}
+	for _, name := range tools.ReadOnly {
+		flags = append(flags, set("tools."+name+".approval_mode", "approve"))
+	}
+	return flags
 }
