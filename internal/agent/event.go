@@ -51,6 +51,8 @@ type ToolResult struct {
 	ID     string
 	Failed bool
 	Output string
+	// Images are those that the tool returned, in base64.
+	Images []string
 }
 
 // Request asks a person whether a tool call may run, for answers, or to approve a plan.

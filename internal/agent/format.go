@@ -49,3 +49,18 @@ func OneLine(text string) string {
 	}
 	return text
 }
+
+// Images finds the images in a list of content blocks, as MCP or Anthropic's API has them.
+func Images(list json.RawMessage) (images []string) {
+	var blocks []struct {
+		Type, Data string
+		Source     struct{ Data string }
+	}
+	_ = json.Unmarshal(list, &blocks) // what has another shape is no image
+	for _, b := range blocks {
+		if data := b.Data + b.Source.Data; b.Type == "image" && data != "" {
+			images = append(images, data)
+		}
+	}
+	return images
+}

@@ -54,7 +54,7 @@ type Item struct {
 	Streaming bool   `json:"streaming,omitempty"`
 	// Parent is the item of the tool call whose sub-agent did this.
 	Parent string `json:"parent,omitempty"`
-	// Attachments are the files sent with a prompt, or the screenshot that a notice shows.
+	// Attachments are the files sent with a prompt, or the images that a notice or a tool call shows.
 	Attachments []Attachment `json:"attachments,omitempty"`
 	// Editor is what an editor added to a prompt.
 	Editor *SentContext `json:"editor,omitempty"`

@@ -2,11 +2,16 @@ package supervisor
 
 import (
 	"encoding/base64"
+	"net/http"
+	"regexp"
 	"strings"
 
 	"rcd/internal/agent"
 	"rcd/internal/protocol"
 )
+
+// ownScreenshot matches each agent's name for rcd's tool.
+var ownScreenshot = regexp.MustCompile(`^(mcp_+)?rcd[._]+browser_screenshot$`)
 
 func (d *Daemon) upload(_ *request, args protocol.UploadArgs) (none protocol.Attachment, _ error) {
 	data, err := base64.StdEncoding.DecodeString(args.Data)
@@ -54,4 +59,24 @@ func (c *change) prompt(text string, files []protocol.Attachment) agent.Step {
 		return viewer.PromptWithImages(text, images)
 	}
 	return c.adapter.Prompt(text)
+}
+
+// showImages attaches to a tool call the images that it returned. The browser's screenshots are shown as they are taken.
+func (c *change) showImages(call *protocol.Item, images []string) {
+	if ownScreenshot.MatchString(call.Tool.Name) {
+		return
+	}
+	for _, encoded := range images {
+		data, err := base64.StdEncoding.DecodeString(encoded)
+		format, isImage := strings.CutPrefix(http.DetectContentType(data), "image/")
+		var files []protocol.Attachment
+		if err == nil && isImage && len(call.Attachments) < protocol.MaxAttachments {
+			files, _ = c.d.attachments.Add(c.ID, "image."+format, data) // none, if it cannot be stored
+		}
+		if len(files) == 0 || files[0].Image == "" {
+			c.count(countImagesNotShown)
+			continue
+		}
+		call.Attachments = append(call.Attachments, files...)
+	}
 }

@@ -17,6 +17,7 @@ const (
 	countRulesForgotten  = "rules_forgotten"
 	countUploadsDropped  = "uploads_dropped"
 	countImagesAsFiles   = "images_sent_as_files"
+	countImagesNotShown  = "images_not_shown"
 	countHistoriesMissed = "histories_missed"
 )
 
@@ -64,7 +65,7 @@ type controlRun struct {
 }
 
 func (d *Daemon) registerControlOps() {
-	for _, name := range []string{countModesRefused, countModesReverted, countRulesForgotten, countUploadsDropped, countImagesAsFiles, countHistoriesMissed} {
+	for _, name := range []string{countModesRefused, countModesReverted, countRulesForgotten, countUploadsDropped, countImagesAsFiles, countImagesNotShown, countHistoriesMissed} {
 		d.Counters.Add(name, 0)
 	}
 	d.attachments = &attachment.Store{Root: d.paths.Attachments(), Dropped: func() { d.Counters.Inc(countUploadsDropped) }}

@@ -63,8 +63,10 @@ func (c *change) apply(event agent.Event) {
 		if e.Failed {
 			status = protocol.ToolFailed
 		}
+		id := c.Run.Tools[e.ID]
 		if tool := c.endTool(e.ID, status); tool != nil {
 			tool.Output = new(c.body(e.Output))
+			c.showImages(c.item(id), e.Images)
 		}
 	case agent.Request:
 		c.openApproval(e)

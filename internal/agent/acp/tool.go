@@ -73,7 +73,7 @@ func (a *adapter) toolUpdate(t toolCall) agent.Step {
 		return step
 	}
 	delete(a.Calls, t.ToolCallID)
-	return step.Then(agent.Report(agent.ToolResult{ID: t.ToolCallID, Failed: t.Status == "failed", Output: strings.Join(t.texts(), "\n")}))
+	return step.Then(agent.Report(agent.ToolResult{ID: t.ToolCallID, Failed: t.Status == "failed", Output: strings.Join(t.texts(), "\n"), Images: t.images()}))
 }
 
 func (a *adapter) remember(id string, c call) {
@@ -184,6 +184,15 @@ func (t toolCall) texts() (texts []string) {
 		}
 	}
 	return texts
+}
+
+func (t toolCall) images() (images []string) {
+	for _, part := range t.Content {
+		if part.Content.Type == "image" && part.Content.Data != "" {
+			images = append(images, part.Content.Data)
+		}
+	}
+	return images
 }
 
 func (t toolCall) diff(c call) string {

@@ -58,7 +58,7 @@ func transcribe[T any](a *adapter, update json.RawMessage, handle func(T) agent.
 	return rpc.Handle(update, handle)
 }
 
-type block struct{ Type, Text string }
+type block struct{ Type, Text, Data string }
 
 func (b block) String() string {
 	if b.Type != "text" {

@@ -163,7 +163,7 @@ func (a *adapter) toolResults(_ envelope, line messageLine) agent.Step {
 func results(blocks content) (events []agent.Event) {
 	for _, b := range blocks {
 		if b.Type == "tool_result" {
-			events = append(events, agent.ToolResult{ID: b.ToolUseID, Failed: b.IsError, Output: output(b.Content)})
+			events = append(events, agent.ToolResult{ID: b.ToolUseID, Failed: b.IsError, Output: output(b.Content), Images: agent.Images(b.Content)})
 		}
 	}
 	return events

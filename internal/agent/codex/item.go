@@ -119,7 +119,7 @@ func (a *adapter) result(it item) agent.Step {
 	var result struct{ Content json.RawMessage }
 	_ = json.Unmarshal(it.Result, &result) // only an MCP tool's has this shape
 	output := cmp.Or(it.AggregatedOutput, it.Error.Message, joinBlocks(result.Content))
-	return agent.Report(agent.ToolResult{ID: it.ID, Failed: it.Status != "" && it.Status != "completed", Output: output})
+	return agent.Report(agent.ToolResult{ID: it.ID, Failed: it.Status != "" && it.Status != "completed", Output: output, Images: agent.Images(result.Content)})
 }
 
 // joinBlocks gives the text of a list of blocks, with a placeholder for any other kind.

@@ -18,7 +18,14 @@ import { TaskList } from "./TaskList";
 import { stepBytes, useBody } from "./useBody";
 
 export function ItemRow({ row: { first: item, parts } }: { row: Row }) {
-  if (item.tool) return <ToolCall item={item} tool={item.tool} />;
+  if (item.tool) {
+    return (
+      <>
+        <ToolCall item={item} tool={item.tool} />
+        <Pictures item={item} />
+      </>
+    );
+  }
   if (item.approval) return <Settled item={item} approval={item.approval} />;
   if (item.turn) return <TurnEnd item={item} turn={item.turn} />;
   if (item.kind === "tasks") return item.tasks ? <TaskList tasks={item.tasks} /> : null;
@@ -141,7 +148,16 @@ function Notice({ item }: { item: Item }) {
         <Text>{text}</Text>
       </p>
       {rest}
-      {item.attachments?.map((file) => (
+      <Pictures item={item} />
+    </div>
+  );
+}
+
+function Pictures({ item }: { item: Item }) {
+  if (!item.attachments) return null;
+  return (
+    <div class="pictures">
+      {item.attachments.map((file) => (
         <Picture session={item.session} file={file} key={file.id} />
       ))}
     </div>
