@@ -1,15 +1,11 @@
 package e2e
 
 import (
-	"encoding/json"
-	"os"
-	"slices"
-	"strings"
+	"path/filepath"
 	"testing"
 
 	"rcd/e2e/browser"
 	"rcd/e2e/harness"
-	"rcd/extensions/chrome"
 	"rcd/internal/protocol"
 )
 
@@ -17,15 +13,10 @@ func chromeStep(tool string, args chromeArgs) harness.Step {
 	return harness.Tool("mcp__rcd__browser_"+tool, args)
 }
 
-func chromeRuns(m *harness.Machine) bool {
-	return slices.ContainsFunc(m.Processes(), func(p harness.Process) bool { return strings.Contains(p.Command, "--headless") })
-}
-
 func TestClaudeChecksAPageInAHeadlessBrowser(t *testing.T) {
 	t.Parallel()
 	m, site := harness.New(t), newChromeSite(t)
-	command, _ := json.Marshal(browser.Command(t))
-	m.Configure("[browser]\nheadless = true\ncommand = " + string(command))
+	chromeHeadless(m)
 	m.UseClaude()
 	m.Start()
 	phone := browser.Pair(m)
@@ -68,54 +59,17 @@ func TestClaudeChecksAPageInAHeadlessBrowser(t *testing.T) {
 	phone.TapText("Screenshot of 127.0.0.1")
 	phone.See(`Screenshot of "Thanks"`)
 
+	screenshot := items.Of(protocol.KindNotice)[0].Attachments[0]
+	m.Send(id, harness.Script(harness.Tool("Read", chromeArgs{"file_path": filepath.Join(m.Paths.Attachments(), id, screenshot.ID, screenshot.Name)})))
+	phone.Await(`document.querySelector(".tool + .pictures canvas")?.width > 300`)
+	expectEqual(t, "pictures", browser.Eval[int](phone, `document.querySelectorAll(".picture").length`), 3)
+	phone.Check("chrome-tool-image")
+
 	if !chromeRuns(m) {
 		t.Fatal("the headless browser is not among the machine's processes")
 	}
+	m.AwaitTurns(id, 3)
 	m.Kill()
 	harness.Eventually(t, "the browser to end with its daemon", func() bool { return !chromeRuns(m) })
 	m.Start()
-}
-
-func TestAHeadlessBrowserThatFailsSaysWhy(t *testing.T) {
-	m := startedMachine(t, `browser = {headless = true, command = ["sh", "-c", "echo no sandbox here >&2"]}`)
-	agent := newChromeAgent(m, "Hopeful")
-	agent.do("tabs", nil, "no tab")
-	for range 2 {
-		agent.fail("open", chromeArgs{"url": "http://localhost/"}, "no sandbox here", "browser.command")
-	}
-	expectCounted(m, "browser_headless_failures", 2)
-	expectEqual(t, "the session's state", m.Session(agent.id).State, protocol.Idle)
-}
-
-func TestBrowserLinkIsOffUntilInstalled(t *testing.T) {
-	m := startedMachine(t, "")
-	expectEqual(t, "the tools' address", newChromeAgent(m, "Before").url, "")
-	harness.Contains(t, m.Run("browser", "status", "--json"), `"connected":false`, "not installed")
-	harness.Contains(t, m.Refused("browser", "install"), "no Chrome", "--user-data-dir")
-	harness.Contains(t, m.Refused("chrome-extension://aaaabbbbccccddddeeeeffffgggghhhh/"), "not rcd's extension")
-
-	var manifests []string
-	for _, name := range []string{"google-chrome", "BraveSoftware/Brave-Browser"} {
-		harness.Check(t, os.MkdirAll(m.Home+"/.config/"+name, 0o700))
-		manifests = append(manifests, m.Home+"/.config/"+name+"/NativeMessagingHosts/rcd.browser.json")
-	}
-	extension := m.Run("browser", "install")
-	harness.Contains(t, m.ReadFile(extension, "manifest.json"), "worker.js")
-	harness.Contains(t, m.ReadFile(manifests[1]), chrome.Origin())
-	agent := newChromeAgent(m, "After")
-	agent.fail("tabs", nil, "no browser with rcd's extension is open")
-
-	m.Send(agent.id, harness.Script(harness.Bash("mkfifo in; : >out; rcd "+chrome.Origin()+" 0<>in >out 2>&1 &")))
-	allowNext(m, agent.id)
-	m.AwaitTurns(agent.id, 2)
-	harness.Eventually(t, "a host under a holder to be refused", func() bool {
-		return strings.Contains(m.ReadFile(m.Session(agent.id).Dir, "out"), "a process that an agent started")
-	})
-
-	harness.Check(t, os.Remove(manifests[0]))
-	harness.Contains(t, m.Try("doctor").Stdout, "google-chrome has no host manifest", "rcd browser install")
-	m.Run("browser", "uninstall")
-	expectNoFile(t, manifests[1])
-	expectNoFile(t, extension)
-	agent.fail("tabs", nil, "unknown tool")
 }

@@ -3,10 +3,8 @@ package e2e
 import (
 	"fmt"
 	"image/jpeg"
-	"net/http"
-	"net/http/httptest"
-	"net/url"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -26,11 +24,11 @@ type chromeDesk struct {
 	popup       *browser.Phone
 	one, two    *chromeAgent
 	site, other *chromeSite
+	// stranger is never allowed.
+	stranger *chromeSite
 }
 
-func (d *chromeDesk) page(html string) chromeArgs {
-	return chromeArgs{"url": d.site.URL + "/page?html=" + url.QueryEscape(html)}
-}
+func (d *chromeDesk) page(html string) chromeArgs { return chromeArgs{"url": d.site.page(html)} }
 
 // show loads a page and returns its tree.
 func (d *chromeDesk) show(html string) string {
@@ -42,15 +40,18 @@ func (d *chromeDesk) show(html string) string {
 func TestAgentsUseTheUsersBrowser(t *testing.T) {
 	t.Parallel()
 	m := harness.New(t)
-	d := &chromeDesk{t: t, m: m, site: newChromeSite(t), other: newChromeSite(t), popup: chromeDesktop(m)}
+	d := &chromeDesk{t: t, m: m, site: newChromeSite(t), other: newChromeSite(t), stranger: newChromeSite(t), popup: chromeDesktop(m)}
 	d.popup.Open(chrome.Origin() + "popup.html")
 	d.popup.See("rcd is not running")
 	m.Start()
 	d.popup.See("Connected.")
 	expectEqual(t, "status", m.Run("browser", "status"), "connected")
+	harness.Contains(t, m.Try("doctor").Stdout, "a browser is connected")
 	d.one, d.two = newChromeAgent(m, "One"), newChromeAgent(m, "Two")
 
 	d.originsNeedConsent()
+	d.requestsWaitForConsent()
+	d.framesAreRead()
 	d.theAppIsRefused()
 	d.scriptsAskEachTime()
 	d.inputArrives()
@@ -58,81 +59,9 @@ func TestAgentsUseTheUsersBrowser(t *testing.T) {
 	d.badPagesGiveErrors()
 	d.theLinkOutlivesTheDaemon()
 	d.thePopupSharesAndStops()
+	d.tabsAreLimited()
 	d.theBrowserFails()
-}
-
-func (d *chromeDesk) originsNeedConsent() {
-	home := chromeArgs{"url": d.site.URL + "/order"}
-	d.one.asked("open", home, d.site.URL, "deny", "was not allowed")
-	d.one.do("tabs", nil, "no tab")
-	expectEqual(d.t, "requests to a denied origin", len(d.site.heard), 0)
-	tab := chromeTab(d.t, d.one.asked("open", home, d.site.URL, "approve", "Thanks"))
-	<-d.site.heard
-
-	for _, tool := range []string{"read", "screenshot", "close"} {
-		d.two.fail(tool, chromeArgs{"tab": tab}, "not this session's")
-	}
-	d.two.do("tabs", nil, "no tab")
-	d.two.asked("open", home, d.site.URL, "deny")
-	for _, address := range []string{"file:///", "chrome://version", chrome.Origin() + "popup.html", "javascript:1", "view-source:" + d.site.URL} {
-		d.one.fail("navigate", chromeArgs{"url": address}, "only http and https")
-	}
-
-	private := d.other.URL + "/page?html=" + url.QueryEscape(`<title>private</title><script>console.log("private")</script>`)
-	seen := d.one.asked("navigate", chromeArgs{"url": d.site.URL + "/away?to=" + url.QueryEscape(private)}, d.other.URL, "deny", "went to "+d.other.URL)
-	seen += d.one.asked("read", nil, d.other.URL, "deny") + d.one.do("tabs", nil, "has not been allowed")
-	_, err := harness.TryCall(d.m, protocol.Screenshot, protocol.ScreenshotArgs{Session: d.one.id})
-	expectCode(d.t, err, protocol.CodeForbidden)
-	link := chromeRef(d.t, d.show(`<a href="`+d.other.URL+`/page">Leave</a>`), "Leave")
-	chromeLacks(d.t, seen+d.one.do("console", nil, "of other origins are left out"), "private")
-	d.one.asked("click", chromeArgs{"ref": link}, d.other.URL, "deny", "went to")
-
-	d.show(`<iframe src="` + d.other.URL + `/page"></iframe>`)
-	d.one.asked("screenshot", nil, d.other.URL, "deny")
-	d.one.asked("press", chromeArgs{"key": "Tab"}, d.other.URL, "deny")
-	expectEqual(d.t, "screenshots", d.m.Transcript(d.one.id).Text(protocol.KindNotice), "")
-}
-
-func (d *chromeDesk) theAppIsRefused() {
-	app := d.m.Status().Bridge.URL
-	for _, address := range []string{app, strings.Replace(app, "127.0.0.1", "localhost", 1), d.site.URL + "/away?to=" + app} {
-		d.one.fail("navigate", chromeArgs{"url": address}, "rcd's own app")
-	}
-	d.one.fail("read", nil, "rcd's own app")
-
-	// The daemon cannot know this address of the app, so a person is asked, and even their word does not open it.
-	copied := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		http.ServeFile(w, r, harness.Root()+"/web/src/index.html")
-	}))
-	defer copied.Close()
-	call := d.one.begin("navigate", chromeArgs{"url": copied.URL})
-	allowNext(d.m, d.one.id)
-	d.one.expect(call, true, "rcd's own app")
-	d.one.fail("evaluate", chromeArgs{"script": "1"}, "rcd's own app")
-}
-
-func (d *chromeDesk) evaluate(script string, parts ...string) {
-	d.t.Helper()
-	d.one.asked("evaluate", chromeArgs{"script": script}, script, "approve", parts...)
-}
-
-func (d *chromeDesk) scriptsAskEachTime() {
-	d.show("<title>before</title>")
-	d.evaluate(`Promise.resolve({sum: 1 + 2})`, `{"sum":3}`)
-	const retitle = `document.title = "after"`
-	d.one.asked("evaluate", chromeArgs{"script": retitle}, retitle, "deny", "the script was not allowed")
-	d.one.do("read", nil, `"before"`)
-
-	// The tab moves to another allowed origin while the person reads the script.
-	call := d.one.begin("evaluate", chromeArgs{"script": retitle})
-	approval := d.m.AwaitApproval(d.one.id)
-	elsewhere := strings.Replace(d.site.URL, "127.0.0.1", "localhost", 1)
-	moved := d.one.begin("navigate", chromeArgs{"url": elsewhere + "/page"})
-	both := d.m.AwaitSession(d.one.id, "two approvals", func(s protocol.Session) bool { return len(s.Approvals) == 2 })
-	d.m.Run("approve", both.Approvals[1].ID)
-	d.one.expect(moved, false, elsewhere)
-	d.m.Run("approve", approval.ID)
-	d.one.expect(call, true, "allowed only on "+d.site.URL)
+	expectEqual(t, "requests to an origin that was never allowed", d.stranger.requests.Load(), 0)
 }
 
 func (d *chromeDesk) inputArrives() {
@@ -145,9 +74,16 @@ func (d *chromeDesk) inputArrives() {
 	d.one.do("press", chromeArgs{"key": "Enter"})
 	expectEqual(d.t, "the letter", harness.Receive(d.t, "the letter", d.site.heard), long)
 	d.one.do("wait", chromeArgs{"text": "Sent"})
+	d.one.do("wait", chromeArgs{"text": "Unsent", "gone": true})
+	d.one.fail("wait", chromeArgs{"text": "Sent", "gone": true, "timeout_seconds": 1}, "did not happen within 1 s")
 	d.one.do("resize", chromeArgs{"width": 390, "height": 844})
 	d.one.do("scroll", chromeArgs{"down": 500})
 	d.evaluate("[innerWidth, innerHeight, scrollY]", "[390,844,500]")
+	d.one.do("scroll", chromeArgs{"ref": chromeRef(d.t, tree, "Letter")})
+	d.evaluate(`fetch("http://127.0.0.1:1/").catch(() => [scrollY])`, "[0]")
+	harness.Eventually(d.t, "the failed request to be listed", func() bool {
+		return strings.Contains(d.one.do("network", nil), "127.0.0.1:1/ (Fetch) failed: net::ERR_UNSAFE_PORT")
+	})
 }
 
 func (d *chromeDesk) aLargePictureArrives() {
@@ -164,6 +100,10 @@ func (d *chromeDesk) aLargePictureArrives() {
 		d.t.Errorf("the screenshot has %d bytes and bounds %v, want over 1 MiB and a height of 1400", file.Size, picture.Bounds())
 	}
 	d.one.do("resize", chromeArgs{"width": 390, "height": 844})
+
+	harness.Check(d.t, os.Truncate(filepath.Join(d.m.Paths.Attachments(), d.one.id, file.ID, file.Name), 500<<20))
+	d.one.do("screenshot", nil, "The user cannot see this screenshot", "over 500 MiB")
+	expectCounted(d.m, "browser_screenshots_not_stored", 1)
 }
 
 func (d *chromeDesk) badPagesGiveErrors() {
@@ -183,6 +123,7 @@ func (d *chromeDesk) badPagesGiveErrors() {
 	long := d.show(`<script>for (let i = 1; i <= 100; i++) document.write("<h2>" + "word ".repeat(100) + i + "</h2>")</script>`)
 	offset, _ := strconv.Atoi(chromeFind(d.t, long, `read on with offset (\d+)`))
 	d.one.do("read", chromeArgs{"offset": offset}, fmt.Sprintf(`word %d"`, offset+1), `word 100"`)
+	expectCounted(d.m, "browser_results_cut", 2)
 	d.one.do("navigate", d.page(`<div hidden><script>document.write("<br>".repeat(30000))</script>`))
 	d.one.fail("read", nil, "over the 20000 that can be read")
 
@@ -210,33 +151,12 @@ func (d *chromeDesk) theLinkOutlivesTheDaemon() {
 	harness.Eventually(d.t, "the extension to start another host", func() bool { return !(<-d.one.begin("tabs", nil)).failed })
 }
 
-func (d *chromeDesk) thePopupSharesAndStops() {
-	d.popup.NewTab().Open(d.other.URL + "/page?html=<title>Mine</title>")
-	d.popup.Reload()
-	d.popup.See("One drives", "Share")
-	choose := func(label, title string) {
-		d.popup.Choose(label, browser.Eval[string](d.popup, `[...document.querySelectorAll("option")].find((o) => o.text == "`+title+`").value`))
+func (d *chromeDesk) tabsAreLimited() {
+	for range 8 {
+		d.one.do("open", d.page(""))
 	}
-	choose("Tab", "Mine")
-	choose("Session", "Two")
-	d.popup.Check("chrome-popup")
-	d.popup.Tap("Share")
-	d.popup.See("Two drives Mine")
-	shared := chromeArgs{"tab": chromeTab(d.t, d.two.asked("read", nil, d.other.URL, "approve", `"Mine"`))}
-	d.one.fail("read", shared, "not this session's")
-
-	d.popup.Tap("Stop")
-	d.popup.See("Stopped.")
-	d.one.fail("open", d.page(""), "the user has stopped")
-	d.popup.Tap("Resume")
-	d.popup.See("Connected.")
-	d.two.fail("read", shared, "not this session's")
-
-	d.two.do("open", chromeArgs{"url": d.other.URL + "/page?html=<title>Theirs</title>"})
-	d.popup.Reload()
-	d.popup.See("Two drives Theirs")
-	d.m.Run("rm", d.two.id)
-	d.popup.SeeNo("drives")
+	d.one.fail("open", chromeArgs{"url": d.stranger.URL}, "a session may have 8 tabs")
+	d.one.do("close", nil)
 }
 
 func (d *chromeDesk) theBrowserFails() {
@@ -252,6 +172,7 @@ func (d *chromeDesk) theBrowserFails() {
 	harness.Receive(d.t, "the request", d.site.hanging)
 	d.kill("")
 	d.one.expect(call, true, "the browser quit")
+	expectCounted(d.m, "browser_calls_unanswered", 1)
 	chromeAwaitLink(d.m, false)
 	d.m.Send(d.one.id, "hello")
 	expectOutcomes(d.t, d.m.AwaitTurns(d.one.id, 2), protocol.TurnDone, protocol.TurnDone)

@@ -7,9 +7,11 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -34,11 +36,14 @@ type chromeSite struct {
 	// heard gets the query or body of each order, and hanging a value for each request that is never answered.
 	heard   chan string
 	hanging chan bool
+	// requests counts those of every kind.
+	requests atomic.Int64
 }
 
 func newChromeSite(t testing.TB) *chromeSite {
 	site := &chromeSite{heard: make(chan string, 16), hanging: make(chan bool, 16)}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		site.requests.Add(1)
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		w.Header().Set("Set-Cookie", "login=hunter2")
 		switch r.URL.Path {
@@ -50,6 +55,9 @@ func newChromeSite(t testing.TB) *chromeSite {
 			_, _ = io.WriteString(w, "<title>Thanks</title><h1>Thank you</h1>")
 		case "/page":
 			_, _ = io.WriteString(w, "<!doctype html>"+r.FormValue("html"))
+		case "/worker.js":
+			w.Header().Set("Content-Type", "text/javascript")
+			_, _ = io.WriteString(w, `onfetch = (event) => event.respondWith(fetch(event.request))`)
 		case "/away":
 			http.Redirect(w, r, r.FormValue("to"), http.StatusFound)
 		case "/hang":
@@ -66,6 +74,10 @@ func newChromeSite(t testing.TB) *chromeSite {
 	site.URL = server.URL
 	return site
 }
+
+func (s *chromeSite) page(html string) string { return s.URL + "/page?html=" + url.QueryEscape(html) }
+
+func (s *chromeSite) redirect(to string) string { return s.URL + "/away?to=" + url.QueryEscape(to) }
 
 type chromeArgs = map[string]any
 

@@ -47,28 +47,40 @@ func (m *Manager) exchange(ctx context.Context, s Session, method string, args a
 
 // do makes a call, and asks about each origin that it turns out to need.
 func (m *Manager) do(ctx context.Context, s Session, method string, args any) (reply, error) {
-	moved := ""
 	for asked := 0; ; asked++ {
 		r, err := m.exchange(ctx, s, method, args)
 		if err != nil || r.Needs == "" {
 			return r, err
 		}
 		if r.Tab != 0 {
-			method, args, moved = "describe", inTab{r.Tab}, fmt.Sprintf("tab %d went to %s, but ", r.Tab, r.Needs)
+			method, args = "describe", inTab{r.Tab}
 		}
 		switch {
 		case m.IsApp(r.Needs):
 			err = errors.New("rcd's own app is never open to an agent")
 		case asked == maxAsks:
 			err = fmt.Errorf("the page needs more than %d new origins at once", maxAsks)
-		default:
+		case !slices.Contains(s.Origins(), r.Needs): // another call may have asked meanwhile
 			err = s.AllowOrigin(ctx, r.Needs)
 		}
 		if err != nil {
-			m.Counters.Inc(countRefused)
-			return reply{}, fmt.Errorf("%s%w", moved, err)
+			return reply{}, m.refuse(ctx, s, r, err)
 		}
 	}
+}
+
+// refuse ends a call that may not have the origin that it needs, and says where that leaves its tab.
+func (m *Manager) refuse(ctx context.Context, s Session, r reply, cause error) error {
+	m.Counters.Inc(countRefused)
+	switch {
+	case r.Held != 0:
+		// If this fails the request stays held, and the tab's next call asks again.
+		_, _ = m.exchange(context.WithoutCancel(ctx), s, "stay", map[string]any{"tab": r.Held, "origin": r.Needs})
+		return fmt.Errorf("tab %d was kept from going to %s: %w", r.Held, r.Needs, cause)
+	case r.Tab != 0:
+		return fmt.Errorf("tab %d shows %s, but %w", r.Tab, r.Needs, cause)
+	}
+	return cause
 }
 
 // Tabs lists a session's tabs.
@@ -82,15 +94,14 @@ func (m *Manager) Tabs(ctx context.Context, s Session) ([]protocol.Tab, error) {
 
 // Screenshot shows a tab to a person. The agent can read the stored picture, so the session's consent holds here too.
 func (m *Manager) Screenshot(ctx context.Context, s Session, tab int) error {
-	s.AllowOrigin = func(_ context.Context, origin string) error {
-		return protocol.Errorf(protocol.CodeForbidden, "the tab shows %s, which this session has not been allowed", origin).
-			Fix("ask the agent for the screenshot, and allow that origin")
-	}
-	r, err := m.do(ctx, s, "screenshot", inTab{tab})
-	if refusal, worded := errors.AsType[*protocol.Error](err); worded {
-		return refusal
-	} else if err != nil {
+	r, err := m.exchange(ctx, s, "screenshot", inTab{tab})
+	if err != nil {
 		return protocol.Errorf(protocol.CodeFailed, "no screenshot was taken: %v", err).Fix("ask the agent to open the page again")
+	}
+	if r.Needs != "" {
+		m.Counters.Inc(countRefused)
+		return protocol.Errorf(protocol.CodeForbidden, "the tab needs %s, which this session has not been allowed", r.Needs).
+			Fix("ask the agent for the screenshot, and allow that origin")
 	}
 	return s.Show(r.Text, r.Image)
 }

@@ -52,9 +52,10 @@ func (m *Manager) program() ([]string, error) {
 	return nil, fmt.Errorf("the headless browser %q was not found", names[0])
 }
 
-// Started reports whether the process with an id descends from the headless browser.
-func (m *Manager) Started(pid int) bool {
-	ancestry, _ := proctree.Ancestry(pid) // none, if it cannot be read
+// Started reports whether the headless browser is among a process's ancestors.
+func (m *Manager) Started(ancestry []proctree.Process) bool {
+	m.launching.Lock() // its first child may be quicker than launch
+	defer m.launching.Unlock()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.headless != nil && slices.Contains(ancestry, m.headless.process)

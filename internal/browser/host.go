@@ -3,7 +3,6 @@ package browser
 import (
 	"bufio"
 	"context"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,16 +15,11 @@ import (
 
 	"rcd/extensions/chrome"
 	"rcd/internal/home"
-	"rcd/internal/plain"
 	"rcd/internal/protocol"
 	"rcd/internal/unixsock"
 )
 
 const (
-	// maxFrame is the most that Chrome takes in one message, and maxPart fits that with every byte escaped.
-	maxFrame = 1 << 20
-	maxPart  = 128 << 10
-
 	firstRedial   = 50 * time.Millisecond
 	longestRedial = 2 * time.Second
 )
@@ -59,17 +53,10 @@ func RunHost(args []string, in io.Reader, out io.Writer) error {
 	defer cancel()
 	go h.stayLinked(ctx)
 	for {
-		var size uint32
-		if err := binary.Read(in, binary.NativeEndian, &size); errors.Is(err, io.EOF) {
+		line, err := readMessage(in)
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return err
-		}
-		if size >= protocol.MaxCommand {
-			return fmt.Errorf("the browser sent a message of %d bytes, over the limit of %d MiB", size, protocol.MaxCommand>>20)
-		}
-		line := make([]byte, size, size+1)
-		if _, err := io.ReadFull(in, line); err != nil {
 			return err
 		}
 		// With no daemon, the call that this answers has already failed.
@@ -87,7 +74,7 @@ func (h *host) stayLinked(ctx context.Context) {
 		}
 		if reason != told {
 			told = reason
-			h.send(map[string]any{"link": map[string]any{"connected": false, "reason": reason}})
+			h.report(reason)
 		}
 		select {
 		case <-time.After(pause):
@@ -121,33 +108,15 @@ func (h *host) link(ctx context.Context) (linked bool, reason string) {
 	if linked {
 		h.daemon.Store(conn)
 		defer h.daemon.Store(nil)
-		h.send(map[string]any{"link": map[string]any{"connected": true}})
+		h.report("")
 	}
 	for lines.Scan() {
-		h.forward(lines.Bytes())
+		writeMessage(h.browser, lines.Bytes())
 	}
 	return linked, absent
 }
 
-// forward sends a message whole, or in parts if Chrome would hang up on it.
-func (h *host) forward(message []byte) {
-	if len(message) <= maxFrame {
-		h.frame(message)
-		return
-	}
-	for rest := string(message); rest != ""; {
-		part := plain.Head(rest, maxPart)
-		rest = rest[len(part):]
-		h.send(map[string]any{"part": part, "more": rest != ""})
-	}
-}
-
-func (h *host) send(message any) {
-	encoded, _ := json.Marshal(message) // plain data
-	h.frame(encoded)
-}
-
-// frame ignores a browser that has gone, since the end of its other pipe ends the host.
-func (h *host) frame(message []byte) {
-	_, _ = h.browser.Write(append(binary.NativeEndian.AppendUint32(nil, uint32(len(message))), message...))
+// report tells the extension the state of the link. A reason is why there is none.
+func (h *host) report(reason string) {
+	writeValue(h.browser, map[string]any{"link": map[string]any{"connected": reason == "", "reason": reason}})
 }

@@ -68,20 +68,31 @@ func FindProfiles() (found []string, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	names := []string{"google-chrome", "chromium", "BraveSoftware/Brave-Browser", "microsoft-edge"}
-	if runtime.GOOS == "darwin" {
-		names = []string{"Google/Chrome", "Chromium", "BraveSoftware/Brave-Browser", "Microsoft Edge"}
-	}
-	for _, name := range names {
-		if info, err := os.Stat(filepath.Join(base, name)); err == nil && info.IsDir() {
-			found = append(found, filepath.Join(base, name))
-		}
-	}
+	found = profilesIn(base, runtime.GOOS)
 	if found == nil {
 		return nil, protocol.Errorf(protocol.CodeNotFound, "no Chrome, Chromium, Brave or Edge has a folder in %s", base).
 			Fix("start the browser once, or give its folder with --user-data-dir; on a server, set browser.headless in config.toml")
 	}
 	return found, nil
+}
+
+func profilesIn(base, system string) (found []string) {
+	const brave = "BraveSoftware/Brave-Browser"
+	names := []string{"google-chrome", "chromium", brave, "microsoft-edge"}
+	if system == "darwin" {
+		names = []string{"Google/Chrome", "Chromium", brave, "Microsoft Edge"}
+	}
+	for _, name := range names {
+		if info, err := os.Stat(filepath.Join(base, name)); err != nil || !info.IsDir() {
+			continue
+		}
+		found = append(found, filepath.Join(base, name))
+		// On macOS, Brave looks for hosts in Chrome's folder.
+		if chromes := filepath.Join(base, names[0]); name == brave && system == "darwin" && !slices.Contains(found, chromes) {
+			found = append(found, chromes)
+		}
+	}
+	return found
 }
 
 // Install unpacks the extension, and lets the browsers with these folders start executable as its host.

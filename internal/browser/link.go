@@ -34,8 +34,9 @@ type call struct {
 type reply struct {
 	ID, Error, Text, Origin string
 	// Needs is an origin that has to be allowed first. If Tab is set too, the call has had its effect.
+	// Held is the tab whose request for that origin waits unsent.
 	Needs        string
-	Tab          int
+	Tab, Held    int
 	Tabs         []protocol.Tab
 	Image        []byte
 	Refused, Cut bool

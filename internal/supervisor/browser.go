@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -17,7 +16,6 @@ import (
 	"rcd/internal/config"
 	"rcd/internal/protocol"
 	"rcd/internal/tools"
-	"rcd/internal/unixsock"
 )
 
 const (
@@ -27,6 +25,9 @@ const (
 	countOriginsForgotten  = "browser_origins_forgotten"
 	countScreenshotsUnkept = "browser_screenshots_not_stored"
 )
+
+var errFromHeadless = protocol.Errorf(protocol.CodeForbidden, "the headless browser may only register as a browser").
+	Fix("do this from a terminal of your own or a paired device")
 
 // prepareBrowser starts nothing.
 func (d *Daemon) prepareBrowser() {
@@ -101,6 +102,9 @@ func (s *session) allowOrigin(ctx context.Context, origin string) error {
 		return err
 	}
 	return s.update(func(c *change) error {
+		if slices.Contains(c.Origins, origin) { // two calls asked at once
+			return nil
+		}
 		if c.Origins = append(c.Origins, origin); len(c.Origins) > maxOrigins {
 			c.Origins = c.Origins[1:]
 			c.count(countOriginsForgotten)
@@ -136,12 +140,12 @@ func (s *session) showScreenshot(caption string, image []byte) error {
 // other process under the daemon or a holder could otherwise see other sessions' calls.
 func (d *Daemon) linkBrowser(r *request, args protocol.LinkBrowserArgs) (none protocol.None, _ error) {
 	c := r.conn
-	socket, local := c.stream.(*net.UnixConn)
-	if !local {
+	switch c.kind {
+	case peerDevice:
 		return none, errNotLocal
-	}
-	if pid, err := unixsock.PeerPID(socket); err != nil || c.kind != peerTerminal && !d.browser.Started(pid) {
+	case peerAgent:
 		return none, errFromAgent
+	case peerTerminal, peerHeadless:
 	}
 	if args.Origin != chrome.Origin() {
 		return none, protocol.Errorf(protocol.CodeInvalid, "that is not rcd's extension").Fix("run: rcd browser install")

@@ -65,7 +65,7 @@ func (c *connection) parse(line []byte) (*request, handler, error) {
 		err = protocol.Errorf(protocol.CodeUnknownOp, "the daemon has no command %q", plain.Short(r.Op, maxTitle)).
 			Fix("update rcd on that machine, then run: rcd restart")
 	default:
-		err = c.kind.permit(h.access)
+		err = c.kind.permit(r.Op, h.access)
 	}
 	return r, h, err
 }

@@ -57,7 +57,7 @@ func (d *Daemon) serve(ctx context.Context, stream io.ReadWriteCloser, kind peer
 	}
 	defer d.disconnect(c)
 	seq, _ := d.journal.Head()
-	allowed := slices.DeleteFunc(slices.Sorted(maps.Keys(d.ops)), func(op string) bool { return kind.permit(d.ops[op].access) != nil })
+	allowed := slices.DeleteFunc(slices.Sorted(maps.Keys(d.ops)), func(op string) bool { return kind.permit(op, d.ops[op].access) != nil })
 	c.send(protocol.Message{Type: protocol.TypeHello, Hello: &protocol.Hello{
 		Protocol: protocol.Version, Version: version.Version, Epoch: d.journal.Epoch, Seq: seq, Capabilities: allowed, Device: actor.Device,
 	}})

@@ -25,10 +25,13 @@ const (
 	peerAgent peerKind = iota // or anything whose ancestry cannot be read
 	peerDevice
 	peerTerminal
+	peerHeadless // the headless browser, or a process of its
 )
 
-func (k peerKind) permit(access protocol.Access) error {
+func (k peerKind) permit(op string, access protocol.Access) error {
 	switch {
+	case k == peerHeadless && op != protocol.LinkBrowser.Name:
+		return errFromHeadless
 	case k == peerAgent && access != protocol.Read:
 		return errFromAgent
 	case k == peerDevice && access == protocol.Local:
@@ -65,6 +68,9 @@ func (d *Daemon) classify(pid int) peerKind {
 	}
 	ancestry, err := proctree.Ancestry(pid)
 	if err != nil || slices.ContainsFunc(ancestry, func(p proctree.Process) bool { return p.PID == os.Getpid() }) {
+		if d.browser.Started(ancestry) {
+			return peerHeadless
+		}
 		return peerAgent
 	}
 	if held, err := holder.Holds(d.paths.Runs(), pid); held || err != nil {

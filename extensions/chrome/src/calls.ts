@@ -1,6 +1,6 @@
 import { parse, Refusal, requireOrigin, short, shown, Unapproved } from "./consent";
 import type { Call, Reply, Result } from "./messages";
-import { methods } from "./methods";
+import { methods, passGate } from "./methods";
 import { takeDropped } from "./records";
 import { Blocked, type Tab } from "./tab";
 import type { Tabs } from "./tabs";
@@ -9,21 +9,29 @@ import type { Tabs } from "./tabs";
 const usualLimit = 20;
 const longestLimit = 45;
 
+type Outcome = Omit<Reply, "id">;
+
 /** Carries out a call, unless the user has stopped all of them. It never throws. */
 export async function answer(tabs: Tabs, call: Call, stopped: () => boolean): Promise<Reply> {
-  const reply = await dispatch(tabs, call, stopped).catch((error: Error): Omit<Reply, "id"> => {
-    if (error instanceof Unapproved) return { needs: error.origin, tab: error.tab };
+  const reply = await dispatch(tabs, call, stopped).catch((error: Error): Outcome => {
+    if (error instanceof Unapproved) return { needs: error.origin };
     return { error: short(error.message, 4000), refused: error instanceof Refusal };
   });
   return { ...reply, id: call.id, dropped: takeDropped() };
 }
 
-async function dispatch(tabs: Tabs, call: Call, stopped: () => boolean): Promise<Result> {
+async function dispatch(tabs: Tabs, call: Call, stopped: () => boolean): Promise<Outcome> {
   const { method, session, origins, args } = call;
   const refusal = new Refusal("the user has stopped agents from using this browser; they can resume in rcd's popup");
   if (stopped()) throw refusal;
   if (method === "tabs") return list(tabs.of(session), origins);
+  if (method === "stay") {
+    const gate = tabs.of(session).find(({ id }) => id === args.tab)?.gate;
+    if (gate?.held?.origin === args.origin) await gate?.settle(false);
+    return {};
+  }
   if (method === "open") {
+    tabs.requireRoom(session);
     requireOrigin(args.url ?? "", origins);
     const tab = await tabs.open(session);
     if (!stopped()) return run(tab, { ...call, method: "navigate" });
@@ -50,7 +58,7 @@ async function list(own: Tab[], origins: readonly string[]): Promise<Result> {
 const queues = new WeakMap<Tab, Promise<unknown>>();
 
 /** Runs a tab's calls one at a time, each within a deadline that includes its wait. */
-function run(tab: Tab, call: Call): Promise<Result> {
+function run(tab: Tab, call: Call): Promise<Outcome> {
   const method = methods[call.method];
   if (!method) throw new Error("the extension is older than rcd; run rcd browser install, and reload the extension");
   const seconds = Math.min(Math.max(call.args.timeout_seconds || usualLimit, 1), longestLimit);
@@ -60,19 +68,28 @@ function run(tab: Tab, call: Call): Promise<Result> {
     ending.signal.addEventListener("abort", () => reject(ending.signal.reason)),
   );
   const before = queues.get(tab) ?? Promise.resolve();
-  const turn = before.then(() => {
+  const interrupt = (cause: Error) => ending.abort(cause);
+  const turn = before.then(async () => {
     ending.signal.throwIfAborted();
-    tab.interrupt = (cause) => ending.abort(cause);
+    tab.interrupt = interrupt;
+    tab.acted = false;
+    await passGate(tab, call, ending.signal);
     return method(tab, call, ending.signal);
   });
-  const outcome = Promise.race([turn, ended]).finally(() => clearTimeout(timer));
+  const outcome = Promise.race([turn, ended])
+    .catch((error): Outcome => {
+      if (!(error instanceof Unapproved)) throw error instanceof Blocked ? blockedBy(tab, call) : error;
+      return { needs: error.origin, tab: tab.acted ? tab.id : undefined, held: tab.gate.held && tab.id };
+    })
+    .finally(() => {
+      clearTimeout(timer);
+      if (tab.interrupt === interrupt) tab.interrupt = undefined;
+    });
   queues.set(
     tab,
     Promise.allSettled([before, outcome]).then(() => {}),
   );
-  return outcome.catch((error) => {
-    throw error instanceof Blocked ? blockedBy(tab, call) : error;
-  });
+  return outcome;
 }
 
 function overdue(tab: Tab, { method }: Call, seconds: number): Error {

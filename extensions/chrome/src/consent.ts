@@ -3,8 +3,6 @@ export class Refusal extends Error {}
 
 /** A call that waits for a person to allow an origin. */
 export class Unapproved extends Error {
-  /** Set when the call has already acted on this tab. */
-  tab?: number;
   constructor(readonly origin: string) {
     super(`${origin} has not been allowed`);
   }
@@ -17,11 +15,15 @@ export function parse(address: string): URL | undefined {
   return URL.canParse(address) ? new URL(address) : undefined;
 }
 
+export function isWeb(address: string): boolean {
+  return /^https?:$/.test(parse(address)?.protocol ?? "");
+}
+
 /** Throws unless the address is a web page on one of the origins. */
 export function requireOrigin(address: string, origins: readonly string[]): string {
   const url = parse(address);
   if (!url) throw new Error("that is not a whole URL; write it like http://localhost:3000/");
-  if (!/^https?:$/.test(url.protocol)) throw new Refusal(`only http and https pages may be used, not ${url.protocol}`);
+  if (!isWeb(address)) throw new Refusal(`only http and https pages may be used, not ${url.protocol}`);
   if (!origins.includes(url.origin)) throw new Unapproved(url.origin);
   return url.origin;
 }

@@ -1,5 +1,6 @@
+import { isWeb, Unapproved } from "./consent";
 import type { Args } from "./messages";
-import { type Evaluated, type Tab, unwrap } from "./tab";
+import { type Evaluated, type Referent, type Tab, unwrap } from "./tab";
 
 /** No key takes Control or Command, so the user's clipboard and the browser's shortcuts are out of reach. */
 const keyCodes = new Map(
@@ -17,7 +18,7 @@ async function onElement<T>(
   value?: unknown,
 ) {
   const stale = new Error(`the reference ${JSON.stringify(ref)} is stale or unknown; get a new one with browser_read`);
-  const backendNodeId = tab.refs.get(ref);
+  const backendNodeId = tab.refs.get(ref)?.node;
   if (!backendNodeId) throw stale;
   const { object } = await tab
     .send<{ object: { objectId: string } }>("DOM.resolveNode", { backendNodeId })
@@ -32,19 +33,41 @@ async function onElement<T>(
   return outcome;
 }
 
-export async function click(tab: Tab, { ref }: Args) {
-  const point = await onElement(tab, ref, function () {
+export async function click(tab: Tab, { ref = "" }: Args, origins: readonly string[]) {
+  const { link, ...local } = await onElement(tab, ref, function () {
     this.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
     const box = this.getClientRects()[0];
     if (!box) return "is not visible";
     const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
     const hit = (this.getRootNode() as Document).elementFromPoint(x, y);
-    return this.contains(hit) || hit?.closest("label")?.control === this ? { x, y } : "is covered by something else";
+    if (!this.contains(hit) && hit?.closest("label")?.control !== this) return "is covered by something else";
+    return { x, y, link: String(hit?.closest("a")?.href) };
   });
+  // The gate would not see a link that opens another window, or one that a service worker answers.
+  if (isWeb(link) && !origins.includes(new URL(link).origin)) {
+    tab.acted = false;
+    throw new Unapproved(new URL(link).origin);
+  }
+  const referent = tab.refs.get(ref);
+  const point = referent?.frame === tab.frame ? local : await pointInFrame(tab, referent);
+  if (!point) throw new Error(`${ref} is covered by something else`);
   await tab.send("Input.dispatchMouseEvent", { type: "mouseMoved", ...point });
   for (const type of ["mousePressed", "mouseReleased"]) {
     await tab.send("Input.dispatchMouseEvent", { type, ...point, button: "left", clickCount: 1 });
   }
+}
+
+/** Returns where the viewport shows a frame's element, unless something outside the frame lies over it. */
+async function pointInFrame(tab: Tab, referent?: Referent) {
+  const { quads } = await tab.send<{ quads: number[][] }>("DOM.getContentQuads", { backendNodeId: referent?.node });
+  const [left = 0, top = 0, , , right = 0, bottom = 0] = quads[0] ?? [];
+  const [x, y] = [(left + right) / 2, (top + bottom) / 2];
+  const { cssLayoutViewport: view } = await tab.send<{ cssLayoutViewport: { pageX: number; pageY: number } }>(
+    "Page.getLayoutMetrics",
+  );
+  const inPage = { x: Math.round(x + view.pageX), y: Math.round(y + view.pageY) };
+  const { frameId } = await tab.send<{ frameId: string }>("DOM.getNodeForLocation", inPage);
+  return frameId === referent?.frame ? { x, y } : undefined;
 }
 
 export async function type(tab: Tab, { ref, text }: Args) {

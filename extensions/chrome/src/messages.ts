@@ -49,6 +49,8 @@ export interface Reply extends Result {
   refused?: boolean;
   /** An origin that the call cannot go on without. With tab, the call has had its effect and must not be repeated. */
   needs?: string;
+  /** The tab whose request for that origin waits. The next call sends it if that is allowed, and "stay" drops it. */
+  held?: number;
   /** How many console messages and requests have been forgotten since the last reply. */
   dropped?: number;
 }
@@ -71,7 +73,7 @@ export interface PopupView {
   link: LinkState;
   stopped: boolean;
   sessions: Session[];
-  tabs: { id: number; title: string; session?: string }[];
+  tabs: { id: number; title: string; session?: string; awaits?: string }[];
   trouble: string;
 }
 

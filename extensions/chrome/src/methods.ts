@@ -19,12 +19,15 @@ async function until(signal: AbortSignal, met: () => boolean | Promise<boolean>)
   } while (!(await met()));
 }
 
-/** Says where an action has left the tab, which may be somewhere that needs approval. */
-async function arrive(tab: Tab, { origins }: Call): Promise<Result> {
-  return tab.inspect(origins).catch((error) => {
-    if (error instanceof Unapproved) error.tab = tab.id;
-    throw error;
-  });
+/** Deals with a request that waits at the gate, since its tab answers nothing meanwhile. */
+export async function passGate(tab: Tab, { method, origins }: Call, signal: AbortSignal) {
+  const { gate } = tab;
+  gate.origins = origins;
+  if (!gate.held) return;
+  if (method === "navigate") return gate.settle(false);
+  if (!origins.includes(gate.held.origin)) throw new Unapproved(gate.held.origin);
+  await gate.settle(true);
+  await until(signal, () => !tab.loading);
 }
 
 /** Input can land in a frame, so the origin of each must be allowed. */
@@ -33,10 +36,11 @@ function acting(act: (tab: Tab, args: Args, origins: readonly string[]) => Promi
     await tab.inspect(call.origins, true);
     signal.throwIfAborted();
     const loads = tab.loads;
+    tab.acted = true;
     await act(tab, call.args, call.origins);
     await tab.send("Runtime.evaluate", { expression: "new Promise(setTimeout)", awaitPromise: true }).catch(() => {});
     await until(signal, () => tab.loads === loads || !tab.loading);
-    return arrive(tab, call);
+    return tab.inspect(call.origins);
   };
 }
 
@@ -65,11 +69,12 @@ const navigate: Method = async (tab, call, signal) => {
   requireOrigin(url, call.origins);
   const stop = () => void tab.send("Page.stopLoading").catch(() => {});
   signal.addEventListener("abort", () => signal.reason?.name === "TimeoutError" && stop());
+  tab.acted = true;
   const { errorText } = await tab.send<{ errorText?: string }>("Page.navigate", { url });
   tab.crashed = false;
   if (errorText) throw new Error(`tab ${tab.id} could not load the page: ${errorText}`);
   await until(signal, () => !tab.loading);
-  return arrive(tab, call);
+  return tab.inspect(call.origins);
 };
 
 const wait: Method = async (tab, call, signal) => {
@@ -77,9 +82,10 @@ const wait: Method = async (tab, call, signal) => {
   await tab.inspect(call.origins);
   const shows = `!!document.body?.innerText.includes(${JSON.stringify(text)})`;
   await until(signal, async () => {
-    const { origin } = await tab.locate(call.origins);
-    const seen = await tab.evaluate(shows, [origin]).catch(() => undefined); // between two documents
-    return seen?.value === !gone;
+    await tab.locate(call.origins);
+    const looks = tab.framesOn(call.origins).map((frame) => tab.evaluate(shows, call.origins, frame));
+    const seen = await Promise.all(looks).catch(() => []); // between two documents
+    return seen.length > 0 && seen.some(({ value }) => value) === !gone;
   });
   return tab.inspect(call.origins);
 };
@@ -106,7 +112,8 @@ const screenshot: Method = async (tab, _, signal) => {
 const evaluate: Method = async (tab, { origins, args: { script = "", origin = "" } }, signal) => {
   if ((await tab.inspect(origins)).origin !== origin) throw new Refusal(`the script was allowed only on ${origin}`);
   signal.throwIfAborted();
-  const { value, description, type } = await tab.evaluate(script, [origin], { timeout: 10_000 });
+  tab.acted = true;
+  const { value, description, type } = await tab.evaluate(script, [origin]);
   const text = JSON.stringify(value) ?? description ?? type;
   return { text: short(text, longestText), cut: text.length > longestText };
 };
@@ -115,9 +122,10 @@ const dialog: Method = async (tab, call, signal) => {
   await tab.locate(call.origins);
   if (!tab.dialog) throw new Error("no dialog is open");
   requireOrigin(tab.dialog.url, call.origins);
+  tab.acted = true;
   await tab.send("Page.handleJavaScriptDialog", { accept: call.args.accept ?? false, promptText: call.args.text });
   await until(signal, () => !tab.dialog && !tab.loading);
-  return arrive(tab, call);
+  return tab.inspect(call.origins);
 };
 
 export const methods: Record<string, Method> = {

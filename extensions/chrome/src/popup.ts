@@ -33,9 +33,10 @@ worker.onMessage.addListener(async ({ link, stopped, sessions, tabs, trouble }: 
   element("state").textContent = stopped ? "Stopped. No agent can use this browser." : state;
   element("trouble").textContent = trouble;
   element("driven").replaceChildren(
-    ...tabs.flatMap(({ id, title, session }) => {
+    ...tabs.flatMap(({ id, title, session, awaits }) => {
       const driver = sessions.find((known) => known.id === session)?.title ?? session;
-      return driver ? [drivenRow(id, `${driver} drives ${title}`)] : [];
+      const note = awaits ? `, which may not go to ${awaits} yet` : "";
+      return driver ? [drivenRow(id, `${driver} drives ${title}${note}`)] : [];
     }),
   );
   const free = tabs.filter((tab) => !tab.session);

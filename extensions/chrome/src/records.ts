@@ -6,6 +6,17 @@ const longestLine = 1000;
 /** Leaves room for a heading under the daemon's limit on a result. */
 export const longestText = 40_000;
 
+/** Returns how many of the first lines a result has room for. */
+export function fitting(lines: string[]): number {
+  const encoder = new TextEncoder();
+  let room = longestText;
+  const over = lines.findIndex((line) => {
+    room -= encoder.encode(line).length + 1;
+    return room < 0;
+  });
+  return over < 0 ? lines.length : over;
+}
+
 let unreported = 0;
 
 /** Returns how many lines all logs have forgotten since the last call. */
@@ -40,18 +51,14 @@ export class Log {
   }
 
   read(origins: readonly string[]): Result {
-    const allowed = [...this.lines.values()].filter((line) => origins.includes(line.origin));
-    let room = longestText;
-    const first = allowed.findLastIndex((line) => {
-      room -= line.text.length + 1;
-      return room < 0;
-    });
-    const older = this.dropped + first + 1;
+    const allowed = [...this.lines.values()].flatMap(({ origin, text }) => (origins.includes(origin) ? [text] : []));
+    const first = allowed.length - fitting(allowed.toReversed());
+    const older = this.dropped + first;
     const foreign = this.lines.size - allowed.length;
     const text = [
       older > 0 && `[cut: ${older} older entries]`,
       foreign > 0 && `[${foreign} entries of other origins are left out]`,
-      ...allowed.slice(first + 1).map((line) => line.text),
+      ...allowed.slice(first),
     ];
     return { text: text.filter(Boolean).join("\n") || "Nothing so far.", cut: older > 0 };
   }

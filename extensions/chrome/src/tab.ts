@@ -1,5 +1,11 @@
-import { parse, Refusal, requireOrigin, short, shown } from "./consent";
+import { parse, Refusal, requireOrigin, short, shown, Unapproved } from "./consent";
+import { Gate, type Paused, pausedStages } from "./gate";
 import { Log, type Request, recordRequest, spell, spellThrown, type Thrown, type Value } from "./records";
+
+/** In milliseconds. */
+const longestScript = 10_000;
+/** The app of any machine has this mark, under whatever name it is reached. */
+const appMark = `!!document.querySelector("meta[name=rcd-build]")`;
 
 interface Context {
   id: number;
@@ -10,6 +16,7 @@ interface Context {
 
 /** The DevTools events that a tab follows. */
 interface Events {
+  "Fetch.requestPaused": Paused;
   "Inspector.targetCrashed": object;
   "Page.frameStartedLoading": { frameId: string };
   "Page.frameStoppedLoading": { frameId: string };
@@ -33,20 +40,30 @@ export interface Evaluated {
   exceptionDetails?: Thrown;
 }
 
+/** The element that a reference stands for. */
+export interface Referent {
+  node: number;
+  frame: string;
+}
+
 /** One tab that a session drives, and what the debugger has told of it. */
 export class Tab {
   readonly console = new Log();
   readonly network = new Log();
-  /** The nodes that the last reading of this document gave references to. */
-  refs = new Map<string, number>();
+  readonly gate = new Gate((method, params) => this.send(method, params));
+  /** The id of the top frame. */
+  frame = "";
+  /** The references that the last reading of this page gave. */
+  refs = new Map<string, Referent>();
   loading = false;
   loads = 0;
   crashed = false;
   dialog?: Events["Page.javascriptDialogOpening"];
-  /** Ends the call in progress. */
+  /** Ends the call in progress, if there is one. */
   interrupt?: (cause: Error) => void;
+  /** Set once that call has begun to have an effect, after which it must not be repeated. */
+  acted = false;
 
-  private frame = "";
   private readonly contexts = new Map<number, Context>();
 
   constructor(
@@ -60,6 +77,7 @@ export class Tab {
     this.frame = (await this.send<{ frameTree: { frame: { id: string } } }>("Page.getFrameTree")).frameTree.frame.id;
     await Promise.all([
       ...["Page", "Runtime", "Log"].map((domain) => this.send(`${domain}.enable`)),
+      this.send("Fetch.enable", { patterns: pausedStages }),
       this.send("Network.enable", { maxTotalBufferSize: 1, maxResourceBufferSize: 1 }),
       this.send("Emulation.setFocusEmulationEnabled", { enabled: true }), // or a tab behind others would not draw
     ]);
@@ -71,6 +89,8 @@ export class Tab {
 
   hear([method, event]: TabEvent) {
     switch (method) {
+      case "Fetch.requestPaused":
+        return this.guard(event);
       case "Inspector.targetCrashed":
         this.crashed = true;
         return this.interrupt?.(crash());
@@ -101,30 +121,49 @@ export class Tab {
       case "Runtime.exceptionThrown":
         return this.log(event.exceptionDetails.executionContextId, `exception: ${spellThrown(event.exceptionDetails)}`);
       case "Log.entryAdded":
-        return this.log(this.page()?.id, `${event.entry.level}: ${event.entry.text} ${shown(event.entry.url ?? "")}`);
+        return this.log(
+          this.context()?.id,
+          `${event.entry.level}: ${event.entry.text} ${shown(event.entry.url ?? "")}`,
+        );
       case "Network.requestWillBeSent":
         return recordRequest(this.network, event);
       case "Network.responseReceived":
         return this.network.append(event.requestId, ` → ${event.response.status}`);
       case "Network.loadingFailed":
+        this.gate.forget(event.requestId);
         return this.network.append(event.requestId, ` failed: ${event.errorText}`);
     }
+  }
+
+  /** Between calls a shared tab goes where its owner takes it. */
+  private guard(paused: Paused) {
+    if (paused.frameId !== this.frame || (this.shared && !this.interrupt)) return void this.gate.pass(paused);
+    const origin = this.gate.judge(paused);
+    if (origin) this.interrupt?.(new Unapproved(origin));
   }
 
   private log(context: number | undefined, text: string) {
     this.console.add(this.contexts.get(context ?? 0)?.origin ?? "", text);
   }
 
-  private page(): Context | undefined {
-    return [...this.contexts.values()].findLast(({ auxData }) => auxData?.isDefault && auxData.frameId === this.frame);
+  /** Returns the present document of a frame, unless that runs in another process, as one of another site does. */
+  context(frame = this.frame): Context | undefined {
+    return [...this.contexts.values()].findLast(({ auxData }) => auxData?.isDefault && auxData.frameId === frame);
   }
 
-  /** Runs a script in the page's present document, and in no other, if that is on one of the origins. */
-  async evaluate(expression: string, origins: readonly string[], options?: object): Promise<Value> {
-    const page = this.page();
+  /** Returns the frames whose documents are on one of the origins. */
+  framesOn(origins: readonly string[]): string[] {
+    return [...this.contexts.values()].flatMap(({ origin, auxData }) =>
+      auxData?.isDefault && origins.includes(origin) ? [auxData.frameId] : [],
+    );
+  }
+
+  /** Runs a script in a frame's present document, and in no other, if that is on one of the origins. */
+  async evaluate(expression: string, origins: readonly string[], frame = this.frame): Promise<Value> {
+    const page = this.context(frame);
     if (!page || !origins.includes(page.origin)) throw new Error("the page is changing or runs no script; try again");
-    const params = { expression, uniqueContextId: page.uniqueId, returnByValue: true, awaitPromise: true, ...options };
-    return unwrap(await this.send<Evaluated>("Runtime.evaluate", params));
+    const params = { expression, uniqueContextId: page.uniqueId, returnByValue: true, awaitPromise: true };
+    return unwrap(await this.send<Evaluated>("Runtime.evaluate", { ...params, timeout: longestScript }));
   }
 
   /** Asks the browser, which a page cannot mislead, where the tab is, and throws unless that is allowed. */
@@ -146,12 +185,16 @@ export class Tab {
   async inspect(origins: readonly string[], framesToo = false) {
     const { origin, url, failed } = await this.locate(origins, framesToo);
     if (this.dialog) throw new Blocked();
-    if (failed && this.page()?.origin !== origin) throw new Error(`${url} did not load; browser_network says why`);
-    // The app of any machine has this mark, under whatever name it is reached.
-    const probe = `[document.title, !!document.querySelector("meta[name=rcd-build]")]`;
-    const [title, isApp] = (await this.evaluate(probe, [origin])).value as [string, boolean];
-    if (isApp) throw new Refusal("rcd's own app is never open to an agent");
+    if (failed && this.context()?.origin !== origin) throw new Error(`${url} did not load; browser_network says why`);
+    const [title, isApp] = (await this.evaluate(`[document.title, ${appMark}]`, [origin])).value as [string, boolean];
+    if (isApp || (await this.framesApp(origins))) throw new Refusal("rcd's own app is never open to an agent");
     return { tab: this.id, origin, text: `Tab ${this.id}: ${JSON.stringify(short(String(title), 200))} at ${url}` };
+  }
+
+  private async framesApp(origins: readonly string[]): Promise<boolean> {
+    const inner = this.framesOn(origins).filter((frame) => frame !== this.frame);
+    const marks = await Promise.allSettled(inner.map((frame) => this.evaluate(appMark, origins, frame)));
+    return marks.some((mark) => mark.status === "fulfilled" && mark.value.value);
   }
 }
 

@@ -10,7 +10,9 @@ export class Tabs {
 
   constructor(private readonly changed: () => void) {
     chrome.debugger.onEvent.addListener(({ tabId = 0 }, method, params) => {
-      this.driven.get(tabId)?.hear([method, params] as TabEvent);
+      const tab = this.driven.get(tabId);
+      tab?.hear([method, params] as TabEvent);
+      if (method === "Fetch.requestPaused" && tab?.gate.held) changed();
     });
     chrome.debugger.onDetach.addListener(({ tabId = 0 }) => void this.release(tabId));
   }
@@ -35,11 +37,14 @@ export class Tabs {
     });
   }
 
+  requireRoom(session: string) {
+    if (this.of(session).length < mostForOne && this.driven.size < most) return;
+    throw new Refusal(`a session may have ${mostForOne} tabs, and all together ${most}; close one first`);
+  }
+
   async adopt(tab: Tab): Promise<Tab> {
     if (this.driven.has(tab.id)) throw new Error("a session already drives that tab");
-    if (this.of(tab.session).length >= mostForOne || this.driven.size >= most) {
-      throw new Refusal(`a session may have ${mostForOne} tabs, and all together ${most}; close one first`);
-    }
+    this.requireRoom(tab.session);
     this.driven.set(tab.id, tab);
     await tab.attach().catch(async (error) => {
       await this.release(tab.id);
@@ -50,9 +55,12 @@ export class Tabs {
   }
 
   async release(id: number) {
-    this.driven.get(id)?.interrupt?.(new Error("the tab was closed, or the user took it back"));
-    if (!this.driven.delete(id)) return;
+    const tab = this.driven.get(id);
+    if (!tab) return;
+    tab.interrupt?.(new Error("the tab was closed, or the user took it back"));
+    this.driven.delete(id);
     this.changed();
+    await tab.gate.settle(false); // or Chrome would send the request as the debugger leaves
     await chrome.debugger.detach({ tabId: id }).catch(() => {}); // it may be gone already
   }
 

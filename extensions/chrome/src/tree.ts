@@ -1,21 +1,9 @@
 import { short } from "./consent";
+import { type Content, type Node, Reading } from "./frames";
 import type { Result } from "./messages";
-import { longestText } from "./records";
-import type { Tab } from "./tab";
+import { fitting } from "./records";
+import type { Referent, Tab } from "./tab";
 
-interface Node {
-  nodeId: string;
-  ignored: boolean;
-  role?: { value: string };
-  name?: { value: string };
-  value?: { value: unknown };
-  properties?: { name: string; value: { value: unknown } }[];
-  childIds?: string[];
-  backendDOMNodeId?: number;
-}
-
-/** Chrome takes many seconds to describe more. */
-const mostElements = 20_000;
 const longestName = 2000;
 const deepest = 20;
 const silent = new Set(["none", "generic", "RootWebArea", "LabelText", "MenuListPopup", "paragraph"]);
@@ -26,31 +14,23 @@ const states = new Set(["checked", "disabled", "expanded", "focused", "invalid",
 let lastRef = 0;
 
 export async function readTree(tab: Tab, origins: readonly string[], offset: number): Promise<Result> {
-  const elements = Number((await tab.evaluate(`document.getElementsByTagName("*").length`, origins)).value);
-  if (elements > mostElements) {
-    throw new Error(
-      `the page has ${elements} elements, over the ${mostElements} that can be read; use browser_screenshot`,
-    );
-  }
-  const { nodes } = await tab.send<{ nodes: Node[] }>("Accessibility.getFullAXTree");
-  const known = new Map([...tab.refs].map(([ref, node]) => [node, ref]));
+  const reading = new Reading(tab, origins);
+  const page = await reading.read(tab.frame);
+  if (typeof page === "string") throw new Error(`${page}; use browser_screenshot`);
+  const known = new Map([...tab.refs].map(([ref, { node }]) => [node, ref]));
   tab.refs = new Map();
-  const lines = outline(nodes, (node) => {
-    const ref = known.get(node) ?? `e${++lastRef}`;
-    tab.refs.set(ref, node);
+  const lines = outline(page, 0, (referent) => {
+    const ref = known.get(referent.node) ?? `e${++lastRef}`;
+    tab.refs.set(ref, referent);
     return ref;
   }).slice(offset);
-  let room = longestText;
-  const end = lines.findIndex((line) => {
-    room -= new Blob([line]).size + 1;
-    return room < 0;
-  });
-  if (end < 0) return { text: lines.join("\n") };
+  const end = fitting(lines);
+  if (end === lines.length) return { text: lines.join("\n"), cut: reading.cut };
   const rest = `[cut: ${lines.length - end} more lines; read on with offset ${offset + end}]`;
   return { text: [...lines.slice(0, end), rest].join("\n"), cut: true };
 }
 
-function outline(nodes: Node[], refer: (node: number) => string): string[] {
+function outline({ frame, nodes, inner }: Content, start: number, refer: (referent: Referent) => string): string[] {
   const byId = new Map(nodes.map((node) => [node.nodeId, node]));
   const lines: string[] = [];
   const visit = (node: Node | undefined, depth: number, said: string) => {
@@ -65,13 +45,16 @@ function outline(nodes: Node[], refer: (node: number) => string): string[] {
     const has = (property: string) => node.properties?.some((p) => p.name === property);
     const listed = !node.ignored && (!silent.has(role) || (role === "generic" && has("focusable")));
     if (listed) {
-      const ref = node.backendDOMNodeId && `[${refer(node.backendDOMNodeId)}]`;
+      const ref = node.backendDOMNodeId && `[${refer({ node: node.backendDOMNodeId, frame })}]`;
       lines.push(indent + [role, name && quote(name), ...details(node), ref].filter(Boolean).join(" "));
     }
+    const content = inner.get(node);
+    if (typeof content === "string") lines.push(`${indent} [this frame is left out: ${content}]`);
+    else if (content) for (const line of outline(content, depth + 1, refer)) lines.push(line);
     if (listed && role === "textbox") return; // its children repeat its value
     for (const child of node.childIds ?? []) visit(byId.get(child), listed ? depth + 1 : depth, listed ? name : said);
   };
-  visit(nodes[0], 0, "");
+  visit(nodes[0], start, "");
   return lines;
 }
 

@@ -1,4 +1,5 @@
 import { answer } from "./calls";
+import { isWeb } from "./consent";
 import { keepLinked } from "./link";
 import type { LinkState, PopupOrder, PopupView, Session } from "./messages";
 import { Tab } from "./tab";
@@ -14,8 +15,8 @@ const tabs = new Tabs(show);
 async function show() {
   if (popups.size === 0) return;
   const pages = (await chrome.debugger.getTargets()).flatMap(({ tabId: id, title, url }) => {
-    const session = tabs.driven.get(id ?? 0)?.session;
-    return id && (session || url.startsWith("http")) ? [{ id, title, session }] : [];
+    const tab = tabs.driven.get(id ?? 0);
+    return id && (tab || isWeb(url)) ? [{ id, title, session: tab?.session, awaits: tab?.gate.held?.origin }] : [];
   });
   const view: PopupView = { link, stopped, sessions, tabs: pages, trouble };
   for (const popup of popups) popup.postMessage(view);
