@@ -6,6 +6,7 @@ import (
 	"encoding/base32"
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -28,7 +29,7 @@ func linkEncoding() *base32.Encoding { return base32.StdEncoding.WithPadding(bas
 // URL returns the link for the app at page. All that is secret is in the
 // fragment, which browsers do not send.
 func (i Invitation) URL(page string) string {
-	link := page + "#1" + linkEncoding().EncodeToString(append(i.Machine[:len(i.Machine):len(i.Machine)], i.Secret...))
+	link := page + "#1" + linkEncoding().EncodeToString(slices.Concat(i.Machine, i.Secret))
 	if page != i.Relay+"/" {
 		link += "@" + i.Relay
 	}

@@ -4,14 +4,13 @@ package identity
 import (
 	"crypto/ed25519"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 
 	"rcd/internal/statefile"
+	"rcd/internal/wire"
 )
 
 // An Identity is a machine's private key.
@@ -40,7 +39,4 @@ func Load(path string) (Identity, error) {
 }
 
 // ID is the machine's public name.
-func (i Identity) ID() string {
-	sum := sha256.Sum256(i.Key.Public().(ed25519.PublicKey))
-	return hex.EncodeToString(sum[:16])
-}
+func (i Identity) ID() string { return wire.MachineID(i.Key.Public().(ed25519.PublicKey)) }

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"golang.org/x/mod/semver"
 
@@ -18,12 +17,8 @@ import (
 	"rcd/internal/wire"
 )
 
-const (
-	tokenVariable = "RCD_RELAY_TOKEN"
-	maxToken      = 4096
-	// maxLease keeps the announced seconds well inside their 32 bits.
-	maxLease = 365 * 24 * time.Hour
-)
+// maxLease keeps the announced seconds well inside their 32 bits.
+const maxLease = 365 * 24 * time.Hour
 
 // Options are the flags of rcd relay, as typed.
 type Options struct {
@@ -123,20 +118,20 @@ func parseNetwork(typed string) (netip.Prefix, error) {
 }
 
 func readToken(file string) (string, error) {
-	text := []byte(os.Getenv(tokenVariable))
+	text := []byte(os.Getenv(wire.TokenVariable))
 	if file != "" {
 		var err error
 		if text, err = plain.ReadFile(file); err != nil {
 			return "", invalid("the token cannot be read: %v", err).Fix("check --token-file")
 		}
 	}
-	token, source := strings.TrimSpace(string(text)), cmp.Or(file, tokenVariable)
+	token, source := strings.TrimSpace(string(text)), cmp.Or(file, wire.TokenVariable)
 	switch {
 	case token == "":
 		return "", invalid("a relay needs a token to admit machines by, and %s holds none", source).
-			Fix("make one with: openssl rand -hex 32 > relay.token; then add --token-file relay.token, or set %s", tokenVariable)
-	case len(token) > maxToken || strings.ContainsFunc(token, unicode.IsControl):
-		return "", invalid("%s holds more than a token", source).Fix("leave the token alone in it, on one line of at most %d bytes", maxToken)
+			Fix("make one with: openssl rand -hex 32 > relay.token; then add --token-file relay.token, or set %s", wire.TokenVariable)
+	case !wire.IsToken(token):
+		return "", invalid("%s holds more than a token", source).Fix("leave the token alone in it, on one line of at most %d bytes", wire.MaxToken)
 	}
 	return token, nil
 }

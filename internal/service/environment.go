@@ -13,10 +13,11 @@ import (
 	"rcd/internal/plain"
 	"rcd/internal/protocol"
 	"rcd/internal/statefile"
+	"rcd/internal/wire"
 )
 
 // relayToken is rcd's own secret, so it stays out of the file that agents get.
-const relayToken = "RCD_RELAY_TOKEN"
+const relayToken = wire.TokenVariable
 
 // settings are what a service manager leaves out and the daemon or its agents need.
 var settings = []string{
