@@ -173,12 +173,14 @@ func TestGateTerms(t *testing.T) {
 	t.Parallel()
 	relay, m := newLinkRelay(t), harness.New(t)
 	m.Env["RCD_RELAY_TOKEN"] = linkToken
-	relay.start("--min-version", "999.0.0")
+	relay.startMetered("--min-version", "999.0.0")
 	m.Start("--relay", relay.URL)
 	linkWantGate(m, "terms", "999.0.0 or newer")
-	relay.start("--disabled")
+	relay.awaitMetric("refused_version_total", 1)
+	relay.startMetered("--disabled")
 	m.Run("restart")
 	linkWantGate(m, "terms", "switched it off")
+	relay.awaitMetric("refused_disabled_total", 1)
 	linkWantLocalWork(m)
 	m.Shutdown()
 
@@ -222,9 +224,20 @@ func linkRaiseProtocol(relay string) http.HandlerFunc {
 func TestApprovalsAreDeniedOnceNobodyCanAnswer(t *testing.T) {
 	t.Parallel()
 	relay := newLinkRelay(t).start()
-	m := linkMachine(t, relay.URL)
+	m := harness.New(t)
+	m.Start("--relay", relay.URL)
 	id := m.NewSession(harness.Fake, harness.Script(harness.Bash("touch first"), harness.Bash("touch second")))
-	m.AwaitApproval(id)
+	// These waits poll, since a client that stays connected would be somebody who can answer.
+	harness.Eventually(t, "a request", func() bool {
+		s := m.Session(id)
+		return len(s.Approvals) > 0 || s.LastTurn != nil
+	})
+	m.WriteFile(m.Paths.Config+"/new.token", linkToken)
+	harness.Check(t, os.Rename(m.Paths.Config+"/new.token", m.Paths.Config+"/relay.token"))
+	linkAwaitCount(m, "bridge_connects", 1)
+	if m.Session(id).LastTurn != nil {
+		t.Fatal("a missing token, which the relay never refused, denied the approvals")
+	}
 	relay.kill()
 	linkAwaitCount(m, "bridge_dials_failed", 1)
 	if len(m.Session(id).Approvals) != 1 {
@@ -233,7 +246,6 @@ func TestApprovalsAreDeniedOnceNobodyCanAnswer(t *testing.T) {
 
 	relay.host.Env["RCD_RELAY_TOKEN"] = "another-token-0123456789"
 	relay.start()
-	// Polling, since a client that stays connected would be somebody who can answer.
 	harness.Eventually(t, "the turn to end", func() bool { return m.Session(id).State == protocol.Idle })
 	approvals := m.Transcript(id).Of(protocol.KindApproval)
 	for _, item := range approvals {

@@ -50,6 +50,14 @@ func (r *linkRelay) awaitMetric(name string, want int) {
 	harness.Eventually(r.host.T, fmt.Sprintf("%s to be %d", name, want), func() bool { return r.metric(name) == want })
 }
 
+// awaitCounted waits until each counter is above zero.
+func (r *linkRelay) awaitCounted(names ...string) {
+	r.host.T.Helper()
+	for _, name := range names {
+		harness.Eventually(r.host.T, name+" to be counted", func() bool { return r.metric(name+"_total") > 0 })
+	}
+}
+
 // httpGet gives status 0 and the error's text if there is no answer.
 func httpGet(client *http.Client, url string) (status int, body string) {
 	resp, err := client.Get(url)
@@ -196,7 +204,7 @@ func TestRelayUnitIsValidAndItsCommandRuns(t *testing.T) {
 	delete(host.Env, "RCD_RELAY_TOKEN")
 	host.WriteFile(host.Dir+"/token", linkToken)
 	line := regexp.MustCompile(`(?m)^ExecStart=(.*)`).FindStringSubmatch(unit)[1]
-	words := strings.Fields(strings.NewReplacer("%d", host.Dir, "$RELAY_FLAGS", "--listen "+r.address).Replace(line))
+	words := strings.Fields(strings.NewReplacer("${CREDENTIALS_DIRECTORY}", host.Dir, "$RELAY_FLAGS", "--listen "+r.address).Replace(line))
 	startServer(host, host.Program(words[0], words[1:]...))
 	harness.Eventually(t, "the relay to listen", func() bool { return linkListens(r.address) })
 	relayPair(t, relayOptions(r.URL, ""))

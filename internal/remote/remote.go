@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -56,9 +57,6 @@ type State struct {
 	Problems []protocol.Problem
 	// Lease is how long the relay remembers an absent machine; zero until it has said.
 	Lease time.Duration
-	// RelayRefused is set while the relay's own word keeps every device out. A gate
-	// that the user closed does not count, since they mean to work from a terminal.
-	RelayRefused bool
 }
 
 // A Link is all of a daemon's remote control.
@@ -111,8 +109,16 @@ func (l *Link) State() State {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s.Bridge, s.Problems, s.Lease = l.bridge, slices.Clone(l.problems), l.lease
-	s.RelayRefused = l.byRelay && l.bridge.State == protocol.BridgeRefused
 	return s
+}
+
+// RefusedByRelay reports whether the relay's own word keeps every device out. A gate
+// that closed on this side, as for a missing token, does not count: its user may mean
+// to work from a terminal.
+func (l *Link) RefusedByRelay() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.byRelay && l.bridge.State == protocol.BridgeRefused
 }
 
 // Pair makes a one-time pairing link, unless a gate is closed.
@@ -163,20 +169,13 @@ func (l *Link) refuse(reason *protocol.Error) {
 	known := same(reason, l.bridge.Error)
 	l.mu.Unlock()
 	if !known {
-		l.options.Counters.Inc(gateCounter(reason.Gate))
+		l.options.Counters.Inc("gate_" + strings.ReplaceAll(reason.Gate, "-", "_") + "_refusals")
 		l.options.Log.Warn("remote control is closed", zap.Error(reason))
 	}
 	l.report(protocol.BridgeRefused, "", reason)
 }
 
 func same(a, b *protocol.Error) bool { return a == b || (a != nil && b != nil && *a == *b) }
-
-func gateCounter(gate string) string {
-	if gate == gateDead {
-		return "gate_dead_credential_refusals"
-	}
-	return "gate_" + gate + "_refusals"
-}
 
 func finding(code string, reason *protocol.Error) protocol.Problem {
 	return protocol.Problem{Code: code, Level: protocol.LevelError, Message: reason.Error(), Remedy: reason.Remedy}

@@ -128,7 +128,7 @@ func (c *change) expireApprovals() {
 }
 
 func (d *Daemon) nobodyCanAnswer() bool {
-	refused := d.link.State().RefusedByRelay() && !d.editors.Connected()
+	refused := d.link.RefusedByRelay() && !d.editors.Connected()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return refused && d.attendants == 0
