@@ -14,6 +14,7 @@ import (
 	"net/http/httptest"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -24,6 +25,9 @@ import (
 )
 
 var base64URL = base64.RawURLEncoding
+
+// pushTopic is up to 32 characters of base 64, and in whole groups for Apple's sake.
+var pushTopic = regexp.MustCompile(`^([\w-]{4}){1,8}$`)
 
 // A pushService takes Web Push messages for one browser, whose keys it holds.
 type pushService struct {
@@ -75,6 +79,10 @@ func (s *pushService) subscription(text bool, kinds ...protocol.NotifyKind) prot
 func (s *pushService) next(machineKey string) (note protocol.Notification, payload []byte) {
 	s.t.Helper()
 	message := harness.Receive(s.t, "a push", s.received)
+	if topic := message.header.Get("Topic"); !pushTopic.MatchString(topic) || message.header.Get("TTL") == "" {
+		s.t.Errorf("RFC 8030 does not allow the headers %v", message.header)
+	}
+	expectEqual(s.t, "the size, which Firefox on Android limits and which tells nothing", len(message.sealed), 2048)
 	token, key, _ := strings.Cut(strings.TrimPrefix(message.header.Get("Authorization"), "vapid t="), ", k=")
 	expectEqual(s.t, "the sender's key", key, machineKey)
 	_, err := jwt.Parse(token, func(*jwt.Token) (any, error) { return parseVAPIDKey(key) },

@@ -65,6 +65,7 @@ func TestPhoneIsNotified(t *testing.T) {
 	harness.Eventually(t, "the finished turn to be held back", func() bool {
 		return strings.Contains(m.Try("doctor").Stdout, "a person has seen it")
 	})
+	expectCounted(m, "notifications_held", 1)
 	phone.AwaitValue(shownAs(second.Tag), "")
 	expectEqual(t, "pushes while the session was on screen", len(service.received), 0)
 
@@ -139,6 +140,37 @@ func TestPushServiceFaults(t *testing.T) {
 	m.Shutdown()
 	expectEqual(t, "pushes repeated by the restart, or sent to a revoked device", len(service.received), 0)
 	expectEqual(t, "pushes to an address that is not listed", len(unlisted.received), 0)
+}
+
+func TestAQuestionIsPushedUntilTheSubscriptionExpires(t *testing.T) {
+	service := newPushService(t)
+	m := startedMachine(t, service.setting())
+	ctx, c := newLinkDevice(m, "phone", transport.Options{}).connect(t)
+	state, err := client.Call(ctx, c, protocol.GetPush, protocol.None{})
+	harness.Check(t, err)
+	_, err = client.Call(ctx, c, protocol.SetPush, service.subscription(true, protocol.NotifyQuestion))
+	harness.Check(t, err)
+
+	// The longest title and text, in characters that JSON may escape.
+	long := strings.Repeat(`<"`, 200)
+	ask := harness.Tool("AskUserQuestion", map[string]any{"questions": []any{appQuestion(long, "Long", false, "Yes", "No")}})
+	id := m.Run("new", "--agent", harness.Fake, "--title", long[:100], harness.Script(ask))
+	note, _ := service.next(state.PublicKey)
+	expectEqual(t, "the kind", note.Kind, protocol.NotifyQuestion)
+	expectEqual(t, "the request", note.Approval, m.AwaitApproval(id).ID)
+	harness.Contains(t, note.Body, "Question: "+long[:100])
+
+	m.Run("deny", note.Approval)
+	settled, _ := service.next(state.PublicKey)
+	expectEqual(t, "what replaces it", settled.Tag+" "+settled.Body, note.Tag+" Answered from terminal.")
+
+	service.refusals <- http.StatusNotFound
+	m.Send(id, harness.Script(ask))
+	linkAwaitCount(m, "notifications_dropped", 1)
+	harness.Contains(t, m.Try("doctor").Stdout, "answered 404")
+	if state, err = client.Call(ctx, c, protocol.GetPush, protocol.None{}); err != nil || state.Choices != nil {
+		t.Errorf("the app would not subscribe anew: %+v, %v", state, err)
+	}
 }
 
 func TestNotifyCommandGetsTheEvents(t *testing.T) {

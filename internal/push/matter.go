@@ -10,7 +10,7 @@ import (
 	"rcd/internal/protocol"
 )
 
-// With every byte escaped in JSON, these still fit the 3,993 bytes of a push.
+// With every byte escaped in JSON, these still fit paddedTo.
 const (
 	maxTitle = 100
 	maxBody  = 300

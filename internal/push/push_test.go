@@ -99,6 +99,19 @@ func TestRetriesEnd(t *testing.T) {
 	})
 }
 
+func TestRetryAfterIsSecondsOrADate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for header, want := range map[string]time.Duration{
+			"120": 2 * time.Minute, time.Now().Add(time.Minute).UTC().Format(http.TimeFormat): time.Minute, "soon": 0,
+		} {
+			err := judge(&http.Response{StatusCode: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {header}}})
+			if passing, ok := errors.AsType[passingError](err); !ok || passing.after != want {
+				t.Errorf("Retry-After: %s gave %v, %v; want %v", header, err, passing.after, want)
+			}
+		}
+	})
+}
+
 func TestASettledMatterIsNotRetried(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBench(t, func() error { return passingError{error: errors.New("busy")} })

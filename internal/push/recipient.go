@@ -90,7 +90,7 @@ func await(ctx context.Context, changed <-chan struct{}, due time.Time) {
 func (n *Notifier) nextLocked(id string, r *recipient) (_ *protocol.Notification, due time.Time) {
 	maps.DeleteFunc(r.held, func(tag string, _ time.Time) bool { return n.matters[tag].Tag == "" })
 	for _, m := range slices.SortedFunc(maps.Values(n.matters), func(a, b matter) int { return a.At.Compare(b.At) }) {
-		if told, known := r.Told[m.Tag]; known && (m.Approval != "" || told.At.Equal(m.At)) || !known && m.At.Before(r.Since) && m.Approval == "" {
+		if !r.isNews(m) {
 			continue
 		}
 		began, holding := r.held[m.Tag]
@@ -127,6 +127,20 @@ func (n *Notifier) nextLocked(id string, r *recipient) (_ *protocol.Notification
 	}
 	r.attempts = 0
 	return nil, due
+}
+
+// isNews reports whether m is still to be dealt with. An approval is news once, however
+// old. A session's tag is used again, so its matters are told apart by their time.
+func (r *recipient) isNews(m matter) bool {
+	told, known := r.Told[m.Tag]
+	switch {
+	case m.Approval != "":
+		return !known
+	case known:
+		return !told.At.Equal(m.At)
+	default:
+		return !m.At.Before(r.Since)
+	}
 }
 
 // tell marks a notification as dealt with.
