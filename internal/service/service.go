@@ -78,7 +78,7 @@ func (m Manager) Serves(paths home.Paths) bool {
 // library's Status also says so while systemd waits to restart a failed one.
 func (m Manager) Running(ctx context.Context) bool {
 	if m.platform == launchd {
-		out, err := run(ctx, "launchctl", "print", domain()+"/"+name)
+		out, err := run(ctx, "launchctl", "print", job())
 		return err == nil && strings.Contains(out, "\tpid = ")
 	}
 	pid, err := run(ctx, "systemctl", "--user", "show", "--property=MainPID", "--value", name)
@@ -114,10 +114,7 @@ func (m Manager) Install(text string) error {
 // Start starts a service that is not running.
 func (m Manager) Start(ctx context.Context) error {
 	if m.platform == launchd {
-		// A loaded job keeps its old plist, and the library's legacy "load" guesses the domain.
-		_, _ = run(ctx, "launchctl", "bootout", domain()+"/"+name)
-		_, err := run(ctx, "launchctl", "bootstrap", domain(), m.File)
-		return err
+		return bootstrap(ctx, m.File)
 	}
 	library, err := open("")
 	if err != nil {
@@ -133,7 +130,7 @@ func (m Manager) Uninstall(ctx context.Context) error {
 		return err
 	}
 	if m.platform == launchd {
-		_, _ = run(ctx, "launchctl", "bootout", domain()+"/"+name) // it fails for a job that is not loaded
+		_, _ = run(ctx, "launchctl", "bootout", job()) // it fails for a job that is not loaded
 	} else if err := library.Stop(); err != nil {
 		return fmt.Errorf("stop the service: %w", err)
 	}
@@ -149,8 +146,6 @@ func open(text string) (kardianos.Service, error) {
 		Option: kardianos.KeyValue{"UserService": true, "SystemdScript": text, "LaunchdConfig": text},
 	})
 }
-
-func domain() string { return fmt.Sprintf("gui/%d", os.Getuid()) }
 
 func run(ctx context.Context, program string, args ...string) (string, error) {
 	out, err := exec.CommandContext(ctx, program, args...).Output()
