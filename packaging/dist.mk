@@ -6,7 +6,8 @@ PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 # What goes beside the program, laid out as it is under a prefix.
 SHARE := dist/share
 SHARED := man/man1/rcd.1.gz bash-completion/completions/rcd zsh/site-functions/_rcd \
-	fish/vendor_completions.d/rcd.fish doc/rcd/LICENSE doc/rcd/THIRD-PARTY-NOTICES doc/rcd/README.md
+	fish/vendor_completions.d/rcd.fish doc/rcd/LICENSE doc/rcd/THIRD-PARTY-NOTICES doc/rcd/README.md \
+	rcd/rcd-relay.service
 
 # The shell reads the prefix from the environment, so any character may be in it.
 install uninstall: export ROOT = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
@@ -38,6 +39,7 @@ share: build
 	bin/rcd completion fish >$(SHARE)/fish/vendor_completions.d/rcd.fish
 	$(PURE) go run ./packaging/notices ./cmd/rcd web >$(SHARE)/doc/rcd/THIRD-PARTY-NOTICES
 	cp LICENSE README.md $(SHARE)/doc/rcd/
+	cp packaging/relay/rcd-relay.service $(SHARE)/rcd/
 	chmod -R u=rwX,go=rX $(SHARE)
 
 dist/%/bin/rcd: share

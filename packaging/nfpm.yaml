@@ -1,4 +1,5 @@
-# The deb and the rpm, built by make dist. They ship no unit: each user runs rcd install.
+# The deb and the rpm, built by make dist. They install no unit: each user runs rcd install,
+# and an operator copies the relay's.
 name: rcd
 arch: ${ARCH}
 version: ${VERSION}
@@ -28,6 +29,9 @@ contents:
   - src: dist/share/zsh/site-functions/_rcd
     dst: /usr/share/zsh/site-functions/_rcd
     packager: rpm
+  - src: dist/share/rcd
+    dst: /usr/share/rcd
+    type: tree
   - src: dist/share/doc/rcd
     dst: /usr/share/doc/rcd
     type: tree
