@@ -147,4 +147,5 @@ func TestTheEmbeddedRelayRefusesForeignPagesNamesAndMachines(t *testing.T) {
 	other.Env["RCD_RELAY_TOKEN"] = linkToken
 	other.Start("--relay", "http://"+address)
 	linkWantGate(other, "terms", "serves only that one")
+	expectCounted(m, "relay_refused_machine", 1)
 }

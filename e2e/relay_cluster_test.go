@@ -2,15 +2,18 @@ package e2e
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
 
+	natsclient "github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
 
 	"rcd/e2e/harness"
+	"rcd/internal/bridge"
 	"rcd/internal/protocol"
 	"rcd/internal/transport"
 	"rcd/internal/wire"
@@ -127,9 +130,18 @@ func TestRelayNodesActAsOneAndOutliveEachOther(t *testing.T) {
 		t.Errorf("a machine that left at %v is offline since %v", before, since)
 	}
 
+	intruder, err := natsclient.Connect(natsAddress, natsclient.UserCredentials(credentials))
+	harness.Check(t, err)
+	harness.Check(t, errors.Join(intruder.Publish("rcd.relay.to.0", []byte("nonsense")), intruder.Flush()))
+	intruder.Close()
+	second.awaitCounted("cluster_malformed", "cluster_nodes_lost")
+
 	// NATS comes back with nothing stored.
 	stopNATS()
 	harness.Eventually(t, "the health check to fail", func() bool { return !healthy(http.DefaultClient, first.URL) })
+	_, err = bridge.DialDevice(t.Context(), relayOptions(first.URL, ""), machine)
+	expectReason(t, err, wire.ReasonCluster) // and not "offline", which it cannot know
+	first.awaitCounted("refused_cluster", "cluster_gaps", "cluster_dropped")
 	startNATS(servers, nats, natsAddress, "--config", configuration, "--jetstream", "--store_dir", servers.Dir+"/empty")
 	m.Start("--relay", "http://"+address)
 	linkAwait(m, protocol.BridgeConnected)

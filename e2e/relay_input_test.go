@@ -115,6 +115,12 @@ func (r *linkRelay) talk(t *testing.T, message func(nonce []byte) []byte) (last 
 	}
 }
 
+// strangersHello is a batch in which a device asks for a machine that does not exist.
+func strangersHello() []byte {
+	hello := wire.Hello{Protocol: wire.Protocol, Role: wire.RoleDevice, Machine: strings.Repeat("0", 32)}
+	return wire.AppendBatch(nil, wire.Control(wire.TypeHello, hello).Encode())
+}
+
 // An outsider can do no harm to a machine and device that are already talking.
 func TestRelayRefusesAndCountsBadInput(t *testing.T) {
 	t.Parallel()
@@ -159,7 +165,7 @@ func TestRelayRefusesAndCountsBadInput(t *testing.T) {
 		const batch = "POST" + head + "Rcd-Session: %s\r\nRcd-Batch: %d\r\nLast-Event-ID: 0\r\n%s"
 		return r.request(t, fmt.Sprintf(batch, session, number, body)).StatusCode //nolint:bodyclose // its socket is closed
 	}
-	hello := wire.AppendBatch(nil, wire.Control(wire.TypeHello, wire.Hello{Protocol: wire.Protocol, Role: wire.RoleDevice, Machine: strings.Repeat("0", 32)}).Encode())
+	hello := strangersHello()
 	body := fmt.Sprintf("Content-Length: %d\r\n\r\n%s", len(hello), hello)
 	expectEqual(t, "a batch", post(1, body), http.StatusNoContent)
 	expectEqual(t, "its replay", post(1, body), http.StatusNoContent)

@@ -52,6 +52,7 @@ func TestRelayBehindBareNginxFallsBack(t *testing.T) {
 	m.Start("--relay", "http://"+address)
 	expectEqual(t, "the transport", linkAwait(m, protocol.BridgeConnected).Transport, "sse")
 	expectCounted(m, "transport_fallbacks", 1)
+	r.awaitCounted("upgrades_failed")
 
 	// Limits follow the address that nginx reports, and not its own.
 	greedy := relayOptions("http://"+address, "127.0.0.2")
