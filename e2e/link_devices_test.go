@@ -84,7 +84,7 @@ func TestRevokingClosesLiveChannelsAndLasts(t *testing.T) {
 	m.Start("--listen", address)
 	phone := newLinkDevice(m, "lost \x1b[2J phone", transport.Options{})
 	ctx, c := phone.connect(t)
-	_, err := client.Call(ctx, c, protocol.Watch, protocol.None{})
+	_, err := client.Call(ctx, c, protocol.Watch, protocol.WatchArgs{})
 	harness.Check(t, err)
 	laptop := linkLaptop(m)
 	for announced := false; !announced; {

@@ -104,7 +104,7 @@ func (a *app) wait(ctx context.Context, name string, wanted []protocol.State) er
 		case event.Failed != nil:
 			return event.Failed
 		case event.Connected != nil:
-			_, _ = client.Call(ctx, event.Connected, protocol.Watch, protocol.None{}) // a broken connection is an event too
+			_, _ = client.Call(ctx, event.Connected, protocol.Watch, protocol.WatchArgs{Session: session.ID}) // a broken connection is an event too
 		case m != nil && m.Removed == session.ID:
 			return protocol.Errorf(protocol.CodeNotFound, "session %s has been removed", session.ID)
 		case m != nil && m.Session != nil && m.Session.ID == session.ID:

@@ -92,7 +92,7 @@ func await[Args any](m *Machine, what string, op protocol.Op[Args, protocol.None
 // AwaitMachine waits for a snapshot of the machine that meets a condition.
 func (m *Machine) AwaitMachine(what string, met func(protocol.Machine) bool) (last protocol.Machine) {
 	m.T.Helper()
-	await(m, what, protocol.Watch, protocol.None{}, func(message protocol.Message) bool {
+	await(m, what, protocol.Watch, protocol.WatchArgs{}, func(message protocol.Message) bool {
 		if message.Machine == nil {
 			return false
 		}
@@ -105,7 +105,7 @@ func (m *Machine) AwaitMachine(what string, met func(protocol.Machine) bool) (la
 // AwaitSession waits for a snapshot of a session that meets a condition.
 func (m *Machine) AwaitSession(id, what string, met func(protocol.Session) bool) (last protocol.Session) {
 	m.T.Helper()
-	await(m, what, protocol.Watch, protocol.None{}, func(message protocol.Message) bool {
+	await(m, what, protocol.Watch, protocol.WatchArgs{}, func(message protocol.Message) bool {
 		if message.Session == nil || message.Session.ID != id {
 			return false
 		}

@@ -186,7 +186,7 @@ func (a *attachment) subscribe(ctx context.Context) error {
 		}
 		a.epoch, a.seq = a.client.Hello.Epoch, page.Seq
 	}
-	if _, err := client.Call(ctx, a.client, protocol.Watch, protocol.None{}); err != nil {
+	if _, err := client.Call(ctx, a.client, protocol.Watch, protocol.WatchArgs{Session: a.session.ID}); err != nil {
 		return err
 	}
 	return a.follow(ctx)

@@ -9,7 +9,7 @@ var (
 	GetStatus = define[None, Status]("status", Read)
 	// Watch sends the machine, every session and a synced message, and from then
 	// on a new snapshot of whichever changes.
-	Watch = define[None, None]("watch", Read)
+	Watch = define[WatchArgs, None]("watch", Read)
 	// Doctor checks the whole path from the daemon's own environment.
 	Doctor = define[None, Report]("doctor", Direct)
 	// AddWorkspace records a person's consent to control a directory remotely.
@@ -56,6 +56,21 @@ type Machine struct {
 	// Pairings lists the ids of pairing links that are still unused.
 	Pairings []string  `json:"pairings"`
 	Problems []Problem `json:"problems"`
+}
+
+// WatchArgs narrows a watch, so that its cost need not grow with the list of sessions.
+type WatchArgs struct {
+	// Session is the whole id of the only session to send.
+	Session string `json:"session,omitempty"`
+	// Since is the Mark of an earlier watch, whose sessions the client still has.
+	Since string `json:"since,omitempty"`
+}
+
+// Synced ends the first pass of a watch.
+type Synced struct {
+	Mark string `json:"mark"`
+	// Partial says that sessions unchanged since WatchArgs.Since were left out. Otherwise any that was not sent is gone.
+	Partial bool `json:"partial,omitempty"`
 }
 
 // Status is the Machine with what a script or a bug report needs besides.

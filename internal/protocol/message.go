@@ -69,6 +69,7 @@ type Message struct {
 	Machine *Machine    `json:"machine,omitempty"`
 	Session *Session    `json:"session,omitempty"`
 	Removed string      `json:"removed,omitempty"`
+	Synced  *Synced     `json:"synced,omitempty"`
 	Item    *Item       `json:"item,omitempty"`
 }
 

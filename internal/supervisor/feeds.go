@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"reflect"
-	"time"
 
 	"rcd/internal/journal"
 	"rcd/internal/protocol"
@@ -58,44 +56,6 @@ func (f *feed) end() {
 		f.stop()
 		f.wait()
 	}
-}
-
-func (d *Daemon) watch(r *request, none protocol.None) (protocol.None, error) {
-	c := r.conn
-	c.watching.end()
-	var sent map[string]*protocol.Session
-	var sentMachine protocol.Machine
-	var sentRev uint64
-	look := func(context.Context) <-chan struct{} {
-		rev, changed := d.changes()
-		if sent == nil || rev != sentRev {
-			if machine := d.machine(); !reflect.DeepEqual(machine, sentMachine) {
-				sentMachine, machine.Now = machine, time.Now()
-				c.send(protocol.Message{Type: protocol.TypeMachine, Machine: &machine})
-			}
-			sentRev = rev
-		}
-		listed := map[string]*protocol.Session{}
-		for _, s := range d.allSessions() {
-			if view := s.view.Load(); view != nil {
-				if listed[s.id] = view; view != sent[s.id] {
-					c.send(protocol.Message{Type: protocol.TypeSession, Session: view})
-				}
-			}
-		}
-		for id := range sent {
-			if listed[id] == nil {
-				c.send(protocol.Message{Type: protocol.TypeRemoved, Removed: id})
-			}
-		}
-		if sent == nil {
-			c.send(protocol.Message{Type: protocol.TypeSynced})
-		}
-		sent = listed
-		return changed
-	}
-	r.after = func() { c.watching = c.startFeed(look) }
-	return none, nil
 }
 
 func (d *Daemon) follow(r *request, args protocol.FollowArgs) (none protocol.None, _ error) {

@@ -21,6 +21,8 @@ type session struct {
 	// record is the last committed, and view is nil while clients may not see it.
 	record atomic.Pointer[record]
 	view   atomic.Pointer[protocol.Session]
+	// viewRev is the daemon's when view was stored. The daemon's lock guards it.
+	viewRev uint64
 
 	mu     sync.Mutex
 	stored []byte // record, encoded
@@ -107,7 +109,7 @@ func (s *session) publishLocked() {
 	if view != nil && old != nil && view.State != old.State {
 		s.d.Log.Info("session", zap.String("id", s.id), zap.String("state", string(view.State)))
 	}
-	s.view.Store(view)
+	s.d.storeView(s, view)
 	if view == nil || old == nil || len(view.Approvals) != len(old.Approvals) {
 		s.d.editors.Refresh()
 	}

@@ -110,6 +110,8 @@ type Daemon struct {
 	connections map[peerKind]int
 	running     map[string]chan struct{} // commands in progress, by id
 	machineRev  uint64
+	viewRev     uint64        // counts the changes to sessions' views
+	removalRev  uint64        // viewRev when a session last left the list
 	changed     chan struct{} // closed and replaced when a snapshot changes
 }
 

@@ -45,6 +45,8 @@ export class Daemon {
   private readonly knownDevices = signal<string[] | undefined>(undefined);
   /** The sessions of a watch that has not finished its first pass. */
   private arriving: Map<string, Session> | null = null;
+  /** Lets the next watch leave out the sessions that have not changed. */
+  private mark: string | undefined;
   private clockOffset = 0;
   private wasLive = false;
   private snapshotTimer: ReturnType<typeof setTimeout> | undefined;
@@ -155,9 +157,9 @@ export class Daemon {
     save(this.key("devices"), ids);
   }
 
-  private receive({ type, machine, session, removed }: Message): void {
+  private receive({ type, machine, session, removed, synced }: Message): void {
     if (type === "hello") this.watch();
-    else if (type === "synced") this.finishSync();
+    else if (type === "synced") this.finishSync(synced);
     else if (machine) this.update(machine);
     else if (session) this.changeSessions((sessions) => sessions.set(session.id, session));
     else if (removed) this.changeSessions((sessions) => sessions.delete(removed));
@@ -168,12 +170,16 @@ export class Daemon {
   private watch(): void {
     this.synced.value = false;
     this.arriving = new Map();
-    this.client.once("watch", {}).catch((error) => error instanceof Disconnected || this.warn(troubleOf(error)));
+    this.client
+      .once("watch", this.mark ? { since: this.mark } : {})
+      .catch((error) => error instanceof Disconnected || this.warn(troubleOf(error)));
   }
 
-  private finishSync(): void {
+  private finishSync(synced: Message["synced"]): void {
+    const arrived = this.arriving ?? this.sessions.value;
+    this.mark = synced?.mark;
     batch(() => {
-      this.sessions.value = this.arriving ?? this.sessions.value;
+      this.sessions.value = synced?.partial ? new Map([...this.sessions.value, ...arrived]) : arrived;
       this.synced.value = true;
     });
     this.arriving = null;
