@@ -102,13 +102,14 @@ func TestAgentsKeepTheUsersSandbox(t *testing.T) {
 		settings := a.ReadFile(a.Settings(a.agent))
 		a.begin()
 		// Codex runs a command again outside its sandbox only if that stopped it within a moment.
-		a.play(harness.Bash("sleep 1; touch plain"))
+		a.play(harness.Bash("sleep 1; touch plain ../outside"))
 		plain := a.asked()
 		harness.Contains(a.T, strings.Join(plain.Detail.Notes, "\n"), "outside Codex's sandbox")
 		a.Run("approve", plain.ID)
 		a.end(protocol.TurnDone)
 		expectEqual(a.T, "new files", a.Git(a.dir, "ls-files", "--others"), "plain")
-		harness.Contains(a.T, a.Model.Last().Messages, "Mind the gap.", "require_escalated", "`sandbox_mode` is `workspace-write`")
+		expectEqual(a.T, "a file outside", harness.Exists(a.dir, "../outside"), false)
+		harness.Contains(a.T, a.Model.Last().Messages, "Mind the gap.", "require_escalated")
 		expectEqual(a.T, "the user's settings", a.ReadFile(a.Settings(a.agent)), settings)
 
 		a.addSettings(`sandbox_mode = "read-only"`)

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"rcd/e2e/harness"
 	"rcd/internal/protocol"
 )
@@ -44,21 +46,27 @@ func procNumber(m *harness.Machine, path, label string) float64 {
 	return number
 }
 
-// memoryMiB sums a line of smaps_rollup over processes.
+// memoryMiB sums a line of smaps_rollup over the processes that still live.
 func memoryMiB(m *harness.Machine, label string, pids ...int) (mib float64) {
 	for _, pid := range pids {
-		mib += procNumber(m, filepath.Join("/proc", strconv.Itoa(pid), "smaps_rollup"), "\n"+label+":") / 1024
+		rollup, _ := os.ReadFile(filepath.Join("/proc", strconv.Itoa(pid), "smaps_rollup"))
+		if _, rest, found := strings.Cut(string(rollup), "\n"+label+":"); found {
+			kib, err := strconv.ParseFloat(strings.Fields(rest)[0], 64)
+			harness.Check(m.T, err)
+			mib += kib / 1024
+		}
+	}
+	if mib == 0 {
+		m.T.Fatalf("processes %v have no %s", pids, label)
 	}
 	return mib
 }
 
-func cpuTime(m *harness.Machine, pid int) (used time.Duration) {
-	threads, err := filepath.Glob(filepath.Join("/proc", strconv.Itoa(pid), "task/*/schedstat"))
-	harness.Check(m.T, err)
-	for _, path := range threads {
-		used += time.Duration(procNumber(m, path, ""))
-	}
-	return used
+// cpuTime reads a process's CPU clock, which includes the threads that have ended.
+func cpuTime(m *harness.Machine, pid int) time.Duration {
+	var used unix.Timespec
+	harness.Check(m.T, unix.ClockGettime(^int32(pid)<<3|2, &used)) // the id that clock_getcpuclockid gives
+	return time.Duration(used.Nano())
 }
 
 func BenchmarkSize(b *testing.B) {

@@ -131,11 +131,13 @@ func answeredSession(p product) (id, word string) {
 // measureStart times the starts that follow the first.
 func measureStart(b *testing.B, p product, _ *browser.Gateway) {
 	var samples []time.Duration
-	for range 7 {
-		p.stop()
-		began := time.Now()
-		p.start()
-		samples = append(samples, time.Since(began))
+	for b.Loop() {
+		for range 7 {
+			p.stop()
+			began := time.Now()
+			p.start()
+			samples = append(samples, time.Since(began))
+		}
 	}
 	reportTimes(b, samples)
 }

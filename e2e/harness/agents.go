@@ -69,6 +69,8 @@ const codexSettings = `model = "m1"
 model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
+# Its sandbox makes a .git in each writable folder, and all the tests share this one.
+sandbox_workspace_write.exclude_slash_tmp = true
 features = { plugins = false, apps = false }
 model_providers.scripted = { name = "scripted", base_url = "%s/v1", wire_api = "responses", env_key = "OPENAI_API_KEY", request_max_retries = 0, stream_max_retries = 0 }
 `
