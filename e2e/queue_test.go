@@ -99,6 +99,7 @@ func TestTheQueueAndOpenApprovalsAreBounded(t *testing.T) {
 	m.AwaitTranscript(id, "65 requests", func(items harness.Transcript) bool { return len(items.Of(protocol.KindApproval)) == 65 })
 	expectEqual(t, "open approvals", len(m.Session(id).Approvals), 64)
 	expectCounted(m, "approvals_over_limit", 1)
+	harness.Eventually(t, "the agent to get a denial", func() bool { return strings.Contains(m.FakeInput(), `"behavior":"deny"`) })
 
 	id = m.NewSession(harness.Fake, harness.Script(harness.Hold("never")))
 	m.Model.AwaitHold("never")
