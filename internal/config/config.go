@@ -107,6 +107,12 @@ func Decode(path string, into any) error {
 	if len(text) > maxTOML {
 		return fmt.Errorf("%s is over %d KiB", path, maxTOML>>10)
 	}
+	// Even inside quotes, where it would join two words of a command and look like a space.
+	for i, line := range strings.Split(string(text), "\n") {
+		if code, _, _ := strings.Cut(line, "#"); strings.Contains(code, "\u00a0") {
+			return fmt.Errorf("%s, line %d: it has a no-break space, as text copied from a page does; type the line again", path, i+1)
+		}
+	}
 	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(into)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
@@ -114,7 +120,7 @@ func Decode(path string, into any) error {
 	}
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := syntax.Position()
-		return fmt.Errorf("%s, line %d: %s", path, line, explain(syntax, string(text)))
+		return fmt.Errorf("%s, line %d: %s", path, line, explain(syntax))
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
@@ -129,12 +135,8 @@ var forms = map[string]string{
 }
 
 // explain words a decoder's error for someone who has not read this package.
-func explain(err *toml.DecodeError, text string) string {
+func explain(err *toml.DecodeError) string {
 	message := strings.TrimPrefix(err.Error(), "toml: ")
-	line, _ := err.Position()
-	if lines := strings.Split(text, "\n"); line >= 1 && line <= len(lines) && strings.Contains(lines[line-1], "\u00a0") {
-		return "it has a no-break space, as text copied from a page does; type the line again"
-	}
 	if _, goType, _ := strings.Cut(message, " of type "); forms[goType] != "" {
 		return cmp.Or(strings.Join(err.Key(), "."), "the value") + " must be " + forms[goType]
 	} else if strings.HasSuffix(message, "at start of value") {

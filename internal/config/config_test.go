@@ -29,6 +29,7 @@ func TestFileAsPeopleSaveItReadsTheSame(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	for name, text := range map[string]string{
 		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "BOM": "\ufeff" + clean, "UTF-16": utf16,
+		"comment":     "#\u00a0copied\n" + clean,
 		"blank lines": "\n" + strings.ReplaceAll(clean, "\n", "  \n\n"),
 		"capitals":    strings.NewReplacer("mine", "Mine", "claude", "Claude", "90s", "90S", "approval", "Approval").Replace(clean),
 	} {
@@ -46,6 +47,7 @@ func TestMistakeIsNamed(t *testing.T) {
 		`approval_timeout = 600`:               `is not a duration`,
 		`approval_timeout = "0s"`:              "more than zero",
 		"lan =\u00a0true":                      "line 1: it has a no-break space",
+		"\nnotify_command = [\"a\u00a0b\"]":    "line 2: it has a no-break space",
 		`version = 99`:                         "newer rcd",
 		"[agents.mine]\nprotocol = \"claude\"": "command is missing",
 	} {
