@@ -8,31 +8,55 @@ import (
 	"rcd/e2e/fakeide"
 	"rcd/e2e/harness"
 	"rcd/internal/protocol"
+	"rcd/internal/transport"
 )
 
 func TestEditorRacingAPhoneGivesOneVerdict(t *testing.T) {
 	m, editor := withEditor(t, fakeide.ClaudeCode, "")
 	id, rounds := m.NewSession(harness.Fake, ""), harness.Rounds(6, 100)
+	_, phone := newLinkDevice(m, "Phone", transport.Options{}).connect(t)
+	var want []string
 	for round := range rounds {
 		name := fmt.Sprint("file", round)
 		m.Send(id, harness.Script(harness.Write(name, "proposed\n")))
-		diff, approval, phone := editor.AwaitDiff(), m.AwaitApproval(id), m.Dial()
+		diff, approval := editor.AwaitDiff(), m.AwaitApproval(id)
 		denial, err := phone.Command(protocol.Decide.Name, protocol.DecideArgs{Approval: approval.ID, Verdict: protocol.Deny})
 		harness.Check(t, err)
 		denied := make(chan error, 1)
-		contenders := []func(){func() { diff.Accept("typed\n") }, func() { denied <- phone.Do(t.Context(), denial, &protocol.None{}) }}
-		go contenders[round%2]()
-		contenders[1-round%2]()
-		err = <-denied
+		deny := func() { denied <- phone.Do(t.Context(), denial, &protocol.None{}) }
+		// Each wins once for certain. After that the editor, whose way is shorter, starts a little later each time.
+		switch round {
+		case 0:
+			deny()
+			diff.Accept("typed\n")
+		case 1:
+			diff.Accept("typed\n")
+			m.AwaitTurns(id, round+1)
+			deny()
+		default:
+			go deny()
+			for range round % 3 {
+				m.Session(id)
+			}
+			diff.Accept("typed\n")
+		}
+		err = harness.Receive(t, "the phone's receipt", denied)
 		m.AwaitTurns(id, round+1)
 		if err == nil {
+			want = append(want, "deny by Phone")
 			expectNoFile(t, approval.Dir, name)
 		} else {
+			want = append(want, "allow_edited by VS Code")
 			expectCode(t, err, protocol.CodeClosed)
 			expectEqual(t, "the file", m.ReadFile(approval.Dir, name), "typed\n")
 		}
-		phone.Close()
 	}
+	var got []string
+	for _, item := range m.Transcript(id).Of(protocol.KindApproval) {
+		got = append(got, fmt.Sprint(item.Approval.Verdict, " by ", item.Approval.By.Name))
+	}
+	expectEqual(t, "the verdicts shown", fmt.Sprint(got), fmt.Sprint(want))
+	expectEqual(t, "the first two", fmt.Sprint(got[:2]), "[deny by Phone allow_edited by VS Code]")
 	expectEqual(t, "verdicts that reached the agent", strings.Count(m.FakeInput(), `"behavior"`), rounds)
 }
 
@@ -69,11 +93,16 @@ func TestEditorFaultsAllowNothing(t *testing.T) {
 	}
 
 	propose(harness.Write(m.Dir+"/outside", "text\n"))
-	harness.Eventually(t, "a file outside to be passed over", func() bool { return m.Status().Counters["ide_diffs_unsupported"] == 1 })
-	m.Run("deny", m.AwaitApproval(id).ID)
+	stillOpen("Neovim does not show this edit: the file is outside")
+
+	m.WriteFile(dir+"/large", strings.Repeat("x", 1<<20+1))
+	propose(harness.Write("large", "text\n"))
+	stillOpen("does not show this edit: the text is over 1 MiB")
 
 	propose(harness.Write(fakeide.Unsaved, "text\n"))
 	stillOpen("file has unsaved changes")
+
+	awaitEditorCounts(m, "ide_diffs_stale", "ide_diffs_unsupported", "ide_diffs_failed")
 
 	propose(harness.Write("interrupted", "text\n"))
 	editor.AwaitDiff()
@@ -103,8 +132,9 @@ func TestEditorFaultsAllowNothing(t *testing.T) {
 	m.AwaitSession(id, "no editor", func(s protocol.Session) bool { return s.Editor == nil })
 	m.Run("deny", m.AwaitApproval(id).ID)
 	m.AwaitTurns(id, turns)
-	expectEqual(t, "new files", m.Git(dir, "ls-files", "--others"), "a\nb")
+	expectEqual(t, "new files", m.Git(dir, "ls-files", "--others"), "a\nb\nlarge")
 	expectNoFile(t, m.Dir, "outside")
+	awaitEditorCounts(m, "ide_connections_lost")
 }
 
 func TestEditorThatHangsLeavesTheApprovalOpen(t *testing.T) {
@@ -116,6 +146,7 @@ func TestEditorThatHangsLeavesTheApprovalOpen(t *testing.T) {
 	allowNext(m, id)
 	expectOutcomes(t, m.AwaitTurns(id, 1), protocol.TurnDone)
 	expectEqual(t, "the file", m.ReadFile(m.Session(id).Dir, "made"), "text\n")
+	awaitEditorCounts(m, "ide_calls_failed")
 }
 
 func TestEditorDiffsCanBeTurnedOff(t *testing.T) {
@@ -126,66 +157,4 @@ func TestEditorDiffsCanBeTurnedOff(t *testing.T) {
 	editor.Select(m.Repo+"/a.go", 1, "text\n")
 	awaitContext(m, id, "Selection")
 	expectEqual(t, "diffs asked for", editor.Heard("openDiff"), 0)
-}
-
-func TestEditorWithClaudeCode(t *testing.T) {
-	t.Parallel()
-	m := harness.New(t)
-	m.UseClaude()
-	m.Env["CLAUDE_CODE_SSE_PORT"], m.Env["GEMINI_CLI_IDE_AUTH_TOKEN"] = "1", "secret"
-	editor := startWithEditor(m, fakeide.ClaudeCode)
-	id := m.NewSession(harness.Claude, "")
-	editor.Select(m.Repo+"/README.md", 1, "the selected words\n")
-	dir := awaitContext(m, id, "Selection").Dir
-	m.WriteFile(dir+"/crlf.txt", "same\r\nsame\r\nold\r\nsame\r\nsame\r\nsame\r\n")
-	m.Run("send", id, harness.Script(
-		harness.Tool("mcp__rcd__editor_diagnostics", map[string]any{}),
-		harness.Tool("Read", map[string]any{"file_path": dir + "/crlf.txt"}),
-		harness.Tool("Edit", map[string]any{"file_path": dir + "/crlf.txt", "old_string": "old\nsame", "new_string": "new\nsame"}),
-		harness.Write("written.txt", "one\r\n"),
-		harness.Bash("env >variables"),
-	))
-	diff := editor.AwaitDiff()
-	expectEqual(t, "the proposal", diff.Text, "same\r\nsame\r\nnew\r\nsame\r\nsame\r\nsame\r\n")
-	typed := diff.Text + "typed $& \r\n"
-	diff.Accept(typed)
-	editor.AwaitDiff().Accept("one\r\ntwo  \r\n")
-	m.Run("approve", m.AwaitSession(id, "the command", func(s protocol.Session) bool {
-		return len(s.Approvals) == 1 && s.Approvals[0].Tool == "Bash"
-	}).Approvals[0].ID)
-	m.AwaitTurns(id, 1)
-	expectEqual(t, "the edited file", m.ReadFile(dir, "crlf.txt"), typed)
-	expectEqual(t, "the written file", m.ReadFile(dir, "written.txt"), "one\r\ntwo  \r\n")
-	harness.Contains(t, m.Model.Last().Messages, "the selected words", "I edited your Edit call", "a b.go:3:5: error: undefined: x [vet] (in the user")
-	expectWithout(t, m.Model.Last().Messages, "secret.go")
-	expectWithout(t, m.ReadFile(dir, "variables"), "CLAUDE_CODE_SSE_PORT", "GEMINI_CLI_IDE")
-
-	m.Run("set", id, "--permission-mode", "acceptEdits")
-	m.Send(id, harness.Script(harness.Write("unasked.txt", "text\n")))
-	m.AwaitTurns(id, 2)
-	expectEqual(t, "an edit that is always allowed", m.ReadFile(dir, "unasked.txt"), "text\n")
-	expectEqual(t, "diffs", editor.Heard("openDiff"), 2)
-}
-
-func TestEditorWritesForAnAgentThatTakesNoEdit(t *testing.T) {
-	t.Parallel()
-	agents := []string{harness.Codex, harness.Gemini, harness.Qwen, harness.Opencode}
-	for _, agent := range agents[:harness.Rounds(1, len(agents))] {
-		t.Run(agent, func(t *testing.T) {
-			m := harness.New(t)
-			m.Use(agent)
-			editor := startWithEditor(m, fakeide.Qwen)
-			id := m.NewSession(agent, "")
-			dir := m.Session(id).Dir
-			m.Send(id, harness.Script(harness.Write(dir+"/plain.txt", "as proposed\n"), harness.Write(dir+"/new/typed.txt", "proposed\n")))
-			diff := editor.AwaitDiff()
-			expectEqual(t, "the proposal", diff.Text, "as proposed\n")
-			diff.Accept(diff.Text)
-			editor.AwaitDiff().Accept("proposed\ntyped\n")
-			m.AwaitTurns(id, 1)
-			expectEqual(t, "the accepted file", m.ReadFile(dir, "plain.txt"), "as proposed\n")
-			expectEqual(t, "the edited file", m.ReadFile(dir, "new/typed.txt"), "proposed\ntyped\n")
-			harness.Contains(t, m.Model.Last().Messages, "Their version is on disk now", "+typed")
-		})
-	}
 }

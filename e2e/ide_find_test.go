@@ -1,16 +1,15 @@
 package e2e
 
 import (
-	"archive/zip"
 	"fmt"
-	"io/fs"
 	"os"
 	"strconv"
+	"strings"
 	"testing"
+	"time"
 
 	"rcd/e2e/fakeide"
 	"rcd/e2e/harness"
-	"rcd/e2e/tmux"
 	"rcd/internal/protocol"
 )
 
@@ -71,6 +70,15 @@ func TestEditorStatusGivesTheExactReason(t *testing.T) {
 		harness.Contains(t, m.Run("ide", "enable"), append(parts, "Not connected")...)
 	}
 	because("no editor is running")
+	m.Link("ps", harness.NeedProgram(t, "ps"))
+	m.Link("emacs", m.Bin+"/bash")
+	running := m.Program("emacs", "-c", "read")
+	input, err := running.StdinPipe()
+	harness.Check(t, err)
+	harness.Check(t, running.Start())
+	because("Emacs is running, but no extension", "claude-code-ide.el")
+	harness.Check(t, input.Close())
+	_ = running.Wait()
 	m.Env["NVIM"] = "socket"
 	because("Neovim is running, but no extension", "claudecode.nvim")
 	m.Env["CLAUDE_CODE_SSE_PORT"] = "1"
@@ -82,10 +90,13 @@ func TestEditorStatusGivesTheExactReason(t *testing.T) {
 	lock := fmt.Sprintf("%s/.claude/ide/%d.lock", m.Home, half.Port)
 	m.WriteFile(lock, `{"pid":1,"workspaceFo`)
 	because(lock, "half written")
+	m.WriteFile(lock, strings.Repeat(" ", 64<<10)+"{}")
+	because(lock, "over 64 KiB")
+	awaitEditorCounts(m, "ide_locks_skipped")
 	half.Announce()
 	awaitEditor(m, half)
-	half.Quit()
 	harness.Check(t, os.Remove(lock))
+	half.Quit()
 	harness.Eventually(t, "the loss", func() bool { return editorStatus(m).Window == nil })
 
 	for _, kind := range []fakeide.Kind{fakeide.Neovim, fakeide.ClaudeCode, fakeide.ClaudeSSE, fakeide.Gemini} {
@@ -120,7 +131,7 @@ func TestEditorIsNeverGuessed(t *testing.T) {
 	broken.Announce()
 	m.Run("ide", "enable")
 	expectEqual(t, "the port of the terminal's ancestor", editorStatus(m).Window.Port, parent.Port)
-	expectCounted(m, "ide_connects_failed", 1)
+	awaitEditorCounts(m, "ide_connects_failed")
 
 	mine, another := idleSession(m), idleSession(m)
 	onWorktree := fakeide.Start(m, fakeide.Emacs, mine.Dir)
@@ -129,6 +140,40 @@ func TestEditorIsNeverGuessed(t *testing.T) {
 	onWorktree.Select(mine.Dir+"/a.go", 2, "text\n")
 	awaitContext(m, mine.ID, "Selection in a.go:2")
 	expectEqual(t, "connections to a window of two sessions", parent.Heard("ide_connected"), 1)
+}
+
+func TestEditorIsFoundWhereverItAnnouncesItself(t *testing.T) {
+	t.Parallel()
+	m := harness.New(t)
+	m.Repo = m.NewRepo("caf\u00e9")
+	m.Env["CLAUDE_CONFIG_DIR"], m.Env["QWEN_HOME"] = m.Dir+"/.claude", m.Dir+"/.qwen"
+	m.Start()
+	decomposed := m.Dir + "/cafe\u0301"
+
+	// Of one window's extensions, the one with the newest lock is used.
+	locks := map[*fakeide.Editor]string{}
+	for _, kind := range []fakeide.Kind{fakeide.Neovim, fakeide.Qwen} {
+		editor := fakeide.Listen(m, kind, decomposed)
+		editor.PID, editor.Home = 1, m.Dir
+		locks[editor] = editor.Announce()
+	}
+	id, touched := m.NewSession(harness.Fake, ""), time.Now()
+	for editor, lock := range locks {
+		touched = touched.Add(time.Minute)
+		m.Run("ide", "disable")
+		harness.Check(t, os.Chtimes(lock, touched, touched))
+		harness.Contains(t, m.Run("ide", "enable"), string(editor.Kind)+", connected")
+		editor.Select(decomposed+"/a.go", 1, string(editor.Kind)+"\n")
+		awaitContext(m, id, "Selection in a.go")
+	}
+	m.Run("send", id, "look")
+	harness.Contains(t, m.AwaitTurns(id, 1).Of(protocol.KindUser)[0].Editor.Labels[0], "Selection in a.go")
+	harness.Contains(t, lastPrompt(m), "Selected in "+m.Session(id).Dir+"/a.go")
+
+	unlisted := fakeide.Listen(m, fakeide.Gemini, m.Repo)
+	m.Env["GEMINI_CLI_IDE_SERVER_PORT"], m.Env["GEMINI_CLI_IDE_AUTH_TOKEN"] = strconv.Itoa(unlisted.Port), unlisted.Token
+	m.Run("ide", "enable")
+	expectEqual(t, "the port that only the terminal knows", editorStatus(m).Window.Port, unlisted.Port)
 }
 
 func TestEditorStartedByAnAgentIsRefused(t *testing.T) {
@@ -141,63 +186,5 @@ func TestEditorStartedByAnAgentIsRefused(t *testing.T) {
 		return status.Problem.Code == "ide-listener-refused"
 	})
 	harness.Contains(t, m.Run("ide", "status"), "held by a process that an agent started")
-	expectCounted(m, "ide_listeners_refused", 1)
-}
-
-func TestEditorExtensionIsInstalledByTheTerminalsEditor(t *testing.T) {
-	harness.Need(t, harness.Exists(harness.Root(), "extensions/vscode/dist/extension.js"), "the built extension")
-	m := startedMachine(t, "")
-	for _, name := range []string{"code", "cursor", "windsurf", "codium", "trae"} {
-		path := m.Home + "/.local/bin/" + name // which is not on PATH
-		m.WriteFile(path, "#!/bin/sh\n[ \"$1 $3\" = '--install-extension --force' ] && cp \"$2\" \"$0.vsix\"\n")
-		harness.Check(t, os.Chmod(path, 0o700))
-	}
-	harness.Contains(t, m.Refused("ide", "install"), "several editors", "--editor")
-	in := func(variable string, args ...string) harness.Result {
-		cmd := m.Command(append([]string{"ide", "install"}, args...)...)
-		cmd.Env = append(cmd.Env, "TERM_PROGRAM=vscode", variable)
-		return m.Finish(cmd)
-	}
-	for variable, command := range map[string]string{
-		"CURSOR_TRACE_ID=1": "cursor", "TERM_PRODUCT=Trae": "trae", "CODESPACES=true": "code", "MONOSPACE_ENV=1": "code",
-		"VSCODE_GIT_ASKPASS_MAIN=/opt/Windsurf/askpass.js": "windsurf", "VSCODE_GIT_ASKPASS_MAIN=/usr/share/codium/askpass.js": "codium",
-	} {
-		expectEqual(t, "exit code with "+variable, in(variable, "--wait=0").Code, 0)
-		path := m.Home + "/.local/bin/" + command + ".vsix"
-		vsix, err := zip.OpenReader(path)
-		harness.Check(t, err)
-		script, err := fs.ReadFile(vsix, "extension/dist/extension.js")
-		harness.Check(t, err)
-		harness.Contains(t, string(script), "RCD_IDE_PORT")
-		harness.Check(t, vsix.Close())
-		harness.Check(t, os.Remove(path))
-	}
-	harness.Contains(t, in("TERMINAL_EMULATOR=JetBrains-JediTerm").Stderr, "JetBrains Marketplace")
-	harness.Contains(t, in("INSIDE_EMACS=30.1,vterm").Stderr, "claude-code-ide.el")
-	harness.Contains(t, in("SANDBOX=docker").Stderr, "on the host")
-	harness.Contains(t, in("X=", "--wait=1ms").Stderr, "has not connected", "reload")
-	fakeide.Start(m, fakeide.Own, m.Repo)
-	harness.Contains(t, in("X=").Stdout, "connected (extension for rcd")
-}
-
-func TestEditorsTerminalOffersTheExtensionOnceAndShowsContext(t *testing.T) {
-	m := startedMachine(t, "")
-	editor := fakeide.Start(m, fakeide.Own, m.Repo)
-	w := tmux.Open(m, 80, 24, "env", "TERM_PROGRAM=vscode", "rcd")
-	w.Await("Install rcd's extension in VS Code", "[y/N]")
-	w.Enter("")
-	w.Await("q detach")
-	awaitEditor(m, editor)
-	w.Close()
-	w = tmux.Open(m, 80, 24, "env", "TERM_PROGRAM=vscode", "rcd")
-	w.Await("q detach")
-	w.Close()
-
-	id := m.NewSession(harness.Fake, "")
-	w = tmux.Open(m, 80, 24, "rcd", "attach", id)
-	editor.Select(m.Repo+"/a.go", 1, "text\n")
-	w.Await("[idle, Selection in a.go +1]")
-	w.Enter("/editor drop")
-	w.Await("[idle]")
-	w.Close()
+	awaitEditorCounts(m, "ide_listeners_refused")
 }

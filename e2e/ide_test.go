@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,11 +43,23 @@ func awaitContext(m *harness.Machine, id, label string) protocol.Session {
 	})
 }
 
-// lastPrompt is the latest prompt as the fake agent got it.
-func lastPrompt(m *harness.Machine) (prompt string) {
+// awaitEditorCounts waits until rcd status shows these counters raised.
+func awaitEditorCounts(m *harness.Machine, names ...string) {
+	m.T.Helper()
+	harness.Eventually(m.T, fmt.Sprint("the counters ", names), func() bool {
+		counters := cliJSON[protocol.Status](m, "status").Counters
+		return !slices.ContainsFunc(names, func(name string) bool { return counters[name] == 0 })
+	})
+}
+
+// lastPrompt is the latest prompt as the only fake agent got it.
+func lastPrompt(m *harness.Machine) string { return promptWith(m, "") }
+
+// promptWith is the same for any number of them, since it looks only at prompts that hold a text.
+func promptWith(m *harness.Machine, text string) (prompt string) {
 	for line := range strings.Lines(m.FakeInput()) {
 		var input struct{ Message struct{ Content any } }
-		if json.Unmarshal([]byte(line), &input) == nil && input.Message.Content != nil {
+		if json.Unmarshal([]byte(line), &input) == nil && input.Message.Content != nil && strings.Contains(fmt.Sprint(input.Message.Content), text) {
 			prompt = fmt.Sprint(input.Message.Content)
 		}
 	}
@@ -103,6 +116,12 @@ func TestEditorsOfEachKindSendContextAndDecideEdits(t *testing.T) {
 			harness.Eventually(t, "every tab to close", func() bool { return editor.Tabs() == 0 })
 			expectEqual(t, "context after the turn", len(m.Session(id).Editor.Context), 0)
 			expectEqual(t, "greetings", editor.Heard("ide_connected"), 1)
+			if kind == fakeide.OldQwen { // which calls a rejection a closing, and echoes rcd's own
+				awaitEditorCounts(m, "ide_diffs_closed", "ide_verdicts_stray")
+			} else {
+				awaitEditorCounts(m, "ide_diffs_rejected")
+			}
+			awaitEditorCounts(m, "ide_diffs_shown", "ide_diffs_accepted", "ide_diffs_withdrawn", "ide_context_updates", "ide_context_sent")
 		})
 	}
 }
@@ -115,7 +134,7 @@ func TestEditorContextGoesOnceAndCanBeDropped(t *testing.T) {
 		m.Run(append([]string{"send", id}, args...)...)
 		turns++
 		m.AwaitTurns(id, turns)
-		return lastPrompt(m)
+		return promptWith(m, args[len(args)-1])
 	}
 	editor.Select(m.Repo+"/old.go", 1, "replaced\n")
 	editor.Notify("at_mentioned", map[string]any{"filePath": "relative.go", "lineStart": 0, "lineEnd": 4})
@@ -131,8 +150,7 @@ func TestEditorContextGoesOnceAndCanBeDropped(t *testing.T) {
 	expectWithout(t, prompt, "replaced", m.Repo, strings.Repeat("é", 8<<10))
 	harness.Contains(t, m.Run("log", id), "first [from the editor: Selection in big.go:1; @relative.go:1-5; @whole.go; 3 open files]")
 	expectEqual(t, "the prompt after no change", send("second"), "second")
-	expectCounted(m, "ide_notifications_unhandled", 1)
-	expectCounted(m, "ide_selections_cut", 1)
+	harness.Contains(t, m.ReadFile(m.Paths.Log()), "unhandled notification", "novelty")
 
 	editor.Select(m.Repo+"/old.go", 7, "unwanted\n")
 	awaitContext(m, id, "Selection in old.go:7")
@@ -151,6 +169,16 @@ func TestEditorContextGoesOnceAndCanBeDropped(t *testing.T) {
 	m.AwaitTurns(strings.TrimSpace(created.Stdout), 1)
 	expectWithout(t, m.FakeInput(), "secret", "another project's")
 	m.AwaitSession(id, "the mention to be spent", func(s protocol.Session) bool { return len(s.Editor.Context) == 0 })
+
+	for i := range 21 {
+		editor.Notify("at_mentioned", map[string]any{"filePath": fmt.Sprintf("m%02d", i)})
+		editor.Select(fmt.Sprintf("%s/f%02d", m.Repo, i), 4, "")
+	}
+	awaitContext(m, id, "Cursor at f20:4:1")
+	prompt = send("fifth")
+	harness.Contains(t, prompt, "The cursor is at "+dir+"/f20:4:1", "/m01\n", "/m20\n", "latest first:\n"+dir+"/f20\n", "/f11\n]")
+	expectWithout(t, prompt, "/m00", "/f10")
+	awaitEditorCounts(m, "ide_notifications_unhandled", "ide_selections_cut", "ide_mentions", "ide_mentions_dropped")
 }
 
 func TestEditorThatDoesNotTrustTheFolderSendsNothing(t *testing.T) {

@@ -130,16 +130,8 @@ func printEditor(status protocol.EditorStatus) error {
 		}
 		rows, heading = append(rows, []string{heading, name}), ""
 	}
-	return printTable(rows)
-}
-
-// editorFlag adds --no-editor to a command that sends a prompt.
-func editorFlag(cmd *cobra.Command) (without *bool) {
-	return cmd.Flags().Bool("no-editor", false, "leave out the editor's selection and open files")
-}
-
-func sayContext(created protocol.Created) {
-	if len(created.Editor) > 0 {
-		say("Sent with it, from the editor: " + strings.Join(created.Editor, "; "))
+	if len(status.Context) > 0 {
+		rows = append(rows, []string{"A new session gets", contextLabels(status.Context)})
 	}
+	return printTable(rows)
 }

@@ -29,19 +29,19 @@ func newNew(a *app) *cobra.Command {
 	cmd.Flags().StringVar(&args.Branch, "branch", "", "work on this existing local `BRANCH` instead of a new one")
 	cmd.Flags().StringVar(&args.Model, "model", "", "the model for the agent to use")
 	attach := cmd.Flags().Bool("attach", false, "attach to the session")
-	files, noEditor := fileFlag(cmd), editorFlag(cmd)
+	files, editor := fileFlag(cmd), editorFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, words []string) (err error) {
 		if args.Prompt, err = promptFrom(words); err == nil && a.machine == "" {
 			args.Dir, err = filepath.Abs(args.Dir)
+		}
+		if err == nil {
+			args.Editor, err = editor.forNew(cmd.Context(), a, args)
 		}
 		if err == nil {
 			args.Attachments, err = a.upload(cmd.Context(), *files)
 		}
 		if err != nil {
 			return err
-		}
-		if args.Editor = !*noEditor; args.Editor {
-			a.reportTerminal(cmd.Context(), args.Dir)
 		}
 		return a.startSession(cmd, args, *attach)
 	}
@@ -74,10 +74,13 @@ func newSend(a *app) *cobra.Command {
 		Long:  "Send a prompt. It queues during a turn, and resumes a stopped session.\nA TEXT of - is read from standard input.",
 		Args:  cobra.MinimumNArgs(2), ValidArgsFunction: a.completePrompt,
 	}
-	files, noEditor := fileFlag(cmd), editorFlag(cmd)
+	files, editor := fileFlag(cmd), editorFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		send := protocol.SendArgs{Session: args[0], Editor: !*noEditor}
+		send := protocol.SendArgs{Session: args[0]}
 		if send.Text, err = promptFrom(args[1:]); err == nil {
+			send.Editor, err = editor.forSend(cmd.Context(), a, send)
+		}
+		if err == nil {
 			send.Attachments, err = a.upload(cmd.Context(), *files)
 		}
 		if err != nil {

@@ -27,6 +27,8 @@ const (
 	OldQwen    Kind = "Old Qwen"
 	Own        Kind = "Own"   // has the lock file of rcd's extension
 	Stdio      Kind = "Stdio" // Gemini's dialect from a command
+	// Liberal is Qwen's, and takes the liberties that MCP allows: pages, numbered events, notifications within answers.
+	Liberal Kind = "Liberal"
 )
 
 // IsClaude reports whether it speaks Claude's dialect.
@@ -38,10 +40,12 @@ type object = map[string]any
 type Editor struct {
 	Kind Kind
 	Port int
-	// PID and Token go in the lock file, at the next Announce.
-	PID     int
-	Token   string
-	Folders []string
+	// These shape the lock file, at the next Announce.
+	PID       int
+	Token     string
+	Folders   []string
+	Home      string
+	InWindows bool
 
 	m        *harness.Machine
 	token    string
@@ -49,11 +53,12 @@ type Editor struct {
 	server   *http.Server
 	diffs    chan *Diff
 
-	mu     sync.Mutex
-	client *client
-	tabs   map[string]*Diff
-	heard  []string
-	hangs  bool
+	mu             sync.Mutex
+	client         *client
+	tabs           map[string]*Diff
+	heard          []string
+	hangs, expired bool
+	events         int
 }
 
 // A client is the one connection that an extension serves.
@@ -75,8 +80,13 @@ func Listen(m *harness.Machine, kind Kind, folders ...string) *Editor {
 	m.T.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	harness.Check(m.T, err)
+	return Serve(m, listener, kind, folders...)
+}
+
+// Serve is Listen on a socket of the test's.
+func Serve(m *harness.Machine, listener net.Listener, kind Kind, folders ...string) *Editor {
 	e := &Editor{
-		Kind: kind, Port: listener.Addr().(*net.TCPAddr).Port, Folders: folders,
+		Kind: kind, Port: listener.Addr().(*net.TCPAddr).Port, Folders: folders, Home: m.Home,
 		m: m, token: rand.Text(), listener: listener, diffs: make(chan *Diff, 64), tabs: map[string]*Diff{},
 	}
 	const pastAllPIDs = 1 << 22
@@ -92,7 +102,7 @@ func Listen(m *harness.Machine, kind Kind, folders ...string) *Editor {
 
 // Announce writes the lock file and returns its path. Stdio has none, and sets the Machine's variables.
 func (e *Editor) Announce() string {
-	home, temp := e.m.Home, e.m.Env["TMPDIR"]
+	home, temp := e.Home, e.m.Env["TMPDIR"]
 	lock := object{"port": e.Port, "workspacePath": strings.Join(e.Folders, ":"), "authToken": e.Token, "ppid": e.PID, "ideName": e.Kind}
 	var path string
 	switch e.Kind {
@@ -104,7 +114,7 @@ func (e *Editor) Announce() string {
 		path = fmt.Sprintf("%s/gemini/ide/gemini-ide-server-%d-%d.json", temp, e.PID, e.Port)
 		delete(lock, "ppid")
 		delete(lock, "ideName")
-	case Qwen:
+	case Qwen, Liberal:
 		folders, _ := json.Marshal(e.Folders)
 		path, lock["workspacePath"] = fmt.Sprintf("%s/.qwen/ide/%d.lock", home, e.Port), string(folders)
 	case OldQwen:
@@ -114,6 +124,9 @@ func (e *Editor) Announce() string {
 	default:
 		path = fmt.Sprintf("%s/.claude/ide/%d.lock", home, e.Port)
 		lock = object{"pid": e.PID, "workspaceFolders": e.Folders, "ideName": e.Kind, "transport": "ws", "authToken": e.Token}
+		if e.Kind == ClaudeCode {
+			lock["runningInWindows"] = e.InWindows
+		}
 		if e.Kind == ClaudeSSE {
 			delete(lock, "transport")
 		}
@@ -148,6 +161,25 @@ func (e *Editor) Hang() {
 	e.hangs = true
 }
 
+// CloseStream ends the stream of notifications in good order.
+func (e *Editor) CloseStream() { e.admit(nil) }
+
+// Expire ends the client's HTTP session.
+func (e *Editor) Expire() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.expired = true
+}
+
+// Ping sends a request, which wants an answer with this id.
+func (e *Editor) Ping(id string) { e.send(object{"jsonrpc": "2.0", "id": id, "method": "ping"}) }
+
+func (e *Editor) hear(message string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.heard = append(e.heard, message)
+}
+
 func (e *Editor) admit(next *client) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -157,7 +189,7 @@ func (e *Editor) admit(next *client) {
 	e.client = next
 }
 
-// Heard counts the messages so far that contain text.
+// Heard counts the messages so far that contain text. A GET or a DELETE counts as one.
 func (e *Editor) Heard(text string) (n int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -2,11 +2,13 @@ package fakeide
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"sync"
 
 	"github.com/coder/websocket"
@@ -69,9 +71,17 @@ func (e *Editor) serveLines() {
 	}
 }
 
-func event(message object) string {
-	encoded, _ := json.Marshal(message)
-	return fmt.Sprintf("event: message\ndata: %s\n\n", encoded)
+func (e *Editor) event(message object) string {
+	if e.Kind != Liberal {
+		encoded, _ := json.Marshal(message)
+		return fmt.Sprintf("event: message\ndata: %s\n\n", encoded)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.events++
+	lines, _ := json.MarshalIndent(message, "data:", "")
+	text := fmt.Sprintf(": a comment\nevent: other\ndata: no message\n\ndata:\n\nid: %d\nretry: 1\ndata:%s\n\n", e.events, lines)
+	return strings.ReplaceAll(text, "\n", "\r\n")
 }
 
 // stream makes the response the client's connection, and begins it with first.
@@ -88,8 +98,9 @@ func (e *Editor) stream(w http.ResponseWriter, r *http.Request, first string) {
 		}
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	e.admit(&client{func(message object) { write(event(message)) }, end})
+	e.admit(&client{func(message object) { write(e.event(message)) }, end})
 	write(first)
+	e.hear("GET after " + cmp.Or(r.Header.Get("Last-Event-ID"), "nothing"))
 	<-ctx.Done()
 	write("") // waits for a write in progress
 }
@@ -110,18 +121,24 @@ func (e *Editor) serveStreamable(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	var m message
 	_ = json.Unmarshal(body, &m)
+	e.mu.Lock()
+	expired := e.expired
+	e.mu.Unlock()
 	switch {
 	case r.Host != fmt.Sprint("127.0.0.1:", e.Port) || r.Header.Get("Origin") != "":
 		w.WriteHeader(http.StatusForbidden)
 	case r.Header.Get("Authorization") != "Bearer "+e.token:
 		w.WriteHeader(http.StatusUnauthorized)
-	case r.URL.Path != "/mcp" || r.Method == http.MethodDelete:
+	case r.URL.Path != "/mcp" || expired && m.Method != "initialize":
 		w.WriteHeader(http.StatusNotFound)
-	case m.Method != "initialize" && r.Header.Get("Mcp-Session-Id") != "only":
+	case m.Method != "initialize" && (r.Header.Get("Mcp-Session-Id") != "only" || r.Header.Get("Mcp-Protocol-Version") != "2025-06-18"):
 		w.WriteHeader(http.StatusBadRequest)
+	case r.Method == http.MethodDelete:
+		e.hear(r.Method)
+		w.WriteHeader(http.StatusNotFound)
 	case r.Method == http.MethodGet:
 		e.stream(w, r, "")
-	case m.ID == nil:
+	case m.ID == nil || m.Method == "":
 		e.receive(body, nil)
 		w.WriteHeader(http.StatusAccepted)
 	default:
@@ -129,7 +146,7 @@ func (e *Editor) serveStreamable(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Mcp-Session-Id", "only")
 		answered := false
 		e.receive(body, func(reply object) {
-			_, _ = io.WriteString(w, event(reply))
+			_, _ = io.WriteString(w, e.event(reply))
 			answered = true
 		})
 		if !answered {

@@ -11,16 +11,18 @@ type message struct {
 	ID     json.RawMessage
 	Method string
 	Params struct {
-		Name      string
-		Arguments object
+		Name, Cursor string
+		Arguments    object
 	}
 }
 
 // A Diff is a tab that shows a proposed edit.
 type Diff struct {
 	Path, Text string
-	e          *Editor
-	tab        string
+	// Closed is closed with the tab.
+	Closed chan struct{}
+	e      *Editor
+	tab    string
 	// answer ends the call that opened it, in Claude's dialect.
 	answer func(...string)
 }
@@ -32,7 +34,7 @@ func (e *Editor) receive(data []byte, send func(object)) {
 	e.heard = append(e.heard, string(data))
 	hangs := e.hangs
 	e.mu.Unlock()
-	if m.ID == nil || hangs { // so cancelling a call leaves its diff open
+	if m.ID == nil || m.Method == "" || hangs { // so cancelling a call leaves its diff open
 		return
 	}
 	reply := func(key string, value object) { send(object{"jsonrpc": "2.0", "id": m.ID, key: value}) }
@@ -60,7 +62,14 @@ func (e *Editor) receive(data []byte, send func(object)) {
 		for name := range strings.FieldsSeq(names) {
 			tools = append(tools, object{"name": name, "inputSchema": object{"type": "object"}})
 		}
-		reply("result", object{"tools": tools})
+		page := object{"tools": tools}
+		if e.Kind == Liberal && m.Params.Cursor == "" {
+			send(object{"jsonrpc": "2.0", "method": "at_mentioned", "params": object{"filePath": e.Folders[0] + "/within.txt"}})
+			page = object{"tools": tools[1:], "nextCursor": "rest"}
+		} else if e.Kind == Liberal {
+			page = object{"tools": tools[:1]}
+		}
+		reply("result", page)
 	case "tools/call":
 		if refusal := e.call(m.Params.Name, m.Params.Arguments, answer); refusal != "" {
 			reply("error", object{"code": -32000, "message": refusal})
@@ -82,7 +91,7 @@ func (e *Editor) call(tool string, args object, answer func(...string)) (refusal
 	case tool == "openDiff" && strings.HasSuffix(arg("old_file_path")+arg("filePath"), "/"+Unsaved):
 		return "Cannot create diff: file has unsaved changes"
 	case tool == "openDiff" && e.Kind.IsClaude():
-		e.open(&Diff{arg("new_file_path"), arg("new_file_contents"), e, arg("tab_name"), answer})
+		e.open(&Diff{arg("new_file_path"), arg("new_file_contents"), make(chan struct{}), e, arg("tab_name"), answer})
 		// The diff's own pane reports a selection.
 		pane := object{"text": "in the pane", "filePath": arg("new_file_path"), "fileUrl": "_claude_fs_right:" + arg("new_file_path")}
 		if e.Kind == Neovim {
@@ -90,7 +99,7 @@ func (e *Editor) call(tool string, args object, answer func(...string)) (refusal
 		}
 		e.Notify("selection_changed", pane)
 	case tool == "openDiff":
-		e.open(&Diff{arg("filePath"), arg("newContent"), e, arg("filePath"), nil})
+		e.open(&Diff{arg("filePath"), arg("newContent"), make(chan struct{}), e, arg("filePath"), nil})
 		answer()
 	case tool == "close_tab":
 		if name := arg("tab_name"); strings.Contains(name, "✻") && strings.Contains(name, "⧉") {
@@ -129,7 +138,9 @@ func (e *Editor) close(tab string) *Diff {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	d := e.tabs[tab]
-	delete(e.tabs, tab)
+	if delete(e.tabs, tab); d != nil {
+		close(d.Closed)
+	}
 	return d
 }
 

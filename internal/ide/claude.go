@@ -12,19 +12,6 @@ import (
 // claudeDialect is spoken by the extensions that are made for Claude Code.
 type claudeDialect struct{ w *Window }
 
-type position struct{ Line, Character int }
-
-// A span counts lines and columns from 0.
-type span struct{ Start, End position }
-
-// lines counts from 1. A span that ends at the start of a line has none of that line.
-func (s span) lines() (first, last int) {
-	if first, last = s.Start.Line+1, s.End.Line+1; s.End.Character == 0 && last > first {
-		last--
-	}
-	return first, last
-}
-
 func (c claudeDialect) notified(method string, params json.RawMessage) bool {
 	switch method {
 	case "selection_changed":
@@ -58,23 +45,6 @@ func (c claudeDialect) selectionChanged(params json.RawMessage) bool {
 		v.setFocus(now)
 		v.setFiles(append([]string{path}, v.files...))
 	})
-	return true
-}
-
-// mentioned takes at_mentioned, to which rcd's extension adds the text.
-func (w *Window) mentioned(params json.RawMessage) bool {
-	var at struct {
-		FilePath, Text     string
-		LineStart, LineEnd *int
-	}
-	if json.Unmarshal(params, &at) != nil || w.local(at.FilePath) == "" {
-		return false
-	}
-	e := w.excerpt(w.local(at.FilePath), at.Text)
-	if at.LineStart != nil && at.LineEnd != nil {
-		e.first, e.last = *at.LineStart+1, *at.LineEnd+1
-	}
-	w.mention(e)
 	return true
 }
 

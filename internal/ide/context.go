@@ -1,109 +1,17 @@
 package ide
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"rcd/internal/plain"
 	"rcd/internal/protocol"
 )
 
-const (
-	maxSelection = 16 << 10
-	maxFiles     = 10
-	maxMentions  = 20
-	maxLabel     = 160
-)
-
-// An excerpt is a file, or some of its lines. They count from 1, and are 0 if unknown.
-type excerpt struct {
-	path, text  string
-	first, last int
-	cut         bool
-}
-
-// A focus is the active file, with what is selected in it.
-type focus struct {
-	excerpt
-	cursor position
-}
-
-type mention struct {
-	excerpt
-	id string
-}
-
-// A view is what the user of a window is looking at.
-type view struct {
-	untrusted bool
-	focus     focus
-	// focusID is new with each change, so that selecting the same text again counts as one.
-	focusID  string
-	files    []string // newest first
-	mentions []mention
-}
-
-func (v *view) setFocus(now focus) {
-	if now != v.focus {
-		v.focus, v.focusID = now, rand.Text()
-	}
-}
-
-func (v *view) setFiles(paths []string) {
-	v.files = nil
-	for _, path := range paths {
-		if path != "" && len(v.files) < maxFiles && !slices.Contains(v.files, path) {
-			v.files = append(v.files, path)
-		}
-	}
-}
-
-func (w *Window) excerpt(path, text string) excerpt {
-	if len(text) <= maxSelection {
-		return excerpt{path: path, text: text}
-	}
-	w.count(countSelectionsCut)
-	return excerpt{path: path, text: strings.Clone(plain.Head(text, maxSelection)), cut: true}
-}
-
-func (w *Window) look(change func(*view)) {
-	w.count(countContextUpdates)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	change(&w.view)
-	w.m.announce()
-}
-
-func (w *Window) mention(e excerpt) {
-	w.count(countMentions)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	v := &w.view
-	if v.untrusted || slices.ContainsFunc(v.mentions, func(m mention) bool { return m.excerpt == e }) {
-		return
-	}
-	if v.mentions = append(v.mentions, mention{e, rand.Text()}); len(v.mentions) > maxMentions {
-		v.mentions = slices.Delete(v.mentions, 0, 1)
-		w.count(countMentionsDropped)
-	}
-	w.m.announce()
-}
-
-// Forget ends the mentions among these pieces, which one session has sent or dropped for all.
-func (w *Window) Forget(pieces []string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	had := len(w.view.mentions)
-	w.view.mentions = slices.DeleteFunc(w.view.mentions, func(m mention) bool { return slices.Contains(pieces, m.id) })
-	if len(w.view.mentions) < had {
-		w.m.announce()
-	}
-}
+const maxLabel = 160
 
 // A Place is where a session works.
 type Place struct {

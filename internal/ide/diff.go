@@ -8,7 +8,10 @@ import (
 	"time"
 )
 
-const diffLimit = 10 * time.Minute
+const (
+	diffLimit     = 10 * time.Minute
+	byteOrderMark = "\ufeff"
+)
 
 // An Outcome is how a diff ended.
 type Outcome string
@@ -31,7 +34,7 @@ type Diff struct {
 	After string
 }
 
-// A Result has Text if the diff was Accepted, and Err if it Failed.
+// A Result has Text if the diff was Accepted, and Err if it Failed or was Unsupported.
 type Result struct {
 	Outcome Outcome
 	Text    string
@@ -52,8 +55,13 @@ func (w *Window) Show(ctx context.Context, propose func() (Diff, error)) (result
 		return Result{Outcome: Withdrawn}
 	}
 	d, err := propose()
-	if err != nil || !w.has("openDiff") {
+	switch {
+	case !w.has("openDiff"):
+		return Result{Outcome: Unsupported, Err: errors.New("its extension has no diffs")}
+	case err != nil:
 		return Result{Outcome: Unsupported, Err: err}
+	case len(d.After) > MaxFile:
+		return Result{Outcome: Unsupported, Err: ErrTooLarge}
 	}
 	open, cancel := context.WithTimeoutCause(w.wanted, diffLimit, fmt.Errorf("nobody answered there within %.0f minutes", diffLimit.Minutes()))
 	defer cancel()
@@ -74,9 +82,8 @@ func (w *Window) Show(ctx context.Context, propose func() (Diff, error)) (result
 // conform takes back what an editor does to any text that it loads: it drops a
 // byte order mark, and makes line ends alike. Neither is the user's edit.
 func conform(text, proposed string) string {
-	const mark = "\ufeff"
-	if strings.HasPrefix(proposed, mark) {
-		text = mark + strings.TrimPrefix(text, mark)
+	if strings.HasPrefix(proposed, byteOrderMark) {
+		text = byteOrderMark + strings.TrimPrefix(text, byteOrderMark)
 	}
 	bare := strings.ReplaceAll(text, "\r\n", "\n")
 	switch ends := strings.Count(proposed, "\r\n"); {

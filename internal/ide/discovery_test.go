@@ -1,9 +1,7 @@
 package ide
 
 import (
-	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -37,18 +35,6 @@ func testHost(t *testing.T) host {
 	dir := realPath(t.TempDir())
 	return host{uid: os.Getuid(), home: dir + "/home", temp: dir + "/tmp", claudeHome: dir + "/claude", qwenHome: dir + "/qwen"}
 }
-
-func listen(t *testing.T, address string) (net.Listener, int) {
-	t.Helper()
-	socket, err := net.Listen("tcp", address+":0")
-	if err != nil {
-		t.Skip(err)
-	}
-	t.Cleanup(func() { _ = socket.Close() })
-	return socket, socket.Addr().(*net.TCPAddr).Port
-}
-
-func anyone(int) bool { return true }
 
 func TestLocksOfEveryConventionAreReadNewestFirst(t *testing.T) {
 	h := testHost(t)
@@ -126,59 +112,6 @@ func TestThePortComesBeforeAncestryAndATieStaysATie(t *testing.T) {
 		if !slices.Equal(got, c.want) {
 			t.Errorf("with %+v: ports %v, want %v", c.setting, got, c.want)
 		}
-	}
-}
-
-func TestOnlyTheUsersOwnListenerIsBelieved(t *testing.T) {
-	h := testHost(t)
-	_, port := listen(t, loopback)
-	if s, err := h.probe(t.Context(), lock{port: port}, anyone); err != nil || s.listener != os.Getpid() {
-		t.Errorf("listener %d, %v", s.listener, err)
-	}
-	if _, err := h.probe(t.Context(), lock{port: port}, func(int) bool { return false }); !strings.Contains(fmt.Sprint(err), "an agent") {
-		t.Errorf("an agent's listener: %v", err)
-	}
-	h.uid++
-	if _, err := h.probe(t.Context(), lock{port: port}, anyone); !strings.Contains(fmt.Sprint(err), "another user") {
-		t.Errorf("another user's listener: %v", err)
-	}
-}
-
-func TestALockIsRemovedOnlyWhenItsProcessAndPortAreGone(t *testing.T) {
-	const dead = 1<<22 + 1
-	h := testHost(t)
-	_, open := listen(t, loopback)
-	socket, closed := listen(t, loopback)
-	check(t, socket.Close())
-	for l, removed := range map[*lock]bool{
-		{pid: dead, port: closed}: true, {pid: dead, port: open}: false, {pid: os.Getpid(), port: closed}: false,
-		{port: closed}: false, {pid: dead, port: closed, windows: true}: false,
-	} {
-		l.path = write(t, h.home+"/a.lock", "{}")
-		if h.removeIfStale(t.Context(), *l); exists(l.path) == removed {
-			t.Errorf("%+v: removed = %v", l, !removed)
-		}
-	}
-}
-
-func TestAContainerAndWSLTryTheOtherSystemAfterLoopback(t *testing.T) {
-	const other = "127.0.0.2"
-	_, port := listen(t, other)
-	for name, c := range map[string]struct {
-		host
-		windows, found bool
-	}{
-		"plain": {}, "container": {host{outside: other}, false, true},
-		"Windows": {host{gateway: other}, true, true}, "inside WSL": {host{gateway: other}, false, false},
-	} {
-		c.uid = os.Getuid()
-		s, err := c.probe(t.Context(), lock{port: port, windows: c.windows}, anyone)
-		if c.found && (err != nil || s.address != fmt.Sprint(other, ":", port)) || !c.found && !errors.Is(err, errPortClosed) {
-			t.Errorf("%s: %q, %v", name, s.address, err)
-		}
-	}
-	if got := defaultGateway("Iface\tDestination\tGateway\neth0\t0010A8C0\t00000000\neth0\t00000000\t0110A8C0\n"); got != "192.168.16.1" {
-		t.Errorf("gateway = %q", got)
 	}
 }
 

@@ -5,17 +5,19 @@ import (
 	"cmp"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/bluekeyes/go-gitdiff/gitdiff"
 )
 
 // MaxFile is the largest file that is shown as a diff.
 const MaxFile = 1 << 20
+
+// ErrTooLarge refuses a file or a change that is past MaxFile.
+var ErrTooLarge = fmt.Errorf("the text is over %d MiB", MaxFile>>20)
 
 // A File is a text file in a session's directory, as it was when it was read.
 type File struct {
@@ -47,8 +49,10 @@ func ReadFile(dir, path string) (f File, _ error) {
 	} else if err != nil {
 		return f, err
 	}
-	if !info.Mode().IsRegular() || info.Size() > MaxFile {
-		return f, errors.New("the file is a link, or is too large")
+	if !info.Mode().IsRegular() {
+		return f, errors.New("the file is a link or a folder")
+	} else if info.Size() > MaxFile {
+		return f, ErrTooLarge
 	}
 	data, err := root.ReadFile(name)
 	if err == nil && (!utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0) {
@@ -84,29 +88,4 @@ func (f File) Write(text string) error {
 		return err
 	}
 	return root.Rename(draft, f.name)
-}
-
-// Patch works out what a unified diff would make of a file in dir. It takes
-// only one that an editor can show whole: of one file, which stays where it is.
-func Patch(dir, diff string) (f File, after string, _ error) {
-	patches, _, err := gitdiff.Parse(strings.NewReader(diff))
-	if err != nil {
-		return f, "", err
-	}
-	header := strings.SplitN(diff, "\n", 3)
-	path, headed := strings.CutPrefix(header[0], "--- ")
-	if len(patches) != 1 || len(header) < 3 || !headed || header[1] != "+++ "+path || strings.Count("\n"+diff, "\n+++ ") != 1 {
-		return f, "", errors.New("the change is not to one file")
-	}
-	if f, err = ReadFile(dir, path); err != nil {
-		return f, "", err
-	}
-	var patched strings.Builder
-	if err := gitdiff.Apply(&patched, strings.NewReader(f.Before), patches[0]); err != nil {
-		return f, "", err
-	}
-	if patched.Len() == 0 {
-		return f, "", errors.New("the change may delete the file")
-	}
-	return f, patched.String(), nil
 }

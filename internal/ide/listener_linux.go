@@ -27,13 +27,13 @@ func listeners(_ context.Context, port int) (found []listener, _ error) {
 			if err != nil {
 				return nil, err
 			}
-			found = append(found, listener{owner, holders("socket:[" + fields[inode] + "]")})
+			found = append(found, listener{owner, openedBy("socket:[" + fields[inode] + "]")})
 		}
 	}
 	return found, nil
 }
 
-func holders(socket string) (pids []int) {
+func openedBy(socket string) (pids []int) {
 	descriptors, _ := filepath.Glob("/proc/[0-9]*/fd/*")
 	for _, path := range descriptors {
 		if target, _ := os.Readlink(path); target == socket {

@@ -6,24 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"rcd/internal/plain"
 	"rcd/internal/protocol"
 )
 
-const (
-	maxLockSize = 64 << 10
-	// maxLocks is for each convention, and the newest are kept.
-	maxLocks = 128
-	maxName  = 60
-)
+const maxName = 60
 
 // The extensions, by the convention of their lock files.
 const (
@@ -61,64 +54,6 @@ func (l lock) describe() protocol.EditorWindow {
 	return protocol.EditorWindow{Name: l.name, Extension: l.extension, Transport: l.transport, Port: l.port, Folders: l.folders}
 }
 
-// A convention is where one extension keeps its lock files.
-type convention struct{ extension, dir, pattern string }
-
-func (h host) conventions() []convention {
-	all := []convention{
-		{Own, filepath.Join(h.home, ".rcd", "ide"), "*.lock"},
-		{claude, filepath.Join(h.home, ".claude", "ide"), "*.lock"},
-		{qwen, filepath.Join(cmp.Or(h.qwenHome, filepath.Join(h.home, ".qwen")), "ide"), "*.lock"},
-		{qwen, h.temp, "qwen-code-ide-server-*.json"},
-		{gemini, filepath.Join(h.temp, "gemini", "ide"), "gemini-ide-server-*.json"},
-	}
-	// Some of the Claude extensions ignore this variable, so it adds a folder.
-	if h.claudeHome != "" && filepath.Join(h.claudeHome, "ide") != all[1].dir {
-		all = append(all, convention{claude, filepath.Join(h.claudeHome, "ide"), "*.lock"})
-	}
-	for _, profile := range h.windowsProfiles {
-		all = append(all, convention{claude, filepath.Join(profile, ".claude", "ide"), "*.lock"})
-	}
-	return all
-}
-
-// readLocks returns the usable locks, newest first, and why each other file was skipped.
-func (h host) readLocks() (locks []lock, skipped map[string]error) {
-	skipped = map[string]error{}
-	for _, c := range h.conventions() {
-		for i, path := range c.files() {
-			if i == maxLocks {
-				skipped[c.dir] = fmt.Errorf("it has over %d lock files", maxLocks)
-				break
-			}
-			if l, err := h.readLock(c.extension, path); err == nil {
-				locks = append(locks, l)
-			} else if !errors.Is(err, os.ErrNotExist) {
-				skipped[path] = err
-			}
-		}
-	}
-	slices.SortStableFunc(locks, func(a, b lock) int { return b.modified.Compare(a.modified) })
-	return locks, skipped
-}
-
-// files lists the convention's files, newest first.
-func (c convention) files() (paths []string) {
-	entries, _ := os.ReadDir(c.dir) // most of these folders do not exist
-	modified := map[string]time.Time{}
-	for _, entry := range entries {
-		if matches, _ := filepath.Match(c.pattern, entry.Name()); !matches {
-			continue
-		}
-		if info, err := entry.Info(); err == nil {
-			path := filepath.Join(c.dir, entry.Name())
-			paths, modified[path] = append(paths, path), info.ModTime()
-		}
-	}
-	slices.SortStableFunc(paths, func(a, b string) int { return modified[b].Compare(modified[a]) })
-	return paths
-}
-
 type lockFile struct {
 	PID, PPID, Port               int
 	IDEName, Transport, AuthToken string
@@ -128,18 +63,17 @@ type lockFile struct {
 	RunningInWindows              bool
 }
 
-func (h host) readLock(extension, path string) (l lock, _ error) {
+func (h host) parseLock(extension, path string, text io.Reader) (l lock, _ error) {
 	var f lockFile
-	modified, err := h.readOwnJSON(path, &f)
-	if err != nil {
-		return l, err
+	if json.NewDecoder(plain.Reader(text)).Decode(&f) != nil {
+		return l, errors.New("it is half written, or no lock file")
 	}
 	// The name ends in the port, which Gemini puts after the process id.
 	words := strings.Split(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), "-")
 	if f.Port == 0 {
 		f.Port, _ = strconv.Atoi(words[len(words)-1])
 	}
-	if extension == gemini {
+	if extension == gemini && len(words) > 1 {
 		f.PID, _ = strconv.Atoi(words[len(words)-2])
 	}
 	if f.Port < 1 || f.Port > 65535 {
@@ -147,8 +81,8 @@ func (h host) readLock(extension, path string) (l lock, _ error) {
 	}
 	l = lock{
 		path: path, extension: extension, transport: overHTTP, token: f.AuthToken, port: f.Port, pid: cmp.Or(f.PPID, f.PID),
-		name:     plain.Short(cmp.Or(f.IDEInfo.DisplayName, f.IDEName, "An editor"), maxName),
-		modified: modified, windows: f.RunningInWindows && h.distro != "",
+		name:    plain.Short(cmp.Or(f.IDEInfo.DisplayName, f.IDEName, "An editor"), maxName),
+		windows: f.RunningInWindows && h.distro != "",
 	}
 	if extension == claude {
 		if l.transport = overSSE; f.Transport == "ws" {
@@ -159,37 +93,11 @@ func (h host) readLock(extension, path string) (l lock, _ error) {
 		f.WorkspaceFolders = filepath.SplitList(f.WorkspacePath)
 	}
 	for _, folder := range f.WorkspaceFolders {
-		if folder = h.fromEditor(folder); filepath.IsAbs(folder) {
+		if folder = h.fromEditor(folder); filepath.IsAbs(folder) && len(folder) <= maxPath {
 			l.folders = append(l.folders, realPath(folder))
 		}
 	}
 	return l, nil
-}
-
-// readOwnJSON reads a file that only this user can have written. Some extensions let others read theirs.
-func (h host) readOwnJSON(path string, into any) (modified time.Time, _ error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return modified, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return modified, err
-	}
-	onWindows := slices.ContainsFunc(h.windowsProfiles, func(profile string) bool { return within(path, profile) }) // where modes mean nothing
-	switch stat, _ := info.Sys().(*syscall.Stat_t); {
-	case !info.Mode().IsRegular() || info.Size() > maxLockSize:
-		return modified, errors.New("it is no lock file")
-	case stat == nil || int(stat.Uid) != h.uid:
-		return modified, errors.New("it belongs to another user")
-	case info.Mode().Perm()&0o002 != 0 && !onWindows:
-		return modified, errors.New("any user can write it")
-	}
-	if json.NewDecoder(plain.Reader(io.LimitReader(file, maxLockSize))).Decode(into) != nil {
-		return modified, errors.New("it is half written, or no lock file")
-	}
-	return info.ModTime(), nil
 }
 
 // terminalLocks stands in for the lock file of a companion that only the terminal knows of.

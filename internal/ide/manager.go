@@ -9,6 +9,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -34,17 +35,10 @@ type Options struct {
 	Trusted func(pid int) bool
 	// Env is for a companion that is run as a command.
 	Env func() []string
-	// Changed says that a window has come or gone, or shows something else.
-	Changed func()
+	// Changed says that a window shows something else or, if relinked, has come or gone.
+	Changed func(relinked bool)
 	// Program and Home are how rcd's extension runs commands for this daemon.
 	Program, Home string
-}
-
-// A Session is what discovery and rcd's extension know of one.
-type Session struct {
-	Place
-	ID, Title string
-	Waiting   int
 }
 
 // A Manager keeps each workspace and worktree linked to the window that shows it.
@@ -55,6 +49,7 @@ type Manager struct {
 	end           context.CancelFunc
 	tasks         sync.WaitGroup
 	wake, changed chan struct{}
+	relinked      atomic.Bool
 
 	mu       sync.Mutex
 	settings map[string]setting
@@ -102,7 +97,7 @@ func (m *Manager) startLocked() {
 	m.running = true
 	ctx, stop := context.WithCancel(m.life)
 	m.tasks.Go(func() {
-		defer m.Changed()
+		defer m.Changed(true)
 		defer stop()
 		(&search{m: m, windows: map[string]*Window{}, failures: map[string]failure{}}).run(ctx)
 	})
@@ -110,7 +105,7 @@ func (m *Manager) startLocked() {
 		for ctx.Err() == nil {
 			select {
 			case <-m.changed:
-				m.Changed()
+				m.Changed(m.relinked.Swap(false))
 				pause(ctx, announceEvery)
 			case <-ctx.Done():
 			}

@@ -2,7 +2,6 @@ package ide
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,8 +9,6 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-
-	"rcd/internal/protocol"
 )
 
 const (
@@ -166,6 +163,7 @@ func (s *search) relink(ctx context.Context, targets []target, locks []lock) {
 		}
 	}
 	if changed {
+		m.relinked.Store(true)
 		m.announce()
 	}
 }
@@ -190,7 +188,10 @@ func (s *search) link(ctx context.Context, t target, locks []lock) link {
 		}
 		servers = slices.DeleteFunc(servers, func(other server) bool { return other.key() == best[0].key() })
 	}
-	return link{problem: s.explain(t, locks)}
+	if t.isWorktree { // it falls back on its workspace, whose reason is the one shown
+		return link{}
+	}
+	return link{problem: s.explain(ctx, t, locks)}
 }
 
 func (s *search) probe(ctx context.Context, l lock) (server, bool) {
@@ -224,34 +225,4 @@ func (s *search) connect(ctx context.Context, to server) *Window {
 		delete(s.failures, key)
 	}
 	return w
-}
-
-func ambiguous(servers []server) (l link) {
-	for _, s := range servers {
-		l.choices = append(l.choices, s.describe())
-	}
-	l.problem = problem(codeSeveral, "choose one with: rcd ide enable --port PORT", "%d editor windows have this folder open", len(servers))
-	return l
-}
-
-// tellOf gives rcd's extension the sessions that its window serves, for its status item and commands.
-func (w *Window) tellOf(ctx context.Context, sessions []Session) {
-	if w.extension != Own || !w.has("showSessions") {
-		return
-	}
-	listed := []map[string]any{}
-	for _, s := range sessions {
-		if w.m.For(s.Place) == w || w.m.For(Place{Workspace: s.Workspace}) == w {
-			listed = append(listed, map[string]any{"id": s.ID, "title": s.Title, "dir": s.Dir, "waiting": s.Waiting})
-		}
-	}
-	args := map[string]any{"sessions": listed, "program": w.m.Program, "home": w.m.Home}
-	if encoded, _ := json.Marshal(args); string(encoded) != w.told {
-		w.told = string(encoded)
-		_, _ = w.call(ctx, "showSessions", args) // it is counted, and the next change sends the whole list again
-	}
-}
-
-func problem(code, remedy, format string, args ...any) protocol.Problem {
-	return protocol.Problem{Code: code, Level: protocol.LevelWarning, Message: fmt.Sprintf(format, args...), Remedy: remedy}
 }

@@ -25,9 +25,12 @@ import (
 const (
 	// callLimit is on every call but a diff's, since an editor that another client has taken over answers none.
 	callLimit = 10 * time.Second
-	// mcpVersion is the newest in which a server has a stream of its own.
+	// mcpVersion is one in which a server has a stream of its own.
 	mcpVersion = "2025-06-18"
 	maxSaid    = 200
+	maxTools   = 1000
+	// partingLimit is for closing a tab or a session, which the next diff and a stopping daemon wait for.
+	partingLimit = 3 * time.Second
 	// maxLogged bounds the unhandled notifications that one connection puts in the log.
 	maxLogged = 20
 )
@@ -60,7 +63,7 @@ type Window struct {
 	// wanted ends before life, so that a diff has time to close its tab.
 	life, wanted context.Context
 	end, unwant  context.CancelCauseFunc
-	readers      sync.WaitGroup
+	watcher      sync.WaitGroup
 	diffTurn     chan struct{}
 	// told is the last list of sessions that the manager gave it.
 	told string
@@ -84,7 +87,7 @@ func (m *Manager) connect(ctx context.Context, s server) (*Window, error) {
 		w.close()
 		return nil, context.Cause(w.life)
 	}
-	w.readers.Go(func() {
+	w.watcher.Go(func() {
 		_ = w.session.Wait()
 		w.end(errLost)
 	})
@@ -97,16 +100,12 @@ func (w *Window) shakeHands() (err error) {
 	if w.session, err = client.Connect(w.life, w, &mcp.ClientSessionOptions{ProtocolVersion: mcpVersion}); err != nil {
 		return err
 	}
-	listed, err := w.session.ListTools(w.life, nil)
-	if err != nil {
-		return err
-	}
-	for _, tool := range listed.Tools {
-		w.tools = append(w.tools, tool.Name)
-	}
-	if w.transport == overHTTP {
-		if err := w.listen(); err != nil {
+	for tool, err := range w.session.Tools(w.life, nil) {
+		if err != nil {
 			return err
+		}
+		if w.tools = append(w.tools, tool.Name); len(w.tools) > maxTools {
+			return fmt.Errorf("it lists over %d tools", maxTools)
 		}
 	}
 	// A server may refuse this notification and work all the same.
@@ -118,11 +117,14 @@ func (w *Window) shakeHands() (err error) {
 func (w *Window) close() {
 	w.unwant(errLeft)
 	w.diffTurn <- struct{}{}
-	w.end(errLeft)
 	if w.session != nil {
+		// While the window lives, this deletes an HTTP session, and lets a command end by itself.
+		hurry := time.AfterFunc(partingLimit, func() { w.end(errLeft) })
 		_ = w.session.Close()
+		hurry.Stop()
 	}
-	w.readers.Wait()
+	w.end(errLeft)
+	w.watcher.Wait()
 }
 
 // Name is the editor's own.
@@ -141,13 +143,19 @@ func (w *Window) count(name string) {
 	w.m.Counters.Inc(name)
 }
 
-func (w *Window) notified(method string, params json.RawMessage) {
-	if method == "ping" || w.dialect.notified(method, params) { // Gemini's ping has no id, and wants no answer
-		return
+// takes handles a notification, and reports false for any other message.
+func (w *Window) takes(message jsonrpc.Message) bool {
+	n, _ := message.(*jsonrpc.Request)
+	if n == nil || n.IsCall() {
+		return false
+	}
+	if n.Method == "ping" || w.dialect.notified(n.Method, n.Params) { // Gemini's ping has no id, and wants no answer
+		return true
 	}
 	if w.count(countUnhandled); w.counts.Snapshot()[countUnhandled] <= maxLogged {
-		w.m.Log.Info("unhandled notification", zap.String("editor", w.name), zap.String("method", plain.Short(method, maxName)))
+		w.m.Log.Info("unhandled notification", zap.String("editor", w.name), zap.String("method", plain.Short(n.Method, maxName)))
 	}
+	return true
 }
 
 // ask calls a tool and returns its text blocks. Only ctx limits it.
@@ -188,9 +196,8 @@ func (w *Window) call(ctx context.Context, tool string, args map[string]any) ([]
 	return texts, err
 }
 
-// closeTab does not wait long, since the next diff and a stopping daemon wait for it.
 func (w *Window) closeTab(tool string, args map[string]any) {
-	ctx, cancel := context.WithTimeout(w.life, probeLimit)
+	ctx, cancel := context.WithTimeout(w.life, partingLimit)
 	defer cancel()
 	_, _ = w.call(ctx, tool, args) // it is counted
 }
@@ -203,8 +210,7 @@ func (w *Window) Open(ctx context.Context, path string) error {
 
 // local turns a path from the editor into a real one here, or "". Neovim's can be relative.
 func (w *Window) local(path string) string {
-	const longest = 4096
-	if path = w.m.host.fromEditor(path); path == "" || len(path) > longest || !filepath.IsAbs(path) && len(w.folders) == 0 {
+	if path = w.m.host.fromEditor(path); path == "" || len(path) > maxPath || !filepath.IsAbs(path) && len(w.folders) == 0 {
 		return ""
 	}
 	if !filepath.IsAbs(path) {

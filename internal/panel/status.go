@@ -65,6 +65,9 @@ func (v *view) workspaceRows(width int) (rows []string) {
 	for _, w := range v.machine.Workspaces {
 		start := fmt.Sprintf("  %s  %s  %s  ", cell(w.Name, min(name, widest)), cell(cmp.Or(w.Branch, "-"), min(branch, widest)), cell(string(w.Mode), mode))
 		rows = append(rows, start+v.styles.Faint.Render(tail(plain.Line(w.Dir), width-ansi.StringWidth(start))))
+		if w.Editor != nil {
+			rows = append(rows, "    editor: "+cmp.Or(plain.Line(w.Editor.Name), "none connected; rcd ide status says why"))
+		}
 	}
 	return rows
 }

@@ -79,6 +79,12 @@ type EditorWindow struct {
 	Counts map[string]uint64 `json:"counts,omitempty"`
 }
 
+// A WorkspaceEditor is there while a workspace's integration is on.
+type WorkspaceEditor struct {
+	// Name is empty unless an editor is connected.
+	Name string `json:"name,omitempty"`
+}
+
 // A SessionEditor is the editor that serves a session.
 type SessionEditor struct {
 	Name    string `json:"name"`

@@ -97,7 +97,8 @@ type Workspace struct {
 	// Branch is empty outside a repository, and a short hash on a detached HEAD.
 	Branch string `json:"branch"`
 	// Agent is what a session gets when it names none.
-	Agent string `json:"agent"`
+	Agent  string           `json:"agent"`
+	Editor *WorkspaceEditor `json:"editor,omitempty"`
 }
 
 // WorkspaceArgs names a workspace. Mode and Agent are optional.

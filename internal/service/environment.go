@@ -23,7 +23,7 @@ const relayToken = wire.TokenVariable
 var settings = []string{
 	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
 	"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "LANG", "LC_ALL", "SHELL",
-	"CLAUDE_CONFIG_DIR", "CODEX_HOME", "RCD_DISABLE_REMOTE",
+	"CLAUDE_CONFIG_DIR", "CODEX_HOME", "QWEN_HOME", "WSL_DISTRO_NAME", "RCD_DISABLE_REMOTE",
 }
 
 // isKey reports whether a variable is a key, or says where a key may be sent.

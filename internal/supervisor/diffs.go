@@ -72,7 +72,7 @@ func (s *session) propose(approval protocol.Approval) (p proposal, err error) {
 		if ref == nil {
 			return text, nil
 		} else if ref.Size > ide.MaxFile {
-			return "", errors.New("the change is too large")
+			return "", ide.ErrTooLarge
 		}
 		return s.d.journal.Body(ref.ID)
 	}
@@ -90,13 +90,13 @@ func (s *session) propose(approval protocol.Approval) (p proposal, err error) {
 	}
 	edit, ok := editor.Edit(approval.Tool, json.RawMessage(input))
 	if !ok {
-		return p, errors.New("the call is not the edit of one file")
+		return p, errors.New("it is not the edit of one text file")
 	}
 	if p.File, err = ide.ReadFile(r.Dir, edit.Path); err != nil {
 		return p, err
 	}
-	if p.After, ok = edit.Apply(p.Before); !ok || len(p.After) > ide.MaxFile {
-		return p, errors.New("the edit does not fit the file")
+	if p.After, ok = edit.Apply(p.Before); !ok {
+		return p, ide.ErrMisfit
 	}
 	if slices.Contains(approval.Verdicts, protocol.AllowEdited) {
 		p.revise = edit.Revise
@@ -112,7 +112,7 @@ func (s *session) showDiff(ctx context.Context, w *ide.Window, approval protocol
 	})
 	log := s.d.Log.With(zap.String("session", s.id), zap.String("approval", approval.ID))
 	log.Info("diff", zap.String("outcome", string(result.Outcome)), zap.Error(result.Err))
-	if result.Outcome == ide.Unsupported || result.Outcome == ide.Withdrawn {
+	if result.Outcome == ide.Withdrawn {
 		return
 	}
 	err := s.update(func(c *change) error {
@@ -121,7 +121,7 @@ func (s *session) showDiff(ctx context.Context, w *ide.Window, approval protocol
 			i = c.findApproval(approval.ID)
 		}
 		switch late := i < 0 || c.Run.Approvals[i].overdue(); {
-		case late && result.Outcome != ide.Failed:
+		case late && result.Err == nil:
 			c.count(countVerdictsLate)
 			if result.Outcome == ide.Accepted && result.Text != p.After {
 				c.notice(protocol.LevelWarning, "The request was settled before it was accepted in "+w.Name()+", so what was typed there was not written:\n"+agent.Diff(p.Path, p.After, result.Text))
@@ -129,6 +129,8 @@ func (s *session) showDiff(ctx context.Context, w *ide.Window, approval protocol
 		case late:
 		case result.Outcome == ide.Failed:
 			c.notice(protocol.LevelInfo, fmt.Sprintf("%s no longer shows this edit: %v. The request is still open here.", w.Name(), result.Err))
+		case result.Outcome == ide.Unsupported:
+			c.notice(protocol.LevelInfo, fmt.Sprintf("%s does not show this edit: %s. Answer it here.", w.Name(), plain.Short(result.Err.Error(), maxSummary)))
 		default:
 			return c.decide(i, c.verdictOn(p, result), protocol.Actor{Name: w.Name()})
 		}

@@ -77,7 +77,10 @@ func branchOf(ctx context.Context, dir string) string {
 }
 
 func (d *Daemon) describeWorkspace(w consent.Workspace, defaultAgent string) protocol.Workspace {
-	return protocol.Workspace{Dir: w.Dir, Name: filepath.Base(w.Dir), Mode: w.Mode, Branch: branchOf(d.life, w.Dir), Agent: cmp.Or(w.Agent, defaultAgent)}
+	return protocol.Workspace{
+		Dir: w.Dir, Name: filepath.Base(w.Dir), Mode: w.Mode, Branch: branchOf(d.life, w.Dir), Agent: cmp.Or(w.Agent, defaultAgent),
+		Editor: d.editors.Summary(w.Dir),
+	}
 }
 
 // sharers counts the agents that work in dir.

@@ -81,7 +81,7 @@ export interface Ops {
   "trash.list": { args: Record<string, never>; result: TrashList };
   "trash.purge": { args: PurgeArgs; result: Change };
   "unfollow": { args: Record<string, never>; result: Record<string, never> };
-  "watch": { args: Record<string, never>; result: Record<string, never> };
+  "watch": { args: WatchArgs; result: Record<string, never> };
   "workspace.add": { args: WorkspaceArgs; result: Workspace };
   "workspace.remove": { args: WorkspaceArgs; result: Record<string, never> };
 }
@@ -586,6 +586,7 @@ export interface Message {
   machine?: Machine;
   session?: Session;
   removed?: string;
+  synced?: Synced;
   item?: Item;
 }
 
@@ -926,6 +927,11 @@ export interface Status {
   goroutines: number;
 }
 
+export interface Synced {
+  mark: string;
+  partial?: boolean;
+}
+
 export interface Tab {
   id: number;
   text: string;
@@ -998,16 +1004,26 @@ export interface UseEditorArgs {
 
 export type Verdict = "allow" | "allow_edited" | "deny" | "allow_always" | "allow_with_edits" | "reply";
 
+export interface WatchArgs {
+  session?: string;
+  since?: string;
+}
+
 export interface Workspace {
   dir: string;
   name: string;
   mode: Mode;
   branch: string;
   agent: string;
+  editor?: WorkspaceEditor;
 }
 
 export interface WorkspaceArgs {
   dir: string;
   mode?: Mode;
   agent?: string;
+}
+
+export interface WorkspaceEditor {
+  name?: string;
 }

@@ -10,6 +10,9 @@ const maxClients = 16;
 /** A client that leaves this many bytes unread is dropped. */
 const maxUnsent = 16 << 20;
 
+const noSuchMethod = { code: -32601, message: "no such method" };
+const noSuchTool = { code: -32602, message: "no such tool" };
+
 export type Args = Record<string, unknown>;
 
 export interface Tool {
@@ -93,15 +96,25 @@ export class Server {
   private async serve(request: IncomingMessage, response: ServerResponse) {
     this.admit(request);
     const message = request.method === "POST" ? await read(request) : undefined;
-    const id = message?.method === "initialize" ? this.add() : String(request.headers["mcp-session-id"]);
+    const { "mcp-session-id": session, "mcp-protocol-version": version = protocolVersion } = request.headers;
+    const begins = message?.method === "initialize";
+    if (!begins && version !== protocolVersion) throw new Refusal(400, "another version of MCP");
+    const id = begins ? this.add() : session;
+    if (typeof id !== "string") throw new Refusal(400, "it names no session");
     const client = this.clients.get(id);
     if (!client) throw new Refusal(404, "no such session");
     if (request.method === "GET") return this.listen(id, client, response);
-    if (!message) throw new Refusal(405, "no such method");
-    if (message.id === undefined) return void response.writeHead(202).end();
+    if (request.method === "DELETE") {
+      this.clients.delete(id);
+      client.stream?.destroy();
+      return void response.writeHead(204).end();
+    }
+    if (!message) return void response.writeHead(405, { Allow: "GET, POST, DELETE" }).end();
+    if (message.id === undefined || message.method === undefined) return void response.writeHead(202).end();
 
     const result = await this.answer(message, client);
-    const outcome = result ? { result } : { error: { code: -32601, message: "no such method or tool" } };
+    const error = message.method === "tools/call" ? noSuchTool : noSuchMethod;
+    const outcome = result ? { result } : { error };
     response.writeHead(200, { "Content-Type": "application/json", "Mcp-Session-Id": id });
     response.end(JSON.stringify({ jsonrpc: "2.0", id: message.id, ...outcome }));
   }
