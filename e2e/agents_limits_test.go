@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"rcd/e2e/harness"
 	"rcd/internal/protocol"
@@ -222,13 +223,26 @@ func TestAgentsTakeAChangedKeyAndOutliveALostConversation(t *testing.T) {
 }
 
 func TestAgentsReportAUsageLimit(t *testing.T) {
-	forAgents(t, []string{harness.Codex}, func(a *trial) {
+	forAgentsInFull(t, otherAgents, func(a *trial) {
+		var resets time.Time // ACP has no word for it
+		change := func(from, to string) {
+			a.WriteFile(a.Settings(a.agent), strings.Replace(a.ReadFile(a.Settings(a.agent)), from, from+to, 1))
+		}
+		switch a.agent { // two of them would retry for minutes
+		case harness.Codex:
+			resets = harness.PlanResets
+		case harness.Gemini:
+			change(`"general": {`, `"maxAttempts": 1, `)
+		case harness.Qwen:
+			change(`"generationConfig": {`, `"maxRetries": 0, `)
+		}
 		a.begin()
 		a.Model.Refuse(http.StatusTooManyRequests)
 		a.Send(a.id, "hello")
+		harness.Check(a.T, a.Command("wait", a.id, "--for", "idle", "--timeout", "4m").Run())
 		a.end(protocol.TurnFailed)
-		if limit := a.AwaitState(a.id, protocol.Idle).Limit; limit == nil || !limit.Resets.Equal(harness.PlanResets) {
-			a.T.Errorf("the limit is %+v, want one that resets at %v", limit, harness.PlanResets)
+		if limit := a.Session(a.id).Limit; limit == nil || !limit.Resets.Equal(resets) {
+			a.T.Errorf("the limit is %+v, want one that resets at %v", limit, resets)
 		}
 	})
 }

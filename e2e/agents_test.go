@@ -141,7 +141,7 @@ func TestAgentsConform(t *testing.T) {
 			a.addSettings(unasked[a.agent])
 		}
 		a.begin()
-		for _, step := range []func(){a.streams, a.asksAndAllows, a.denies, a.allowsAlways, a.outlivesTheDaemon, a.interrupts, a.stopsAndResumes} {
+		for _, step := range []func(){a.streams, a.asksAndAllows, a.denies, a.allowsAlways, a.outlivesAStall, a.outlivesTheDaemon, a.interrupts, a.stopsAndResumes} {
 			if step(); a.T.Failed() {
 				return
 			}
@@ -226,6 +226,19 @@ func (a *trial) allowsAlways() {
 	a.end(protocol.TurnDone)
 	expectEqual(a.T, "runs", a.Git(a.dir, "config", "--get-all", "rcd.ran"), "again\nagain")
 	expectEqual(a.T, "mode", a.Session(a.id).PermissionMode, mode)
+}
+
+// opencode's own server closes a connection that has idled for a few seconds. On waking from a
+// longer stall it would do so just as opencode passes on the verdict through that connection.
+func (a *trial) outlivesAStall() {
+	if a.agent != harness.Opencode {
+		return
+	}
+	a.play(harness.Bash("touch before-stall"), harness.Bash("echo once >>after-stall"))
+	a.Run("approve", a.asked().ID)
+	shellIn(a.Machine, a.Repo, fmt.Sprintf("kill -STOP %d; rcd approve %s; sleep 7; kill -CONT %[1]d", a.Session(a.id).PID, a.asked().ID))
+	a.end(protocol.TurnDone)
+	expectEqual(a.T, "the command's runs", a.ReadFile(a.dir, "after-stall"), "once\n")
 }
 
 func (a *trial) outlivesTheDaemon() {

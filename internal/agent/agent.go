@@ -6,6 +6,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"errors"
 
 	"rcd/internal/protocol"
 )
@@ -17,6 +18,9 @@ type Driver interface {
 	// Probe asks the program for its version and login, with no paid model call.
 	Probe(ctx context.Context, command, env []string) (Health, error)
 }
+
+// KeyFile stands for the file's path in a remedy. The supervisor fills that in.
+const KeyFile = "rcd's keys.env"
 
 // Health is what Probe found.
 type Health struct {
@@ -51,6 +55,17 @@ type Adapter interface {
 	Describe(tool string, input json.RawMessage) (protocol.Detail, error)
 	// Conversation is the agent's own id for the session, which can change.
 	Conversation() string
+}
+
+// Rigid is the part of an Adapter whose agent takes neither new keys while it runs nor an edited input.
+type Rigid struct{}
+
+// Credentials returns nothing, so that the agent is restarted.
+func (Rigid) Credentials(map[string]string) [][]byte { return nil }
+
+// Describe refuses every edit.
+func (Rigid) Describe(string, json.RawMessage) (protocol.Detail, error) {
+	return protocol.Detail{}, errors.New("this agent would run its own input, not the edit")
 }
 
 // Launch describes a run.

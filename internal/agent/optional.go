@@ -26,6 +26,13 @@ type Switcher interface {
 	SetMode(id string) Step
 }
 
+// An Awaiter is an Adapter that can wait for a line which the agent may never write.
+type Awaiter interface {
+	Awaiting() bool
+	// GiveUp ends every such wait. It is called when one has lasted too long.
+	GiveUp() Step
+}
+
 // A Viewer is an Adapter whose prompts can hold images.
 type Viewer interface {
 	// PromptWithImages is called in place of Prompt.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -16,7 +15,6 @@ import (
 	"rcd/internal/agent/codex"
 	"rcd/internal/agent/demo"
 	"rcd/internal/config"
-	"rcd/internal/ide"
 	"rcd/internal/policy"
 	"rcd/internal/protocol"
 )
@@ -134,42 +132,4 @@ func (d *Daemon) defaultAgent(agents []protocol.Agent) string {
 		return cmp.Or(d.Config.Agent, agents[i].Name)
 	}
 	return cmp.Or(d.Config.Agent, demoName)
-}
-
-// runMarker is the variable by which a run's processes are found.
-const runMarker = "RCD_RUN"
-
-func withheld(name string) bool {
-	return strings.HasPrefix(name, "RCD_RELAY_") || strings.HasPrefix(name, "RCD_TOOLS_") || name == runMarker || ide.Withheld(name)
-}
-
-// environment is the daemon's own without rcd's secrets, then the key file's.
-func environment(keys map[string]string) []string {
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		_, replaced := keys[name]
-		return replaced || withheld(name)
-	})
-	for name, value := range keys {
-		env = append(env, name+"="+value)
-	}
-	return env
-}
-
-// redact hides the values of keys that an agent has printed.
-func (d *Daemon) redact(lines []string) []string {
-	const shortest = 8 // a shorter value is no secret, and would match ordinary words
-	var pairs []string
-	for _, entry := range environment(*d.keys.Load()) {
-		name, value, _ := strings.Cut(entry, "=")
-		secret := slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASSWORD"}, func(word string) bool { return strings.Contains(name, word) })
-		if secret && len(value) >= shortest {
-			pairs = append(pairs, value, "["+name+"]")
-		}
-	}
-	replacer, hidden := strings.NewReplacer(pairs...), make([]string, len(lines))
-	for i, line := range lines {
-		hidden[i] = replacer.Replace(line)
-	}
-	return hidden
 }

@@ -1,8 +1,10 @@
 package supervisor
 
 import (
+	"cmp"
 	"time"
 
+	"rcd/internal/agent"
 	"rcd/internal/awake"
 	"rcd/internal/protocol"
 )
@@ -10,6 +12,8 @@ import (
 const (
 	// readyLimit is how long an agent may take to start.
 	readyLimit = 2 * time.Minute
+	// awaitLimit is how long the adapter of a ready agent may wait for a line.
+	awaitLimit = time.Minute
 	// backgroundRecheck is how often an idle agent with background processes is looked at again.
 	backgroundRecheck = time.Minute
 )
@@ -20,6 +24,8 @@ func (s *session) deadline() (due time.Duration, pending bool) {
 	switch {
 	case r.Run == nil || r.Run.Stopping != "" || s.stopping || s.d.life.Err() != nil:
 		return 0, false
+	case r.Run.Strayed != 0:
+		return r.Run.Strayed + strayLimit, true
 	case len(r.Run.Approvals) > 0:
 		for _, open := range r.Run.Approvals {
 			if open.expires() && (!pending || open.Deadline < due) {
@@ -29,6 +35,8 @@ func (s *session) deadline() (due time.Duration, pending bool) {
 		return due, pending
 	case !r.Run.Ready:
 		return r.Run.Since + readyLimit, true
+	case r.Run.Awaiting != 0:
+		return r.Run.Awaiting + awaitLimit, true
 	case len(r.Run.Switches) > 0: // it holds up the next prompt
 		return max(r.Run.Since, r.Run.Switches[0].Sent) + readyLimit, !r.Run.InTurn
 	}
@@ -59,16 +67,50 @@ func (s *session) ring() {
 		return
 	}
 	switch r := s.record.Load(); {
+	case r.Run.Strayed != 0 && due <= awake.Now():
+		s.abandonLocked((*change).abandonInMode, stopAsked)
 	case len(r.Run.Approvals) > 0 && (due <= awake.Now() || s.d.nobodyCanAnswer()):
-		if s.updateLocked(func(c *change) error { c.expireApprovals(); return nil }) != nil {
-			s.notBefore = awake.Now() + storageRetry
-		}
+		s.updateOrRetryLocked((*change).expireApprovals)
 	case due > awake.Now():
-	case !r.Run.Ready || len(r.Run.Switches) > 0:
+	case !r.Run.Ready:
+		s.d.Counters.Inc(countAgentsUnready)
+		s.abandonLocked((*change).giveUp, stopUnready)
+	case r.Run.Awaiting != 0:
+		s.updateOrRetryLocked((*change).giveUp)
+	case len(r.Run.Switches) > 0:
+		s.d.Counters.Inc(countAgentsUnready)
 		s.orderStopLocked(stopUnready, nil)
 	case s.handle.HasBackground() || r.Run.backgroundWork() != "":
 		s.notBefore = awake.Now() + min(backgroundRecheck, s.d.Config.IdleTimeout.Duration)
 	default:
 		s.orderStopLocked(stopIdle, nil)
+	}
+}
+
+func (s *session) updateOrRetryLocked(apply func(*change)) {
+	if s.updateLocked(func(c *change) error { apply(c); return nil }) != nil {
+		s.notBefore = awake.Now() + storageRetry
+	}
+}
+
+// abandonLocked stops the agent for the reason that explain records, and for otherwise if it records none.
+func (s *session) abandonLocked(explain func(*change), otherwise stopReason) {
+	if s.updateOrRetryLocked(explain); !s.stopping {
+		s.orderStopLocked(otherwise, nil)
+	}
+}
+
+// timeAwaiting starts or stops the clock on what the adapter waits for.
+func (c *change) timeAwaiting() {
+	if awaiter, ok := c.adapter.(agent.Awaiter); ok && awaiter.Awaiting() {
+		c.Run.Awaiting = cmp.Or(c.Run.Awaiting, awake.Now())
+	} else {
+		c.Run.Awaiting = 0
+	}
+}
+
+func (c *change) giveUp() {
+	if awaiter, ok := c.adapter.(agent.Awaiter); ok {
+		c.step(awaiter.GiveUp(), "")
 	}
 }

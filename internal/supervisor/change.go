@@ -32,6 +32,8 @@ type change struct {
 	request *request
 	// editing lists the files that the agent has set out to write.
 	editing []string
+	// turnWentWell shows that the agent works, whatever doctor last found.
+	turnWentWell bool
 	// err is the first failure to read the journal, and voids the change.
 	err error
 }
@@ -80,6 +82,9 @@ func (s *session) updateLocked(apply func(*change) error) error {
 	if old.pointerEntry() != c.pointerEntry() {
 		s.d.writePointer()
 	}
+	if c.turnWentWell {
+		s.d.dropFinding(agentFinding(c.Agent))
+	}
 	s.touchLocked(c.editing)
 	s.settleLocked()
 	return nil
@@ -92,6 +97,9 @@ func (c *change) seal() {
 		if c.Run != nil {
 			c.Run.Since = awake.Now()
 		}
+	}
+	if c.Run != nil {
+		c.timeAwaiting()
 	}
 	for _, approval := range c.closed {
 		c.batch.Decisions = append(c.batch.Decisions, decision(approval))

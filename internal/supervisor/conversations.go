@@ -45,7 +45,7 @@ func (d *Daemon) listConversations(r *request, args protocol.ConversationArgs) (
 	list.Conversations = []protocol.Conversation{}
 	for i, p := range programs {
 		if failures[i] != nil {
-			list.Warnings = append(list.Warnings, fmt.Sprintf("%s: %s", p.name, d.redact([]string{plain.Short(failures[i].Error(), maxHead)})[0]))
+			list.Warnings = append(list.Warnings, fmt.Sprintf("%s: %s", p.name, d.quote(plain.Short(failures[i].Error(), maxHead))))
 		}
 		for _, conversation := range found[i] {
 			if !seen[conversation.ID] && d.ownerOf(conversation.ID) == nil {

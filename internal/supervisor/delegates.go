@@ -45,8 +45,7 @@ func (c *change) nest(e agent.ToolCall, item *protocol.Item) {
 		}
 		c.Run.Nested[e.ID] = e.Parent
 	}
-	if c.Run.Delegates = slices.DeleteFunc(c.Run.Delegates, func(d delegate) bool { return d.Call == e.ID }); e.Delegates {
-		c.delegate(e.ID)
+	if c.Run.Delegates = slices.DeleteFunc(c.Run.Delegates, func(d delegate) bool { return d.Call == e.ID }); e.Delegates && c.delegate(e.ID).Item != "" {
 		c.Run.Delegates[len(c.Run.Delegates)-1].Lasting = true
 	}
 }

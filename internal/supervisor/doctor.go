@@ -111,13 +111,26 @@ func (d *Daemon) checkGates(ctx context.Context) []protocol.Problem {
 	return findings
 }
 
+func agentFinding(name string) (code string) { return "agent-" + name }
+
+func (d *Daemon) dropFinding(code string) {
+	d.mu.Lock()
+	before := len(d.findings)
+	d.findings = slices.DeleteFunc(d.findings, func(p protocol.Problem) bool { return p.Code == code })
+	dropped := len(d.findings) < before
+	d.mu.Unlock()
+	if dropped {
+		d.announce(true)
+	}
+}
+
 func (d *Daemon) checkAgents(ctx context.Context) []protocol.Problem {
 	programs := catalogue(d.Config, d.Executable)
 	findings := make([]protocol.Problem, len(programs))
 	var probes sync.WaitGroup
 	for i, listed := range programs {
 		probes.Go(func() {
-			code := "agent-" + listed.name
+			code := agentFinding(listed.name)
 			p, err := findAgent(d.Config, d.Executable, listed.name)
 			if err != nil {
 				level := protocol.LevelWarning
@@ -130,10 +143,10 @@ func (d *Daemon) checkAgents(ctx context.Context) []protocol.Problem {
 			}
 			switch health, err := drivers[p.protocol].Probe(ctx, p.command, environment(*d.keys.Load())); {
 			case err != nil:
-				findings[i] = Finding(code, protocol.LevelError, fmt.Errorf("agent %s: %s", p.name, d.redact([]string{err.Error()})[0]),
+				findings[i] = Finding(code, protocol.LevelError, fmt.Errorf("agent %s: %s", p.name, d.quote(err.Error())),
 					"run "+p.command[0]+" in a terminal to see what it needs")
 			case health.LoginRemedy != "":
-				findings[i] = Finding(code, protocol.LevelError, fmt.Errorf("agent %s %s is not logged in", p.name, health.Version), health.LoginRemedy)
+				findings[i] = Finding(code, protocol.LevelError, fmt.Errorf("agent %s %s is not logged in", p.name, health.Version), d.quote(health.LoginRemedy))
 			default:
 				findings[i] = passed(code, "agent %s %s is ready (%s)", p.name, health.Version, p.command[0])
 			}

@@ -76,7 +76,7 @@ func (c *change) apply(event agent.Event) {
 			c.closeApproval(i, protocol.ApprovalClosed, "The agent withdrew the request.")
 		}
 	case agent.Notice:
-		c.notice(e.Level, e.Text)
+		c.notice(e.Level, c.d.quote(e.Text))
 	case agent.Refused:
 		c.refusedRequest(e)
 	case agent.Failed:
@@ -195,7 +195,8 @@ func (c *change) endWork(all bool) {
 }
 
 func (c *change) endTurn(e agent.TurnEnd) {
-	if e.Outcome != protocol.TurnDone {
+	if c.turnWentWell = e.Outcome == protocol.TurnDone; !c.turnWentWell {
+		e.Message = c.d.quote(e.Message)
 		c.refuseAll(protocol.ApprovalClosed, "The turn ended first.")
 		if c.Run.Stopping == "" { // a stop has paused what came before it
 			c.pauseQueueExcept(c.Run.Rushed)

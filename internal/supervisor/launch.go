@@ -84,6 +84,7 @@ func (s *session) launchLocked() error {
 	if err != nil {
 		return s.failLocked(err)
 	}
+	d.readKeys() // a person may just have put in the key that the last run lacked
 	keys := *d.keys.Load()
 	env := slices.DeleteFunc(environment(keys), func(entry string) bool { return strings.HasPrefix(entry, "PWD=") })
 	server, port := s.openToolsLocked()

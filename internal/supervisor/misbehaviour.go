@@ -27,7 +27,7 @@ func (c *change) refusedRequest(e agent.Refused) {
 func (c *change) abandon(e agent.Failed) {
 	if c.Run.Stopping == "" {
 		c.pauseQueue()
-		c.Run.Stopping, c.Run.Unfit = stopUnfit, c.d.redact([]string{plain.Head(e.Message, maxReason)})[0]
+		c.Run.Stopping, c.Run.Unfit = stopUnfit, c.d.quote(plain.Head(e.Message, maxReason))
 	}
 }
 

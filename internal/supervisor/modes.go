@@ -4,10 +4,19 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"rcd/internal/agent"
+	"rcd/internal/awake"
 	"rcd/internal/plain"
 	"rcd/internal/protocol"
+)
+
+const (
+	// strayLimit is how long an agent may take to leave a mode that nobody allowed.
+	strayLimit = 15 * time.Second
+	// maxStrays is how often in one run it is put back.
+	maxStrays = 3
 )
 
 func (d *Daemon) allows(mode agent.Mode) bool {
@@ -24,6 +33,8 @@ func (c *change) takeMode(mode agent.Mode) {
 	if mode != c.Permission {
 		if c.Permission = mode; c.inForbiddenMode() {
 			c.leaveMode()
+		} else {
+			c.Run.Strayed = 0
 		}
 	}
 }
@@ -41,6 +52,13 @@ func (s *session) recheckModeLocked() {
 }
 
 func (c *change) leaveMode() {
+	if c.Run.Strayed != 0 || c.Run.Stopping != "" {
+		return
+	}
+	if c.Run.Strayed, c.Run.Strays = awake.Now(), c.Run.Strays+1; c.Run.Strays > maxStrays {
+		c.abandonInMode()
+		return
+	}
 	c.count(countModesReverted)
 	c.notice(protocol.LevelWarning, fmt.Sprintf("The agent is in the mode %s, which skips approvals and which config.toml does not allow. rcd is putting it back.", plain.Line(c.Permission.ID)))
 	if c.Run.Asking.ID == "" {
@@ -49,6 +67,10 @@ func (c *change) leaveMode() {
 	}
 	c.interrupt()
 	c.beginSwitch(switching{Mode: c.Run.Asking.ID})
+}
+
+func (c *change) abandonInMode() {
+	c.abandon(agent.Failed{Message: fmt.Sprintf("The agent stayed in the mode %s, which skips approvals, so it was stopped.", c.Permission.ID)})
 }
 
 // restoreMode takes an agent that has got ready from its asking mode to the one that the session was in.

@@ -89,6 +89,11 @@ type run struct {
 	Approvals []openApproval    `json:"approvals,omitempty"`
 	// Briefings holds the edits after which the agent waits for diagnostics.
 	Briefings []agent.Edited `json:"briefings,omitempty"`
+	// Strayed is when the agent entered the forbidden mode that it is in, and Strays counts such entries.
+	Strayed time.Duration `json:"strayed,omitempty"`
+	Strays  int           `json:"strays,omitempty"`
+	// Awaiting is when the adapter began to wait for a line, if it does.
+	Awaiting time.Duration `json:"awaiting,omitempty"`
 	// Unreadable counts the lines in a row that the adapter could not read.
 	Unreadable int `json:"unreadable,omitempty"`
 	// StderrDropped is the holder's count, as far as it has been added to the daemon's.

@@ -153,8 +153,7 @@ func (c *change) explain(exit *holder.Exit) (message string, failed bool) {
 	case stopAhead:
 		return "Stopped because the journal is older than the agent's conversation, and lacks some of it." + resumes, false
 	case stopUnready:
-		c.count(countAgentsUnready)
-		return fmt.Sprintf("The agent did not get ready within %s.", spell(readyLimit)), true
+		return fmt.Sprintf("The agent did not get ready within %s. A prompt tries again, and rcd doctor checks it.", spell(readyLimit)), true
 	}
 	switch {
 	case exit.Cause == holder.Asked:

@@ -204,7 +204,7 @@ func (c *change) endSwitch(refusal string) {
 	if len(c.Run.Switches) > 0 {
 		c.sendSwitch()
 	} else if c.inForbiddenMode() {
-		c.abandon(agent.Failed{Message: fmt.Sprintf("The agent stayed in the mode %s, which skips approvals, so it was stopped.", c.Permission.ID)})
+		c.abandonInMode()
 	}
 }
 
@@ -223,7 +223,7 @@ func (c *change) switchFailed(w switching, reason string) {
 	if w.By == nil {
 		c.pauseQueue() // its prompts were meant for the other mode
 	}
-	c.switchNotice(w, protocol.LevelWarning, fmt.Sprintf("The agent did not change its %s: %s", w, c.d.redact([]string{plain.Short(reason, 2*maxSummary)})[0]))
+	c.switchNotice(w, protocol.LevelWarning, fmt.Sprintf("The agent did not change its %s: %s", w, c.d.quote(plain.Short(reason, 2*maxSummary))))
 }
 
 func (c *change) switchNotice(w switching, level protocol.Level, text string) {

@@ -55,7 +55,7 @@ func (m meter) total() *protocol.Usage {
 }
 
 func (c *change) reachLimit(resets time.Time) {
-	if resets.Sub(c.now) > maxLimitWait {
+	if resets.Sub(c.now).Abs() > maxLimitWait {
 		resets = time.Time{}
 	}
 	if c.Limit != nil && c.Limit.Resets.Equal(resets) {
@@ -69,7 +69,7 @@ func (c *change) reachLimit(resets time.Time) {
 	}
 }
 
-// maxLimitWait is longer than any plan's window. A later time is a mistake, such as one of units.
+// maxLimitWait is longer than any plan's window. A time further off is a mistake, such as one of units.
 const maxLimitWait = 400 * 24 * time.Hour
 
 func (r *record) awaitsReset() bool { return r.Limit != nil && r.Limit.Awaited }

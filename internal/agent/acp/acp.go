@@ -3,14 +3,11 @@
 package acp
 
 import (
-	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 
 	"rcd/internal/agent"
 	"rcd/internal/agent/rpc"
-	"rcd/internal/protocol"
 )
 
 // The ids of rcd's calls, of which no two of a kind are open at once.
@@ -28,12 +25,14 @@ const (
 type object = rpc.Object
 
 type adapter struct {
+	agent.Rigid
 	args []string
 
 	// Kept is the conversation to resume. A session is not one before its first prompt.
 	Kept string `json:"kept,omitempty"`
-	// Missed is set when the last start could not resume it.
-	Missed bool `json:"missed,omitempty"`
+	// Missed is set when the last start could not resume it, and Forsaken when the next is not to try.
+	Missed   bool `json:"missed,omitempty"`
+	Forsaken bool `json:"forsaken,omitempty"`
 	// Spent is the conversation's running cost, if that is known.
 	Spent *float64 `json:"spent,omitempty"`
 	// Unsaid holds the reasons for denials that the model has yet to hear.
@@ -46,6 +45,8 @@ type run struct {
 	Dir     string `json:"dir,omitempty"`
 	Program string `json:"program,omitempty"`
 	Session string `json:"session,omitempty"`
+	// Resuming is set until the agent has answered the call that opens an old session.
+	Resuming bool `json:"resuming,omitempty"`
 	// Importing is set while a replay is shown. Any other is discarded until Prompted.
 	Importing bool `json:"importing,omitempty"`
 	Prompted  bool `json:"prompted,omitempty"`
@@ -60,6 +61,8 @@ type run struct {
 	// Rules holds a digest of each command that a person has allowed for good.
 	Rules []string        `json:"rules,omitempty"`
 	Calls map[string]call `json:"calls,omitempty"`
+	// Unanswered holds the ids of the requests that wait for a verdict.
+	Unanswered []string `json:"unanswered,omitempty"`
 	// Early holds opencode's requests that have overtaken the input of their calls.
 	Early []earlyRequest `json:"early,omitempty"`
 	// Speech is a message that is reported only once it is whole.
@@ -70,13 +73,6 @@ type run struct {
 func (a *adapter) dialect() *dialect { return dialectOf(a.Program) }
 
 func (a *adapter) Conversation() string { return a.Kept }
-
-// Credentials returns nothing: the protocol has no way to change the environment.
-func (*adapter) Credentials(map[string]string) [][]byte { return nil }
-
-func (*adapter) Describe(string, json.RawMessage) (protocol.Detail, error) {
-	return protocol.Detail{}, errors.New("this agent would run its own input, not the edit")
-}
 
 func (a *adapter) Read(line []byte) (agent.Step, error) {
 	m, err := rpc.Parse(line)
@@ -97,7 +93,7 @@ func (a *adapter) Read(line []byte) (agent.Step, error) {
 	case m.Method == "qwen/notify/session/model-update":
 		return rpc.Handle(m.Params, modelUpdate)
 	case m.Method == "$/cancel_request":
-		return rpc.Handle(m.Params, withdrawal)
+		return rpc.Handle(m.Params, a.withdrawal)
 	case strings.HasPrefix(m.Method, "_"), strings.HasPrefix(m.Method, "qwen/"): // extensions
 		return agent.Step{}, nil
 	}
@@ -117,13 +113,23 @@ func (a *adapter) reply(m rpc.Message) (agent.Step, error) {
 	case promptID:
 		return a.endTurn(m), nil
 	case modelID:
-		return switched(m, agent.Model{Name: a.Model}), nil
+		return a.switchedModel(m), nil
 	case modeID:
-		return switched(m, a.dialect().mode(a.Mode)), nil
+		return a.switchedMode(m), nil
 	case titleID:
 		return a.listedTitle(m), nil
 	}
 	return agent.Step{}, rpc.ErrUnknown
+}
+
+func (a *adapter) Awaiting() bool { return a.Resuming || len(a.Early) > 0 }
+
+func (a *adapter) GiveUp() agent.Step {
+	if a.Resuming {
+		a.Resuming = false
+		return a.miss(errUnanswered)
+	}
+	return a.refuseEarly()
 }
 
 func (a *adapter) call(id, method string, params object) agent.Step {

@@ -31,26 +31,26 @@ func commonAnd(more ...protocol.Capability) []protocol.Capability { return slice
 
 var (
 	generic = &dialect{
-		login:  "run the agent in a terminal and log in, or put its key in rcd's keys.env",
+		login:  "run the agent in a terminal and log in, or put its key in " + agent.KeyFile,
 		asking: []string{"default", "ask", "read-only", "plan"},
 		can:    commonAnd(protocol.CanListTasks, protocol.CanImport),
 	}
 	qwen = &dialect{
 		calls: "qwen-code", args: []string{"--acp"}, resume: "--resume",
-		login:  "run `qwen` on the machine and use /auth, or put its API key in rcd's keys.env",
+		login:  "run `qwen` on the machine and use /auth, or put its API key in " + agent.KeyFile,
 		asking: []string{"default", "plan"}, editing: []string{"auto-edit"},
 		can: commonAnd(protocol.CanQuestion, protocol.CanPlan, protocol.CanListTasks, protocol.CanDelegate, protocol.CanImport, protocol.CanHandOff),
 	}
 	gemini = &dialect{
 		// Consent to a workspace is trust, and a worktree is a folder that Gemini CLI has never seen.
 		calls: "gemini-cli", args: []string{"--acp", "--skip-trust"}, resume: "--resume",
-		login:  "run `gemini` on the machine and log in, or put GEMINI_API_KEY in rcd's keys.env",
+		login:  "run `gemini` on the machine and log in, or put GEMINI_API_KEY in " + agent.KeyFile,
 		asking: []string{"default", "plan"}, editing: []string{"autoEdit"},
 		can: commonAnd(protocol.CanHandOff),
 	}
 	opencode = &dialect{
 		calls: "OpenCode", args: []string{"acp"}, resume: "--session",
-		login:  "run `opencode auth login` on the machine, or put its provider's key in rcd's keys.env",
+		login:  "run `opencode auth login` on the machine, or put its provider's key in " + agent.KeyFile,
 		asking: []string{"build", "plan"}, keepsMode: true,
 		can: commonAnd(protocol.CanListTasks, protocol.CanTitle, protocol.CanReportCost, protocol.CanImport, protocol.CanHandOff),
 	}

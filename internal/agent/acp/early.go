@@ -7,6 +7,7 @@ import (
 
 	"rcd/internal/agent"
 	"rcd/internal/agent/rpc"
+	"rcd/internal/protocol"
 )
 
 const (
@@ -52,4 +53,15 @@ func (a *adapter) cancelEarly() (step agent.Step) {
 	}
 	a.Early = nil
 	return step
+}
+
+// refuseEarly is for requests whose calls never began, as when opencode has missed one of its own events.
+func (a *adapter) refuseEarly() (step agent.Step) {
+	for range a.Early {
+		step = step.Then(agent.Report(
+			agent.Refused{Routine: true},
+			agent.Notice{Level: protocol.LevelWarning, Text: "The agent asked about a call and never said what it would run, so the call was denied."},
+		))
+	}
+	return step.Then(a.cancelEarly())
 }

@@ -58,7 +58,7 @@ func (a *adapter) permission(m rpc.Message, mayWait bool) agent.Step {
 	request := agent.Request{ID: string(m.ID), Call: t.ToolCallID, Input: json.RawMessage("{}")}
 	request.Summary, _ = a.phrases(toolCall{}, c)
 	// A request may only name its call, which the supervisor then shows.
-	if t.describes() || t.Title != "" && (!known || a.dialect() == gemini) {
+	if t.describes() || t.Title != "" && (!known || a.dialect() == gemini) || a.retitles(t, c) {
 		step = step.Then(a.show(t, &c))
 		request.Detail, request.Input = t.detail(c), t.input(c)
 		request.Summary, _ = a.phrases(t, c)
@@ -93,6 +93,7 @@ func (a *adapter) permission(m rpc.Message, mayWait bool) agent.Step {
 		}
 	}
 	request.Memo = json.RawMessage(agent.JSON(ids, ""))
+	a.Unanswered = append(a.Unanswered, request.ID)
 	return step.Then(agent.Report(request))
 }
 
@@ -121,21 +122,15 @@ func (t toolCall) input(c call) json.RawMessage {
 	return json.RawMessage(agent.JSON(object{"title": t.Title}, ""))
 }
 
-func (t toolCall) questions() (questions []protocol.Question) {
-	var asked []struct {
-		Question, Header string
-		Options          []protocol.Option
-		MultiSelect      bool
+func (t toolCall) questions() []protocol.Question {
+	if t.Meta.QwenInteractionKind != "user_question" {
+		return nil
 	}
-	if t.Meta.QwenInteractionKind == "user_question" && json.Unmarshal(t.fields()["questions"], &asked) == nil {
-		for _, q := range asked {
-			questions = append(questions, protocol.Question{Header: q.Header, Text: q.Question, Options: q.Options, Multiple: q.MultiSelect})
-		}
-	}
-	return questions
+	return agent.Questions(t.fields()["questions"])
 }
 
 func (a *adapter) Answer(answer agent.Answer) agent.Step {
+	a.markAnswered(answer.Request)
 	var ids memo
 	_ = json.Unmarshal(answer.Memo, &ids) // without it the request is cancelled
 	switch answer.Verdict {
@@ -172,6 +167,20 @@ func choose(request, option string, result object) agent.Step {
 	return rpc.Reply(request, result)
 }
 
-func withdrawal(params struct{ RequestID json.RawMessage }) agent.Step {
-	return agent.Report(agent.Withdrawn{ID: string(params.RequestID)})
+// markAnswered reports whether a request was still owed its one reply.
+func (a *adapter) markAnswered(id string) (owed bool) {
+	before := len(a.Unanswered) + len(a.Early)
+	a.Unanswered = slices.DeleteFunc(a.Unanswered, func(open string) bool { return open == id })
+	a.Early = slices.DeleteFunc(a.Early, func(early earlyRequest) bool { return string(early.ID) == id })
+	return len(a.Unanswered)+len(a.Early) < before
+}
+
+// withdrawal replies too, since the agent may wait for that.
+func (a *adapter) withdrawal(params struct{ RequestID json.RawMessage }) agent.Step {
+	id := string(params.RequestID)
+	step := agent.Report(agent.Withdrawn{ID: id})
+	if a.markAnswered(id) {
+		step = step.Then(choose(id, "", object{}))
+	}
+	return step
 }

@@ -42,9 +42,11 @@ type menu struct {
 }
 
 // menu prefers an option: Qwen Code saves a model that is set the older way as the user's default.
-func (s settings) menu(category string) menu {
+// Categories are optional, so one without goes by its id, which is known if the option has been seen before.
+func (s settings) menu(category, known string) menu {
 	for _, option := range s.ConfigOptions {
-		if current, ok := option.CurrentValue.(string); ok && option.Category == category {
+		uncategorized := option.Category == "" && option.ID == cmp.Or(known, category)
+		if current, ok := option.CurrentValue.(string); ok && (option.Category == category || uncategorized) {
 			return menu{option.ID, current, choices(option.Options)}
 		}
 	}
@@ -87,8 +89,8 @@ func (a *adapter) offer(models, modes menu) agent.Step {
 }
 
 func (a *adapter) optionsUpdate(s settings) agent.Step {
-	modes := s.menu("mode")
-	return a.offer(s.menu("model"), modes).Then(a.modeUpdate(currentMode{modes.current}))
+	modes := s.menu("mode", a.ModeOption)
+	return a.offer(s.menu("model", a.ModelOption), modes).Then(a.modeUpdate(currentMode{modes.current}))
 }
 
 type (
@@ -128,11 +130,33 @@ func (a *adapter) setMode(callID, id string) agent.Step {
 	return a.call(callID, "session/set_mode", object{"modeId": id})
 }
 
-func switched(m rpc.Message, change agent.Event) agent.Step {
+// outcome returns what is in force after a change, as far as its reply says. An option's holds every setting.
+func (a *adapter) outcome(m rpc.Message) (model, mode string) {
+	var s settings
+	_ = m.Into(&s) // the older calls reply with nothing
+	return s.menu("model", a.ModelOption).current, s.menu("mode", a.ModeOption).current
+}
+
+func (a *adapter) modelInForce(m rpc.Message) agent.Step {
+	model, mode := a.outcome(m)
+	return modelUpdate(currentModel{cmp.Or(model, a.Model)}).Then(a.modeUpdate(currentMode{mode}))
+}
+
+func (a *adapter) switchedModel(m rpc.Message) agent.Step {
 	if m.Error != nil {
 		return agent.Report(agent.Switched{Refusal: m.Error.Error()})
 	}
-	return agent.Report(change, agent.Switched{})
+	return a.modelInForce(m).Then(agent.Report(agent.Switched{}))
+}
+
+func (a *adapter) switchedMode(m rpc.Message) agent.Step {
+	switch _, mode := a.outcome(m); {
+	case m.Error != nil:
+		return agent.Report(agent.Switched{Refusal: m.Error.Error()})
+	case mode != "" && mode != a.Mode:
+		return agent.Report(a.dialect().mode(mode), agent.Switched{Refusal: "it is in the mode " + mode})
+	}
+	return agent.Report(a.dialect().mode(a.Mode), agent.Switched{})
 }
 
 func commandsUpdate(u struct{ AvailableCommands []command }) agent.Step {

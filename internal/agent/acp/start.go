@@ -70,8 +70,10 @@ func (a *adapter) open(m rpc.Message) (step agent.Step) {
 		step = agent.Report(agent.Lacks{Capability: protocol.CanSeeImages})
 	}
 	step = step.Then(a.checkTools(g))
-	switch {
-	case a.Session == "":
+	switch a.Resuming = a.Session != ""; {
+	case !a.Resuming:
+	case a.Forsaken:
+		return step.Then(a.beginAfresh(errUnanswered.Error()))
 	case can.SessionCapabilities.Resume != nil && !a.Importing:
 		return step.Then(a.call(openID, "session/resume", a.place()))
 	case can.LoadSession:
@@ -85,7 +87,8 @@ func (a *adapter) open(m rpc.Message) (step agent.Step) {
 func (a *adapter) place() object { return object{"cwd": a.Dir, "mcpServers": a.mcpServers()} }
 
 func (a *adapter) begin() agent.Step {
-	a.Kept, a.Missed, a.Spent, a.Session, a.Importing = "", false, new(0.0), "", false
+	a.Kept, a.Missed, a.Forsaken, a.Spent = "", false, false, new(0.0)
+	a.Session, a.Importing, a.Resuming = "", false, false
 	return rpc.Call(openID, "session/new", a.place())
 }
 
@@ -99,6 +102,7 @@ func (a *adapter) opened(m rpc.Message) agent.Step {
 		SessionID string
 		settings
 	}
+	a.Resuming = false
 	switch err := m.Into(&result); {
 	case err == nil:
 	case a.Session == "" || loggedOut(err):
@@ -106,9 +110,7 @@ func (a *adapter) opened(m rpc.Message) agent.Step {
 	case a.Missed:
 		return a.beginAfresh(err.Error())
 	default:
-		// Agents do not tell a lost conversation from a passing fault, so it is given up only the second time.
-		a.Missed = true
-		return a.fail("The agent could not resume its conversation", err, "The next prompt tries once more, and otherwise begins a new one.")
+		return a.miss(err)
 	}
 	a.Kept, a.Missed = a.Session, false
 	if a.Session = cmp.Or(a.Session, result.SessionID); a.Session == "" {
@@ -119,9 +121,21 @@ func (a *adapter) opened(m rpc.Message) agent.Step {
 	return step.Then(a.settle(result.settings))
 }
 
+// miss fails a start. Agents do not tell a lost conversation from a passing fault, so it is given up only the second time.
+func (a *adapter) miss(cause error) agent.Step {
+	remedy := "The next prompt tries once more, and otherwise begins a new one."
+	if a.Forsaken, a.Missed = a.Missed, true; a.Forsaken {
+		remedy = "The next prompt begins a new one."
+	}
+	return a.fail("The agent could not resume its conversation", cause, remedy)
+}
+
+// errUnanswered is a miss too: some agents never answer for a conversation that they have lost.
+var errUnanswered = errors.New("it did not answer")
+
 // settle reports what the agent offers, and puts it in its asking mode.
 func (a *adapter) settle(s settings) agent.Step {
-	models, modes := s.menu("model"), s.menu("mode")
+	models, modes := s.menu("model", ""), s.menu("mode", "")
 	a.ModelOption, a.ModeOption = models.option, modes.option
 	step := a.offer(models, modes)
 	if len(models.choices) == 0 {
@@ -146,6 +160,8 @@ func (a *adapter) enteredAskingMode(m rpc.Message) agent.Step {
 	if m.Error != nil {
 		return a.fail("The agent would not enter its asking mode, "+a.Mode, m.Error, "Check its settings.")
 	}
+	_, mode := a.outcome(m)
+	a.Mode = cmp.Or(mode, a.Mode)
 	return a.chooseFirstModel()
 }
 
@@ -163,7 +179,7 @@ func (a *adapter) tookFirstModel(m rpc.Message) agent.Step {
 	if m.Error != nil {
 		return a.fail("The agent refused the model "+a.Model, m.Error, "Choose another with: rcd set")
 	}
-	return agent.Report(agent.Model{Name: a.Model}, agent.Ready{})
+	return a.modelInForce(m).Then(agent.Report(agent.Ready{}))
 }
 
 func (a *adapter) fail(what string, cause error, remedy string) agent.Step {
@@ -180,7 +196,7 @@ func (a *adapter) explain(what string, cause error, remedy string) string {
 // Most agents pass on their model's status only in words.
 var (
 	unauthorized = regexp.MustCompile(`(?i)\b401\b|unauthorized`)
-	rateLimited  = regexp.MustCompile(`(?i)\b429\b|rate.limit|too many requests`)
+	rateLimited  = regexp.MustCompile(`(?i)\b429\b|rate.limit|too many requests|quota.(exceeded|exhausted)|insufficient_quota`)
 )
 
 func loggedOut(err error) bool {

@@ -26,10 +26,15 @@ const (
 
 // A toolCall is a call, or any of its fields that have changed.
 type toolCall struct {
-	ToolCallID, Title, Kind, Status string
-	RawInput                        json.RawMessage
-	Content                         []toolContent
-	Meta                            struct{ ToolName, ParentToolCallID, QwenInteractionKind string } `json:"_meta"`
+	ToolCallID, Name, Title, Kind, Status string
+	Locations                             []location
+	RawInput                              json.RawMessage
+	Content                               []toolContent
+	Meta                                  struct{ ToolName, ParentToolCallID, QwenInteractionKind string } `json:"_meta"`
+}
+
+type location struct {
+	Path string `json:"path"`
 }
 
 type toolContent struct {
@@ -48,6 +53,9 @@ type call struct {
 	// Shown is a digest of its description, which is final once it has been Asked about.
 	Shown string `json:"shown,omitempty"`
 	Asked bool   `json:"asked,omitempty"`
+	// Described is set once its input or diff has come, and TitleIsCommand where an agent gives no more than that.
+	Described      bool `json:"described,omitempty"`
+	TitleIsCommand bool `json:"title_is_command,omitempty"`
 	// Begun is set once it is no longer pending.
 	Begun bool `json:"begun,omitempty"`
 }
@@ -62,7 +70,7 @@ func (a *adapter) toolUpdate(t toolCall) agent.Step {
 	a.Turn.Worked = true
 	c, known := a.Calls[t.ToolCallID]
 	ended := t.Status == "completed" || t.Status == "failed"
-	if !known || !ended && !c.Asked && t.describes() {
+	if !known || !ended && !c.Asked && (t.describes() || a.retitles(t, c)) {
 		step = step.Then(a.show(t, &c))
 	}
 	if !ended {
@@ -86,11 +94,17 @@ func (a *adapter) remember(id string, c call) {
 	a.Calls[id] = c
 }
 
+// retitles reports whether t is news of a call for which a title and paths are all that an agent gives.
+func (a *adapter) retitles(t toolCall, c call) bool {
+	return a.dialect() == generic && !c.Described && (t.Title != "" || len(t.Locations) > 0)
+}
+
 // show merges t into c, and reports the call unless that changes nothing.
 func (a *adapter) show(t toolCall, c *call) (step agent.Step) {
 	c.Kind = plain.Head(cmp.Or(t.Kind, c.Kind), maxSubject)
 	c.Title = cmp.Or(plain.Short(t.Title, maxSubject), c.Title)
-	c.Name = cmp.Or(plain.Short(t.Meta.ToolName, maxSubject), c.Name, a.toolName(t))
+	c.Name = cmp.Or(plain.Short(cmp.Or(t.Meta.ToolName, t.Name), maxSubject), c.Name, a.toolName(t))
+	c.Described, c.TitleIsCommand = c.Described || t.describes(), a.dialect() == gemini
 	c.Dir = plain.Head(cmp.Or(t.field("workdir"), t.field("cwd"), c.Dir), maxNotes)
 	detail := t.detail(*c)
 	shown := digest(detail)
@@ -109,7 +123,7 @@ func (a *adapter) show(t toolCall, c *call) (step agent.Step) {
 	}).Then(step)
 }
 
-// toolName makes do, since the protocol has no field for it.
+// toolName makes do, for the agents that give none.
 func (a *adapter) toolName(t toolCall) string {
 	name, _, found := strings.Cut(t.ToolCallID, "__")
 	switch {
@@ -171,7 +185,7 @@ func (t toolCall) command(c call) string {
 	switch {
 	case c.Kind != "execute":
 		return ""
-	case t.RawInput == nil: // as Gemini CLI has it
+	case c.TitleIsCommand && !t.hasInput():
 		return t.Title
 	}
 	return t.field("command")
@@ -232,6 +246,9 @@ func (t toolCall) detail(c call) protocol.Detail {
 		}
 	}
 	everything := object{"title": cmp.Or(t.Title, c.Title)}
+	if t.Locations != nil {
+		everything["locations"] = t.Locations
+	}
 	switch command, diff := t.command(c), t.diff(c); {
 	case command != "":
 		d.Kind, d.Body.Text, d.Notes = protocol.DetailCommand, command, append(d.Notes, t.inputNotes(c)...)

@@ -59,19 +59,11 @@ func (a *adapter) controlRequest(id string, line []byte) agent.Step {
 	return report(request)
 }
 
-func (c call) questions() (questions []protocol.Question) {
-	var asked []struct {
-		Question, Header string
-		Options          []protocol.Option
-		MultiSelect      bool
-	}
-	if c.tool != questionTool || json.Unmarshal(c.fields["questions"], &asked) != nil {
+func (c call) questions() []protocol.Question {
+	if c.tool != questionTool {
 		return nil
 	}
-	for _, q := range asked {
-		questions = append(questions, protocol.Question{Header: q.Header, Text: q.Question, Options: q.Options, Multiple: q.MultiSelect})
-	}
-	return questions
+	return agent.Questions(c.fields["questions"])
 }
 
 func (a *adapter) Answer(answer agent.Answer) agent.Step {

@@ -11,7 +11,7 @@ import (
 	"rcd/internal/protocol"
 )
 
-const loginRemedy = "run `claude auth login` on the machine, or put ANTHROPIC_API_KEY in rcd's keys.env"
+const loginRemedy = "run `claude auth login` on the machine, or put ANTHROPIC_API_KEY in " + agent.KeyFile
 
 type resultLine struct {
 	Subtype        string

@@ -142,10 +142,10 @@ func (c call) detail() protocol.Detail {
 	return protocol.Detail{Kind: kind, Body: protocol.Body{Text: body}, Notes: notes}
 }
 
-// notes lists every field that the body does not show.
+// notes lists every field that the body does not show, but for the default that every edit spells out.
 func (c call) notes() (notes []string) {
 	for _, name := range slices.Sorted(maps.Keys(c.fields)) {
-		if !slices.Contains(c.shown, name) {
+		if !slices.Contains(c.shown, name) && (name != "replace_all" || string(c.fields[name]) != "false") {
 			notes = append(notes, agent.OneLine(name)+": "+agent.OneLine(cmp.Or(c.text(name), agent.JSON(c.fields[name], ""))))
 		}
 	}

@@ -3,7 +3,6 @@ package codex
 
 import (
 	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 
@@ -50,6 +49,7 @@ const (
 type object = rpc.Object
 
 type adapter struct {
+	agent.Rigid
 	// Kept is the thread to resume. Codex stores none before its first turn.
 	Kept string `json:"kept,omitempty"`
 	// Warned holds the last few warnings, which Codex repeats with every start or turn.
@@ -82,13 +82,6 @@ type run struct {
 }
 
 func (a *adapter) Conversation() string { return a.Kept }
-
-// Credentials returns nothing: Codex reads its environment only as it starts.
-func (*adapter) Credentials(map[string]string) [][]byte { return nil }
-
-func (*adapter) Describe(string, json.RawMessage) (protocol.Detail, error) {
-	return protocol.Detail{}, errors.New("this agent would run its own input, not the edit")
-}
 
 func (a *adapter) Read(line []byte) (agent.Step, error) {
 	m, err := rpc.Parse(line)

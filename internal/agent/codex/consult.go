@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	loginRemedy = "run `codex login` on the machine, or put its provider's key in rcd's keys.env"
+	loginRemedy = "run `codex login` on the machine, or put its provider's key in " + agent.KeyFile
 	maxListed   = 100
 )
 
