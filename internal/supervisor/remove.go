@@ -63,6 +63,9 @@ func (d *Daemon) remove(r *request, args protocol.RemoveArgs) (result protocol.C
 			return result, err
 		}
 	}
+	if err := inTrash(s.record.Load()); err != nil { // it was restored after the question
+		return result, err
+	}
 	command, err := s.teardownDue()
 	if err != nil {
 		result.Warning = "The teardown cannot run: " + withRemedy(err)
