@@ -76,8 +76,8 @@ func (s *stream) ReadObject(message any) error {
 // readHeader finds a length even behind noise that has no line end.
 func (s *stream) readHeader() (int, error) {
 	for length := -1; ; {
-		line, err := s.in.ReadSlice('\n')
-		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+		line, err := s.readLineEnd()
+		if err != nil {
 			return 0, err
 		}
 		line = bytes.ToLower(bytes.TrimSpace(line))
@@ -90,6 +90,18 @@ func (s *stream) readHeader() (int, error) {
 		if len(line) > 0 && !bytes.HasPrefix(line, []byte("content-type:")) {
 			s.skipped("text that is not LSP to its standard output")
 		}
+	}
+}
+
+// readLineEnd returns a line or, of one longer than the buffer, enough of its end to hold a header.
+func (s *stream) readLineEnd() ([]byte, error) {
+	const longestHeader = 64
+	for kept := []byte(nil); ; {
+		piece, err := s.in.ReadSlice('\n')
+		if kept = append(kept, piece...); !errors.Is(err, bufio.ErrBufferFull) {
+			return kept, err
+		}
+		kept = kept[max(0, len(kept)-longestHeader):]
 	}
 }
 
