@@ -29,7 +29,7 @@ RACY := .cache/race/rcd
 CONCURRENT := ^Test(Soak(Kills|Chaos|Faults)|FirstVerdict|RepeatedCommand|SixteenStart|Revoking|PushService|AgentsThatMisbehave)
 E2E := $(STRICT) $(PURE) go test ./e2e -count=1 -parallel=4 -timeout=20m
 
-.PHONY: $(RACY) build run test race editor conformance soak counters audit bench screenshots lint cross generate help test-setup system-programs go-programs
+.PHONY: $(RACY) build run test race editor conformance soak fuzz counters audit bench screenshots lint cross generate help test-setup system-programs go-programs
 .DELETE_ON_ERROR:
 
 build: $(APP) $(CHROME) $(VSCODE) ## Build bin/rcd, with the web app inside
@@ -56,6 +56,9 @@ editor: test-setup .cache/code-server/bin/code-server ## Test the extension in r
 
 soak: test-setup ## Run the long versions of the random tests
 	$(STRICT) RCD_SOAK=1 go test -count=1 -timeout=2h -run=Soak -v ./...
+
+fuzz: build ## Run each fuzz target for FUZZTIME (2m); FUZZ picks targets
+	$(STRICT) $(PURE) RCD_BIN="$(CURDIR)/bin/rcd" tools/fuzz '$(or $(FUZZTIME),2m)' '$(or $(FUZZ),.)'
 
 counters: build ## After make test and make soak, check that they raised every counter
 	$(STRICT) RCD_COUNTERS=1 RCD_BIN="$(CURDIR)/bin/rcd" $(E2E) -run='^TestEveryCounterWasRaised$$' -v
