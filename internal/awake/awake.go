@@ -12,7 +12,8 @@ import (
 )
 
 // Now returns the time awake since boot, which all processes agree on.
-func Now() time.Duration {
+// It is a variable because testing/synctest cannot move the system's clock.
+var Now = func() time.Duration {
 	var now unix.Timespec
 	_ = unix.ClockGettime(clock, &now) // fails only for an unknown clock
 	return time.Duration(now.Nano())

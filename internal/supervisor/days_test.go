@@ -1,0 +1,127 @@
+package supervisor
+
+import (
+	"bytes"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"rcd/internal/pointer"
+	"rcd/internal/protocol"
+)
+
+func TestAnApprovalLastsTenAwakeMinutesAndAQuestionForDays(t *testing.T) {
+	inBubble(t, "", func(b *bubble) {
+		s := b.running(true)
+		b.ask(s, "AskUserQuestion", `{"questions":[{"question":"Which?","options":[{"label":"this"},{"label":"that"}]}]}`)
+		const days = 7
+		for expired := range uint64(days) {
+			b.ask(s, "Bash", `{"command":"make"}`)
+			b.expectCount(4*time.Minute, countApprovalsExpired, expired)
+			b.sleep(8 * time.Hour)
+			if left := time.Until(s.record.Load().snapshot().Approvals[1].Expires); (left - 6*time.Minute).Abs() > 2*time.Second {
+				b.t.Errorf("after a sleep, the approval shows %v left", left)
+			}
+			b.expectCount(6*time.Minute-time.Second, countApprovalsExpired, expired)
+			b.expectCount(time.Second, countApprovalsExpired, expired+1)
+			b.expectCount(16*time.Hour, countApprovalsExpired, expired+1)
+		}
+		if view := s.view.Load(); view.State != protocol.Waiting || len(view.Approvals) != 1 || view.Approvals[0].Kind != protocol.AskQuestion {
+			b.t.Errorf("after a week the session is %s, with %+v", view.State, view.Approvals)
+		}
+		inputs, err := b.journal.Inputs(s.id)
+		b.check(err)
+		for _, input := range inputs {
+			if !bytes.Contains(input.Data, []byte(`"behavior":"deny"`)) {
+				b.t.Errorf("the agent was told %s", input.Data)
+			}
+		}
+		if len(inputs) != days {
+			b.t.Errorf("%d verdicts, want %d", len(inputs), days)
+		}
+	})
+}
+
+func TestOnlyAnIdleOrUnreadyAgentIsStoppedAndInAwakeTime(t *testing.T) {
+	inBubble(t, "", func(b *bubble) {
+		unready, idle, working := b.running(false), b.running(true), b.running(true)
+		b.change(working, func(c *change) { c.Run.InTurn = true })
+		expect := func(after time.Duration, want ...stopReason) {
+			b.t.Helper()
+			b.pass(after)
+			var got []stopReason
+			for _, s := range []*session{unready, idle, working} {
+				got = append(got, s.record.Load().Run.Stopping)
+			}
+			if !slices.Equal(got, want) {
+				b.t.Fatalf("%v later, the reasons to stop are %q, want %q", after, got, want)
+			}
+		}
+		b.sleep(2 * day)
+		expect(2*time.Minute-time.Second, "", "", "")
+		expect(time.Second, stopUnready, "", "")
+		expect(58*time.Minute-time.Second, stopUnready, "", "")
+		expect(time.Second, stopUnready, stopIdle, "")
+		expect(7*day, stopUnready, stopIdle, "")
+		b.change(working, func(c *change) { c.Run.InTurn = false })
+		expect(time.Hour-time.Second, stopUnready, stopIdle, "")
+		expect(time.Second, stopUnready, stopIdle, stopIdle)
+	})
+}
+
+func TestTheTrashKeepsThirtyDaysAndWorkForEver(t *testing.T) {
+	inBubble(t, "", func(b *bubble) {
+		listed, empty, holding := b.stopped(), b.stopped(), b.stopped()
+		b.check(empty.moveToTrash(notInTrash))
+		b.check(holding.moveToTrash(notInTrash))
+		b.change(holding, func(c *change) { c.Trash.TeardownBegan = true })
+		b.tasks.Go(b.expireTrash)
+		b.expectCount(30*day-time.Second, countTrashExpired, 0)
+		b.expectCount(time.Hour, countTrashExpired, 1)
+		b.expectCount(7*day, countTrashExpired, 1)
+		b.expectCount(0, countTrashStuck, 0)
+		records, err := b.journal.Sessions()
+		b.check(err)
+		if !slices.Equal(b.allSessions(), []*session{listed, holding}) || len(records) != 2 {
+			b.t.Errorf("%d sessions and %d records are left, or the wrong ones", len(b.allSessions()), len(records))
+		}
+	})
+}
+
+func TestHistoryExpiresOnceAndOnlyWhenStopped(t *testing.T) {
+	inBubble(t, "history_days = 3\nidle_timeout = \"0s\"", func(b *bubble) {
+		stopped, running := b.stopped(), b.running(true)
+		b.tasks.Go(b.expireTrash)
+		b.expectCount(3*day-time.Second, countHistoryExpired, 0)
+		b.expectCount(2*time.Hour, countHistoryExpired, 1)
+		b.expectCount(30*day, countHistoryExpired, 1)
+		for s, kept := range map[*session]bool{stopped: false, running: true} {
+			items, _, err := b.journal.After(s.id, 0, maxPage)
+			b.check(err)
+			if slices.ContainsFunc(items, func(item protocol.Item) bool { return item.Text == "an old answer" }) != kept {
+				b.t.Errorf("a session that is %s has %+v", s.record.Load().State, items)
+			}
+		}
+	})
+}
+
+// Each half minute costs a synced write, so only make soak goes on for days.
+func TestSoakThePointerStaysFreshWhileAnAgentRuns(t *testing.T) {
+	length := pointer.TTL(0) + 10*time.Minute
+	if os.Getenv("RCD_SOAK") == "1" {
+		length = 3 * day
+	}
+	inBubble(t, "idle_timeout = \"0s\"", func(b *bubble) {
+		s := b.running(true)
+		b.tasks.Go(b.chores)
+		for end := time.Now().Add(length); time.Now().Before(end); b.pass(7 * time.Minute) {
+			found, err := pointer.Read(b.paths.Pointer())
+			b.check(err)
+			b.check(found.Check(b.State.identity.ID(), time.Now()))
+			if age := time.Since(found.Updated); age > time.Minute || len(found.Sessions) != 1 || found.Sessions[0].ID != s.id {
+				b.t.Fatalf("the pointer is %v old, and lists %v", age, found.Sessions)
+			}
+		}
+	})
+}
