@@ -62,12 +62,19 @@ func (d *chromeDesk) requestsWaitForConsent() {
 	d.wander("first")
 	d.one.asked("read", nil, d.stranger.URL, "deny", kept)
 	d.one.do("read", nil, "Restless")
+
+	// A request that the page itself gives up is not asked about.
+	d.wander("second")
+	d.m.Model.Release("second-again")
+	harness.Receive(d.t, "the page to go elsewhere", d.site.heard)
+	d.one.do("wait", chromeArgs{"text": "Thank you"})
 }
 
 // wander shows a page that sets out for the stranger by itself, between calls.
 func (d *chromeDesk) wander(gate string) {
-	d.one.do("navigate", d.page(`<title>`+gate+`</title><h1>Restless</h1>
-		<script>fetch("`+d.m.Model.URL+`/gate/`+gate+`", {mode: "no-cors"}).then(() => location = "`+d.stranger.URL+`")</script>`))
+	d.one.do("navigate", d.page(`<title>`+gate+`</title><h1>Restless</h1><script>
+		const go = (gate, to) => fetch("`+d.m.Model.URL+`/gate/" + gate, {mode: "no-cors"}).then(() => location = to);
+		go(document.title, "`+d.stranger.URL+`"); go(document.title + "-again", "/order")</script>`))
 	d.m.Model.Release(gate)
 	d.popup.See("One drives " + gate + ", which may not go to " + d.stranger.URL)
 }
@@ -141,7 +148,7 @@ func (d *chromeDesk) scriptsAskEachTime() {
 }
 
 func (d *chromeDesk) thePopupSharesAndStops() {
-	d.wander("second")
+	d.wander("third")
 	d.popup.Tap("Take back")
 	d.popup.SeeNo("drives")
 	d.one.do("tabs", nil, "no tab")

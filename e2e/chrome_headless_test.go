@@ -27,6 +27,7 @@ func TestAHeadlessBrowserThatFailsSaysWhy(t *testing.T) {
 	for range 2 {
 		agent.fail("open", chromeArgs{"url": "http://localhost/"}, "no sandbox here", "browser.command")
 	}
+	expectCounted(m, "browser_headless_starts", 2)
 	expectCounted(m, "browser_headless_failures", 2)
 	expectEqual(t, "the session's state", m.Session(agent.id).State, protocol.Idle)
 }

@@ -2,7 +2,7 @@ import { Refusal, requireOrigin, short, Unapproved } from "./consent";
 import { click, press, scroll, select, type } from "./input";
 import type { Args, Call, Result } from "./messages";
 import { longestText } from "./records";
-import type { Tab } from "./tab";
+import { Blocked, type Tab } from "./tab";
 import { readTree } from "./tree";
 
 /** signal ends with the call's deadline, after which a method must do nothing more. */
@@ -77,17 +77,21 @@ const navigate: Method = async (tab, call, signal) => {
   return tab.inspect(call.origins);
 };
 
-const wait: Method = async (tab, call, signal) => {
-  const { text, gone = false } = call.args;
-  await tab.inspect(call.origins);
+const wait: Method = async (tab, { origins, args: { text, gone = false } }, signal) => {
   const shows = `!!document.body?.innerText.includes(${JSON.stringify(text)})`;
-  await until(signal, async () => {
-    await tab.locate(call.origins);
-    const looks = tab.framesOn(call.origins).map((frame) => tab.evaluate(shows, call.origins, frame));
-    const seen = await Promise.all(looks).catch(() => []); // between two documents
+  const look = async () => {
+    await tab.inspect(origins);
+    const seen = await Promise.all(tab.framesOn(origins).map((frame) => tab.evaluate(shows, origins, frame)));
     return seen.length > 0 && seen.some(({ value }) => value) === !gone;
+  };
+  await until(signal, async () => {
+    await tab.locate(origins);
+    return look().catch((error) => {
+      if (error instanceof Refusal || error instanceof Blocked) throw error;
+      return false; // between two documents
+    });
   });
-  return tab.inspect(call.origins);
+  return tab.inspect(origins);
 };
 
 async function resize(tab: Tab, { width = 0, height = 0 }: Args) {

@@ -48,7 +48,10 @@ chrome.runtime.onConnect.addListener((popup) => {
 chrome.runtime.onStartup.addListener(() => {});
 
 keepLinked((message, reply) => {
-  if (message.call) return void answer(tabs, message.call, () => stopped).then(reply);
+  if (message.call)
+    return void answer(tabs, message.call, () => stopped)
+      .then(reply)
+      .then(show);
   link = message.link ?? link;
   if (message.sessions) {
     sessions = message.sessions;
