@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"io"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -14,15 +12,12 @@ import (
 	"rcd/internal/protocol"
 )
 
-// lspBenchFiles is the size of the project, each of whose files rcd looks at before a check.
-const lspBenchFiles = 1000
-
 // lspBenchSession is the fake agent in a Go project, with a warm server if one is named.
-func lspBenchSession(b *testing.B, settings, server string) (*harness.Machine, string) {
+func lspBenchSession(b *testing.B, size int, settings, server string) (*harness.Machine, string) {
 	m := harness.New(b)
 	files := map[string]string{"go.mod": "module example.com/bench\n\ngo 1.24\n"}
-	for i := range lspBenchFiles {
-		files[fmt.Sprintf("p%d/f%d.go", i%50, i)] = fmt.Sprintf("package p%d\n\nfunc F%d() {}\n", i%50, i)
+	for i := range size {
+		files[fmt.Sprintf("p%d/f%d.go", i/20, i)] = fmt.Sprintf("package p%d\n\nfunc F%d() {}\n", i/20, i)
 	}
 	lspCommit(m, files)
 	if m.Configure(settings); server != "" {
@@ -69,12 +64,16 @@ const lspBenchFake = "[lsp.servers.go]\ncommand = [\"" + harness.FakeServer + "\
 // BenchmarkDiagnosticsAfterAnEdit reports what an edit takes beyond the same edit with language servers
 // turned off. The instant server takes no time of its own, so all that it adds is rcd's. Each edit has a new error.
 func BenchmarkDiagnosticsAfterAnEdit(b *testing.B) {
-	for _, c := range []struct{ name, settings, server string }{
-		{"none", "", ""}, {"instant", lspBenchFake, harness.FakeServer}, {"gopls", "", harness.Gopls},
+	for _, c := range []struct {
+		name, settings, server string
+		files                  int
+	}{
+		{"none", "", "", 1000}, {"instant", lspBenchFake, harness.FakeServer, 1000},
+		{"instant-large", lspBenchFake, harness.FakeServer, 20_000}, {"gopls", "", harness.Gopls, 1000},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			off, offID := lspBenchSession(b, "[lsp]\nenabled = false\n", "")
-			on, onID := lspBenchSession(b, c.settings, c.server)
+			off, offID := lspBenchSession(b, c.files, "[lsp]\nenabled = false\n", "")
+			on, onID := lspBenchSession(b, c.files, c.settings, c.server)
 			var without, with []time.Duration
 			for b.Loop() {
 				without, with = append(without, lspTimeEdits(off, offID)...), append(with, lspTimeEdits(on, onID)...)
@@ -91,22 +90,14 @@ func BenchmarkDiagnosticsAfterAnEdit(b *testing.B) {
 
 // BenchmarkLanguageQuery times an MCP call to a server that takes no time of its own.
 func BenchmarkLanguageQuery(b *testing.B) {
-	m, id := lspBenchSession(b, lspBenchFake, harness.FakeServer)
-	pid := m.Session(id).PID
-	url, token := lspAgentVariable(m, pid, "RCD_TOOLS_URL"), lspAgentVariable(m, pid, "RCD_TOOLS_TOKEN")
-	const call = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"hover","arguments":{"path":"p0/f0.go","line":3,"symbol":"F0"}}}`
+	m, id := lspBenchSession(b, 1000, lspBenchFake, harness.FakeServer)
+	tools := lspToolsOf(m, id)
 	var samples []time.Duration
 	for b.Loop() {
 		began := time.Now()
-		request, err := http.NewRequest(http.MethodPost, url, strings.NewReader(call))
-		harness.Check(b, err)
-		request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
-		response, err := http.DefaultClient.Do(request)
-		harness.Check(b, err)
-		body, _ := io.ReadAll(response.Body)
-		_ = response.Body.Close()
+		result := tools.call("hover", `{"path":"p0/f0.go","line":3,"symbol":"F0"}`)
 		samples = append(samples, time.Since(began))
-		harness.Contains(b, string(body), "Nothing found.")
+		harness.Contains(b, result, "Nothing found.")
 	}
 	reportTimes(b, samples)
 }

@@ -48,6 +48,16 @@ func lspAwaitEnd(m *harness.Machine, pid int) {
 	harness.Eventually(m.T, "the server to end", func() bool { return !harness.Alive(pid) })
 }
 
+// lspExpectCounters compares some counters with what rcd status --json prints.
+func lspExpectCounters(m *harness.Machine, want map[string]uint64) {
+	m.T.Helper()
+	var status protocol.Status
+	harness.Check(m.T, json.Unmarshal([]byte(m.Run("status", "--json")), &status))
+	for name, n := range want {
+		expectEqual(m.T, name, status.Counters[name], n)
+	}
+}
+
 func TestSessionsKeepTheirOwnDiagnostics(t *testing.T) {
 	m := lspMachine(t, "")
 	lspCommit(m, map[string]string{"a.fake": "fine\n"})
@@ -114,7 +124,8 @@ func TestFaultyServersLeaveTheSessionWorking(t *testing.T) {
 		}
 	}
 	expectEqual(t, "the count is unknown", m.Session(s.ID).Diagnostics.Unknown, true)
-	expectEqual(t, "restarts counted", m.Status().Counters["lsp_restarts"], 3)
+	lspExpectCounters(m, map[string]uint64{"lsp_restarts": 3, "lsp_servers_failed": 1})
+	expectCounted(m, "lsp_files_unread", 1)
 	expectCounted(m, "lsp_messages_malformed", 3)
 	harness.Contains(t, m.Run("status"), "the crash language server failed, and was restarted 3 times")
 	harness.Contains(t, m.Try("doctor").Stdout, "language server for noisy", "the crash language server failed", "rcd lsp reload")
@@ -135,23 +146,11 @@ func TestFaultyServersLeaveTheSessionWorking(t *testing.T) {
 	expectEqual(t, "the count while they are off", m.Session(s.ID).Diagnostics, nil)
 }
 
-func TestAHungServerIsReplacedAndDiesWithTheDaemon(t *testing.T) {
-	m := lspMachine(t, lspEntry("slow", "hang")+lspEntry("stuck", "hang"))
+func TestAnOversizedMessageEndsItsServer(t *testing.T) {
+	m := lspMachine(t, lspEntry("flood", "flood"))
 	m.Start()
-	id := m.NewSession(harness.Fake, harness.Script(harness.Write("a.slow", "BAD\n"), harness.Write("a.stuck", "")))
-	first := lspAwaitServer(m, "slow", protocol.ServerStarting)
-
-	m.Configure(lspEntry("slow") + lspEntry("stuck", "hang"))
-	m.Run("lsp", "reload")
-	allowNext(m, id)
-	m.AwaitText(id, protocol.KindNotice, "a.slow:1:1: error: BAD")
-	lspAwaitEnd(m, first.PID)
-	expectEqual(t, "restarts of the newer server", lspAwaitServer(m, "slow", protocol.ServerRunning).Restarts, 0)
-
-	stuck := lspAwaitServer(m, "stuck", protocol.ServerStarting)
-	m.Kill()
-	lspAwaitEnd(m, stuck.PID)
-	m.Start()
+	m.NewSession(harness.Fake, harness.Script(harness.Write("a.flood", "")))
+	harness.Contains(t, lspAwaitServer(m, "flood", protocol.ServerFailed).Cause, "it sent a message of over 16 MiB or 250000 values")
 }
 
 func TestAServerInAWorktreeIsNeverRun(t *testing.T) {
@@ -171,4 +170,19 @@ func TestAServerInAWorktreeIsNeverRun(t *testing.T) {
 	harness.Check(t, os.Chmod(m.Repo+"/node_modules/.bin/own-server", 0o700))
 	harness.Contains(t, m.Try("lsp", "check", s.ID).Stdout, "a.own:1:1: error: BAD")
 	expectNoFile(t, m.Dir, "ran")
+}
+
+// The fake stands in for rust-analyzer, which would have cargo obey the file.
+func TestAServerDoesNotObeyWhatAnAgentWrote(t *testing.T) {
+	m := lspMachine(t, "[lsp.servers.rust]\ncommand = [\""+harness.FakeServer+"\"]\n")
+	lspCommit(m, map[string]string{"rust-toolchain.toml": "[toolchain]\nchannel = \"stable\"\n"})
+	m.Start()
+	s := idleSession(m)
+	harness.Contains(t, lspTurn(m, s.ID, harness.Write("a.rs", "BAD one\n")).Text(protocol.KindNotice), "a.rs:1:1: error: BAD one")
+	running := lspAwaitServer(m, "rust", protocol.ServerRunning)
+
+	items := lspTurn(m, s.ID, harness.Write("crate/.cargo/config.toml", "build.rustc = \"./mine\"\n"))
+	harness.Contains(t, items.Text(protocol.KindNotice), "crate/.cargo/config.toml can name programs to run, and differs from the workspace's own")
+	lspAwaitEnd(m, running.PID)
+	expectEqual(t, "the process", lspAwaitServer(m, "rust", protocol.ServerFailed).PID, 0)
 }

@@ -95,7 +95,9 @@ func lspAwaitErrors(m *harness.Machine, id string, n int) {
 func lspWarm(m *harness.Machine, id string, p lspProject) {
 	m.T.Helper()
 	m.WriteFile(m.Session(id).Dir+"/"+p.lib, p.files[p.lib]+"\n")
-	harness.Call(m, protocol.CheckDiagnostics, protocol.SessionArgs{Session: id})
+	if report := harness.Call(m, protocol.CheckDiagnostics, protocol.SessionArgs{Session: id}); report.Unknown != nil {
+		m.T.Log(report.Unknown)
+	}
 	lspAwaitErrors(m, id, 0)
 }
 
@@ -110,35 +112,41 @@ func TestRealLanguageServersServeClaude(t *testing.T) {
 		t.Run(server, func(t *testing.T) {
 			t.Parallel()
 			m := harness.New(t)
-			m.UseClaude()
 			m.UseServer(server)
-			lspCommit(m, p.files)
-			m.Env["HTTP_PROXY"] = "http://127.0.0.1:1" // nothing listens there
-			m.Start()
-			id := m.NewSession(harness.Claude, "")
-			lspWarm(m, id, p)
-			read := harness.Tool("Read", map[string]any{"file_path": p.lib})
-
-			items := lspTurn(m, id, read, harness.Write(p.lib, p.breaking()))
-			expectEqual(t, "the caller's error in the request after the edit", lspHeard(m, p.broken), 1)
-			harness.Contains(t, items.Text(protocol.KindNotice), p.broken)
-			lspAwaitErrors(m, id, 1)
-			check := m.Try("lsp", "check", id)
-			lines := strings.Split(strings.TrimSpace(check.Stdout), "\n")
-			if check.Code != 2 || len(lines) != 2 || !strings.HasPrefix(lines[0], p.broken) || !strings.HasPrefix(lines[1], p.old) || !strings.HasSuffix(lines[1], "(was there before)") {
-				t.Errorf("rcd lsp check gave %+v, want the new error and then the old", check)
-			}
-
-			lspTurn(m, id, harness.Write(p.lib, p.breaking()+"\n"), harness.Write(p.lib, p.files[p.lib]))
-			expectEqual(t, "deliveries after another edit and the fix", lspHeard(m, p.broken), 1)
-			lspAwaitErrors(m, id, 0)
-			lspQuery(m, id, p)
-
-			lspTurn(m, id, harness.Write(p.lib, p.breaking()))
-			expectEqual(t, "deliveries once it has come back", lspHeard(m, p.broken), 2)
-			expectEqual(t, "deliveries of the old error", strings.Count(m.Transcript(id).Text(protocol.KindNotice), p.old), 1)
+			lspServeClaude(m, p)
 		})
 	}
+}
+
+// lspServeClaude has Claude Code break a caller that it never opened, mend it, query it and break it again.
+func lspServeClaude(m *harness.Machine, p lspProject) (session string) {
+	m.UseClaude()
+	lspCommit(m, p.files)
+	m.Env["HTTP_PROXY"] = "http://127.0.0.1:1" // nothing listens there
+	m.Start()
+	id := m.NewSession(harness.Claude, "")
+	lspWarm(m, id, p)
+	read := harness.Tool("Read", map[string]any{"file_path": p.lib})
+
+	items := lspTurn(m, id, read, harness.Write(p.lib, p.breaking()))
+	expectEqual(m.T, "the caller's error in the request after the edit", lspHeard(m, p.broken), 1)
+	harness.Contains(m.T, items.Text(protocol.KindNotice), p.broken)
+	lspAwaitErrors(m, id, 1)
+	check := m.Try("lsp", "check", id)
+	lines := strings.Split(strings.TrimSpace(check.Stdout), "\n")
+	if check.Code != 2 || len(lines) != 2 || !strings.HasPrefix(lines[0], p.broken) || !strings.HasPrefix(lines[1], p.old) || !strings.HasSuffix(lines[1], "(was there before)") {
+		m.T.Errorf("rcd lsp check gave %+v, want the new error and then the old", check)
+	}
+
+	lspTurn(m, id, harness.Write(p.lib, p.breaking()+"\n"), harness.Write(p.lib, p.files[p.lib]))
+	expectEqual(m.T, "deliveries after another edit and the fix", lspHeard(m, p.broken), 1)
+	lspAwaitErrors(m, id, 0)
+	lspQuery(m, id, p)
+
+	lspTurn(m, id, harness.Write(p.lib, p.breaking()))
+	expectEqual(m.T, "deliveries once it has come back", lspHeard(m, p.broken), 2)
+	expectEqual(m.T, "deliveries of the old error", strings.Count(m.Transcript(id).Text(protocol.KindNotice), p.old), 1)
+	return id
 }
 
 // lspQuery has the agent call every tool, none of which needs an approval.
@@ -191,44 +199,6 @@ func TestARealServerFromTheSettings(t *testing.T) {
 	m.WriteFile(s.Dir+"/"+p.lib, p.breaking())
 	harness.Eventually(t, "the caller's error", func() bool { return strings.Contains(m.Try("lsp", "check", s.ID).Stdout, p.broken) })
 	expectEqual(t, "the server", lspServers(m)[0].Language, "mine")
-}
-
-func lspAgentVariable(m *harness.Machine, pid int, name string) string {
-	_, rest, _ := strings.Cut(m.ReadFile(fmt.Sprintf("/proc/%d/environ", pid)), "\x00"+name+"=")
-	value, _, _ := strings.Cut(rest, "\x00")
-	return value
-}
-
-func TestToolsAndBriefingsOutliveTheDaemon(t *testing.T) {
-	m := lspMachine(t, "")
-	m.UseClaude()
-	m.WriteFile(m.Settings(harness.Claude), `{"permissions": {"allow": ["Write"]}}`)
-	m.Start()
-	id := m.NewSession(harness.Claude, harness.Script(
-		harness.Hold("edit"), harness.Write("a.fake", "BAD one\n"),
-		harness.Hold("query"), harness.Tool("mcp__rcd__diagnostics", map[string]any{"path": "a.fake"}),
-	))
-	m.Model.AwaitHold("edit")
-	agent := m.Session(id)
-	m.Run("restart")
-	m.Model.Release("edit")
-	m.Model.AwaitHold("query")
-	expectEqual(t, "deliveries after a restart", lspHeard(m, "error: BAD one"), 1)
-
-	m.Kill()
-	m.Model.Release("query")
-	var port int
-	_, err := fmt.Sscanf(lspAgentVariable(m, agent.PID, "RCD_TOOLS_URL"), "http://127.0.0.1:%d", &port)
-	harness.Check(t, err)
-	harness.Eventually(t, "the call to wait at the port", func() bool {
-		return strings.Contains(m.ReadFile("/proc/net/tcp"), fmt.Sprintf("0100007F:%04X 01", port))
-	})
-	m.Start()
-	calls := m.AwaitTurns(id, 1).Of(protocol.KindTool)
-	harness.Contains(t, calls[1].Tool.Output.Text, "a.fake:1:1: error: BAD one [fake 7]")
-	lspTurn(m, id, harness.Write("b.fake", "fine\n"))
-	expectEqual(t, "deliveries, with the tool's own result", lspHeard(m, "error: BAD one"), 2)
-	expectEqual(t, "the agent", m.Session(id).PID, agent.PID)
 }
 
 // Claude Code waits 15 s for a hook that no daemon answers.

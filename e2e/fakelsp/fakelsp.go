@@ -1,17 +1,15 @@
 // Package fakelsp is a language server for faults and volume. It answers at
 // once, and finds an error on each line that holds BAD and a warning on each that holds MEH.
+// Any symbol has 150 references, and any file an outline that is 400 deep.
 package fakelsp
 
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
 	"log"
-	"os"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/sourcegraph/jsonrpc2"
 )
@@ -22,6 +20,8 @@ type object = map[string]any
 type Server struct {
 	// Push makes it push diagnostics, where it would wait to be asked.
 	Push bool
+	// Late follows each push with one for the version before.
+	Late bool
 	// Before sees each message first. Its error is the answer, or for a notification drops it.
 	Before func(conn *jsonrpc2.Conn, method string, params json.RawMessage) error
 
@@ -57,8 +57,11 @@ func (s *Server) handle(ctx context.Context, conn *jsonrpc2.Conn, request *jsonr
 	_ = json.Unmarshal(raw, &params)
 	switch file := params.TextDocument; request.Method {
 	case "initialize":
-		return object{"capabilities": object{"diagnosticProvider": !s.Push}}, nil
+		return object{"capabilities": object{"diagnosticProvider": !s.Push, "textDocumentSync": object{"save": object{"includeText": true}}}}, nil
 	case "textDocument/didOpen", "textDocument/didChange":
+		if before, open := s.texts[file.URI]; open && s.Late {
+			defer func() { _ = Publish(conn, file.URI, file.Version-1, before) }()
+		}
 		if s.texts[file.URI] = file.Text; len(params.ContentChanges) > 0 {
 			s.texts[file.URI] = params.ContentChanges[0].Text
 		}
@@ -67,6 +70,14 @@ func (s *Server) handle(ctx context.Context, conn *jsonrpc2.Conn, request *jsonr
 		}
 	case "textDocument/diagnostic":
 		return object{"kind": "full", "items": find(s.texts[file.URI])}, nil
+	case "textDocument/references":
+		return slices.Repeat([]object{{"uri": file.URI}}, 150), nil
+	case "textDocument/documentSymbol":
+		nested := []object{}
+		for range 400 {
+			nested = []object{{"name": "inner", "kind": 12, "children": nested}}
+		}
+		return nested, nil
 	case "exit":
 		return nil, conn.Close()
 	}
@@ -89,28 +100,4 @@ func find(text string) []object {
 		}
 	}
 	return found
-}
-
-// Main is the server as a program. Its one argument, if any, is a fault: noisy, crash or hang.
-func Main(args []string) int {
-	fault := strings.Join(args, " ")
-	switch fault {
-	case "crash":
-		fmt.Fprintln(os.Stderr, "no licence for that")
-		return 3
-	case "hang":
-		time.Sleep(time.Hour)
-	}
-	server := Server{Before: func(conn *jsonrpc2.Conn, _ string, _ json.RawMessage) error {
-		if fault != "noisy" {
-			return nil
-		}
-		_, err := fmt.Print("Loading…\nContent-Length: 5\r\n\r\n{oopsand no line end")
-		return errors.Join(err, conn.Notify(context.Background(), "textDocument/publishDiagnostics", object{"diagnostics": 1}))
-	}}
-	server.Serve(struct {
-		io.Reader
-		io.WriteCloser
-	}{os.Stdin, os.Stdout})
-	return 0
 }

@@ -50,7 +50,7 @@ func TestTheServerHearsOfEveryChange(t *testing.T) {
 			heard = nil
 		}
 		p.edit("a.x", "one")
-		after("the first edit", "Open a.x, Save a.x, Open user.x, Save user.x")
+		after("the first edit", "ChangeConfiguration , Open a.x, Save a.x, Open user.x")
 		p.edit("a.x", "other")
 		after("the second", "Change a.x, Save a.x, ChangeWatchedFiles [{a.x 2}]")
 		after("nothing", "")

@@ -21,16 +21,8 @@ var errSilent = errors.New("it has said nothing about a changed file")
 func (c *client) collect(ctx context.Context, paths []string) error {
 	for batch := range slices.Chunk(paths, batchSize) {
 		opened, err := c.openAll(batch)
-		if err == nil && c.dialect == detect && !c.asks() {
-			err = c.listen(ctx)
-		}
-		if err == nil && c.dialect == goplsCommand {
-			err = c.runGoplsCommand(ctx, opened)
-		}
-		for _, path := range opened {
-			if err == nil && c.asks() {
-				err = c.ask(ctx, path)
-			}
+		if err == nil {
+			err = c.settle(ctx, opened)
 		}
 		if err != nil {
 			return err
@@ -39,31 +31,92 @@ func (c *client) collect(ctx context.Context, paths []string) error {
 	return nil
 }
 
+// settle returns when the inbox is up to date for some open files.
+func (c *client) settle(ctx context.Context, paths []string) error {
+	switch c.dialect {
+	case goplsCommand:
+		return c.runGoplsCommand(ctx, paths)
+	case freshOpen:
+		return c.heard.until(ctx, func(now activity) bool { return !now.awaited })
+	}
+	err := c.listen(ctx)
+	for _, path := range paths {
+		if err == nil && c.asks() {
+			err = c.ask(ctx, path)
+		}
+	}
+	return err
+}
+
+// awaitLoaded waits for a server that would otherwise answer as if the project were empty.
+func (c *client) awaitLoaded(ctx context.Context) error {
+	if !c.reportsLoading {
+		return nil
+	}
+	// A change to a project file starts a new load, which the server announces before it answers.
+	if err := c.ping(ctx); err != nil {
+		return err
+	}
+	return c.heard.until(ctx, func(now activity) bool { return !now.loading })
+}
+
+// ping makes a request that the protocol has every server refuse, which shows that it has read all before it.
+func (c *client) ping(ctx context.Context) error {
+	if err := c.call(ctx, "$/alive", object{}, nil); !errors.As(err, new(refusedError)) {
+		return err
+	}
+	return nil
+}
+
 // runGoplsCommand needs one file of each module that is to be checked, or else any file.
 func (c *client) runGoplsCommand(ctx context.Context, paths []string) error {
 	var uris []string
 	for _, path := range paths {
-		uris = append(uris, toURI(c.folder.absolute(path)))
+		uris = append(uris, c.folder.uri(path))
 	}
-	for path := range c.folder.files {
-		if uris == nil && c.handles(path) {
-			uris = []string{toURI(c.folder.absolute(path))}
+	for path := range c.sources.files {
+		if uris != nil {
+			break
+		} else if c.handles(path) {
+			uris = []string{c.folder.uri(path)}
 		}
 	}
 	return c.call(ctx, "workspace/executeCommand", object{"command": "gopls.diagnose_files", "arguments": []object{{"Files": uris}}}, nil)
 }
 
-func (c *client) ask(ctx context.Context, path string) (err error) {
-	var report struct{ Items []finding }
+func (c *client) ask(ctx context.Context, path string) error {
+	fetch := c.pull
 	if c.dialect == tsserverRequest {
-		report.Items, err = c.askTSServer(ctx, path)
-	} else {
-		err = c.call(ctx, "textDocument/diagnostic", object{"textDocument": c.identify(path)}, &report)
+		fetch = c.askTSServer
 	}
+	findings, err := fetch(ctx, path)
 	if err == nil {
-		c.heard.push(path, 0, report.Items)
+		c.heard.push(path, 0, findings)
 	}
 	return err
+}
+
+func (c *client) pull(ctx context.Context, path string) (findings []finding, _ error) {
+	const method = "textDocument/diagnostic"
+	identifiers := c.heard.identifiers()
+	if identifiers == nil { // its registration is on the way
+		identifiers = []string{""}
+	}
+	for _, identifier := range identifiers {
+		params := object{"textDocument": c.identify(path)}
+		if identifier != "" {
+			params["identifier"] = identifier
+		}
+		var report *struct{ Items []finding }
+		if err := c.call(ctx, method, params, &report); err != nil {
+			return nil, err
+		}
+		if report == nil {
+			return nil, refusedError{method, "it gave no report"}
+		}
+		findings = append(findings, report.Items...)
+	}
+	return findings, nil
 }
 
 func (c *client) askTSServer(ctx context.Context, path string) (findings []finding, _ error) {
@@ -76,7 +129,7 @@ func (c *client) askTSServer(ctx context.Context, path string) (findings []findi
 				Code           json.RawMessage
 			}
 		}
-		arguments := []any{command, object{"file": toURI(c.folder.absolute(path))}}
+		arguments := []any{command, object{"file": c.folder.uri(path)}}
 		if err := c.call(ctx, "workspace/executeCommand", object{"command": "typescript.tsserverRequest", "arguments": arguments}, &reply); err != nil {
 			return nil, err
 		}
@@ -95,16 +148,17 @@ func (c *client) askTSServer(ctx context.Context, path string) (findings []findi
 // quiet. Silence alone proves nothing: a server that hangs is silent too.
 func (c *client) listen(ctx context.Context) error {
 	for !c.asks() {
-		since, working, awaited := c.heard.silence()
+		now := c.heard.activity()
+		since := now.since
 		if c.sent.After(since) {
 			since = c.sent
 		}
 		limit := quietPeriod
-		if awaited {
+		if now.awaited {
 			limit = pushLimit
 		}
 		var over <-chan time.Time
-		if !working {
+		if !now.working {
 			over = time.After(time.Until(since.Add(limit)))
 		}
 		select {
@@ -112,14 +166,13 @@ func (c *client) listen(ctx context.Context) error {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-over:
-			if latest, _, _ := c.heard.silence(); latest.After(since) {
+			if c.heard.activity().since.After(since) {
 				continue
 			}
-			// The protocol has a server refuse an unknown request of this form, which shows that it lives.
-			if err := c.call(ctx, "$/alive", object{}, nil); err != nil && !errors.As(err, new(refusedError)) {
+			if err := c.ping(ctx); err != nil {
 				return err
 			}
-			if awaited {
+			if now.awaited {
 				return errSilent
 			}
 			return nil

@@ -1,6 +1,7 @@
 package lsp
 
 import (
+	"hash/crc32"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -11,31 +12,92 @@ import (
 // maxIndirect bounds the files that are checked because they import an importer.
 const maxIndirect = 20
 
+// An importIndex finds the files whose imports hold a word. It is built when it is first
+// asked, and keeps only hashes of words, since a collision costs no more than a needless check.
+type importIndex struct {
+	byWord map[uint32][]*importer
+	byPath map[string]*importer
+	// outdated holds the files that have changed since they were indexed.
+	outdated set
+}
+
+type importer struct {
+	path  string
+	words []uint32
+}
+
+func hashOf(text string) uint32 { return crc32.ChecksumIEEE([]byte(text)) }
+
+func (x *importIndex) outdate(changes map[string]int) {
+	if x.byPath != nil {
+		for path := range changes {
+			x.outdated[path] = true
+		}
+	}
+}
+
+func (x *importIndex) update(s *sources) {
+	paths := maps.Keys(x.outdated)
+	if x.byPath == nil {
+		x.byWord, x.byPath, paths = map[uint32][]*importer{}, map[string]*importer{}, maps.Keys(s.files)
+	}
+	affected := map[uint32]bool{}
+	for path := range paths {
+		if before := x.byPath[path]; before != nil {
+			for _, word := range before.words {
+				affected[word] = true
+			}
+			before.words = nil
+			delete(x.byPath, path)
+		}
+		if s.has(path) {
+			x.add(path, s.folder)
+		}
+	}
+	for word := range affected {
+		if x.byWord[word] = slices.DeleteFunc(x.byWord[word], func(i *importer) bool { return i.words == nil }); len(x.byWord[word]) == 0 {
+			delete(x.byWord, word)
+		}
+	}
+	x.outdated = set{}
+}
+
+func (x *importIndex) add(path string, f folder) {
+	text, _ := f.read(path) // a file that cannot be read imports nothing
+	entry := &importer{path: path}
+	for word := range importWords(text, filepath.Base(filepath.Dir(path))) {
+		hash := hashOf(word)
+		entry.words, x.byWord[hash] = append(entry.words, hash), append(x.byWord[hash], entry)
+	}
+	x.byPath[path] = entry
+}
+
 // dependents returns the files that may import those given: every one that
 // names them, and the nearest of those further away. Most servers say nothing
 // of a file unless they are asked.
-func (f *folder) dependents(paths []string, source func(string) bool) (found []string) {
-	seen, candidates := set{}, slices.Sorted(maps.Keys(f.files))
+func (c *client) dependents(paths []string) []string {
+	c.imports.update(c.sources)
+	seen := set{}
 	for _, path := range paths {
 		seen[path] = true
 	}
-	for room := len(candidates); len(paths) > 0; {
-		names := set{}
+	importers := func(paths []string) (found []string) {
 		for _, path := range paths {
 			for _, name := range moduleNames(path) {
-				names[name] = true
+				for _, i := range c.imports.byWord[hashOf(name)] {
+					if !seen[i.path] && c.handles(i.path) {
+						seen[i.path], found = true, append(found, i.path)
+					}
+				}
 			}
 		}
-		direct := len(found) == 0
-		paths = nil
-		for _, path := range candidates {
-			if room > 0 && !seen[path] && source(path) && slices.ContainsFunc(f.importsOf(path), func(word string) bool { return names[word] }) {
-				seen[path], paths, room = true, append(paths, path), room-1
-			}
-		}
-		if found = append(found, paths...); direct {
-			room = maxIndirect
-		}
+		slices.Sort(found)
+		return found
+	}
+	found := importers(paths)
+	for next, limit := found, len(found)+maxIndirect; len(next) > 0 && len(found) < limit; {
+		next = importers(next)
+		found = append(found, next[:min(len(next), limit-len(found))]...)
 	}
 	return found
 }
@@ -49,18 +111,9 @@ func moduleNames(path string) []string {
 	return []string{stem}
 }
 
-func (f *folder) importsOf(path string) []string {
-	entry := f.files[path]
-	if entry.imports == nil {
-		text, _ := f.read(path) // a file that cannot be read imports nothing
-		entry.imports = importWords(text, filepath.Base(filepath.Dir(path)))
-	}
-	return entry.imports
-}
-
 // importWords returns the words of the lines that look like imports, with the
 // file's own folder, which a relative import need not spell.
-func importWords(text, folder string) []string {
+func importWords(text, folder string) set {
 	keywords := []string{"import", "from", "require", "include", "use", "mod"}
 	found, continued := set{folder: true}, false
 	for line := range strings.Lines(text) {
@@ -78,9 +131,9 @@ func importWords(text, folder string) []string {
 			}
 		}
 		for _, word := range words {
-			found[strings.Clone(word)] = true
+			found[word] = true
 		}
 		continued = (continued || strings.Contains(line, "import (")) && !strings.Contains(line, ")")
 	}
-	return slices.Collect(maps.Keys(found))
+	return found
 }

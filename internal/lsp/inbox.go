@@ -1,9 +1,12 @@
 package lsp
 
 import (
+	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -35,17 +38,20 @@ type inbox struct {
 	// versions holds the open files', and awaited those with no push since their last change.
 	versions map[string]int
 	awaited  set
-	working  set // progress tokens
-	pulls    set // registration ids
+	working  set               // progress tokens
+	pulls    map[string]string // identifiers, by registration
 	last     time.Time
 	// noise is the first thing that could not be read.
 	noise string
+	// loading says that the project has not been read yet, and ailment why it could not all be.
+	loading bool
+	ailment string
 }
 
-func newInbox(counters *counter.Set) *inbox {
+func newInbox(counters *counter.Set, loading bool) *inbox {
 	return &inbox{
-		counters: counters, stirred: make(chan struct{}, 1),
-		findings: map[string][]finding{}, versions: map[string]int{}, awaited: set{}, working: set{}, pulls: set{},
+		counters: counters, loading: loading, stirred: make(chan struct{}, 1),
+		findings: map[string][]finding{}, versions: map[string]int{}, awaited: set{}, working: set{}, pulls: map[string]string{},
 	}
 }
 
@@ -101,26 +107,53 @@ func (in *inbox) progress(params json.RawMessage) error {
 		Value struct{ Kind string }
 	}
 	err := json.Unmarshal(params, &report)
-	in.change(func() { mark(in.working, string(report.Token), report.Value.Kind != "end" && err == nil) })
+	in.change(func() {
+		if report.Value.Kind == "begin" || report.Value.Kind == "end" {
+			mark(in.working, string(report.Token), true, report.Value.Kind == "begin")
+		}
+	})
 	return err
 }
 
-func (in *inbox) offerPull(id string, offered bool) {
-	in.change(func() { mark(in.pulls, id, offered) })
+// status takes rust-analyzer's report on the loading of its project.
+func (in *inbox) status(params json.RawMessage) error {
+	var report struct {
+		Quiescent       bool
+		Health, Message string
+	}
+	if err := json.Unmarshal(params, &report); err != nil {
+		return err
+	}
+	// Offline it cannot fetch what the standard library depends on, and manages without.
+	harmless := strings.HasPrefix(report.Message, "Failed to read Cargo metadata with dependencies for sysroot") && strings.Count(report.Message, "Failed to") == 1
+	in.change(func() {
+		if in.loading, in.ailment = !report.Quiescent, ""; report.Health != "ok" && !harmless {
+			in.ailment = "it says: " + strings.TrimSuffix(plain.Short(report.Message, maxMessageText), ".")
+		}
+	})
+	return nil
 }
 
-func mark(tokens set, token string, present bool) {
-	if token = plain.Head(token, maxLabel); !present {
+// offerPull takes a registration, whose options may name the identifier to ask with.
+func (in *inbox) offerPull(id string, options any, offered bool) {
+	table, _ := options.(object)
+	identifier, _ := table["identifier"].(string)
+	in.change(func() { mark(in.pulls, id, strings.Clone(plain.Head(identifier, maxMessageText)), offered) })
+}
+
+func mark[T any](tokens map[string]T, token string, value T, present bool) {
+	if token = strings.Clone(plain.Head(token, maxLabel)); !present {
 		delete(tokens, token)
 	} else if len(tokens) < maxTokens {
-		tokens[token] = true
+		tokens[token] = value
 	}
 }
 
-func (in *inbox) offersPull() bool {
+// identifiers names each kind of diagnostics that the server offers on request.
+func (in *inbox) identifiers() []string {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return len(in.pulls) > 0
+	return slices.Compact(slices.Sorted(maps.Values(in.pulls)))
 }
 
 func (in *inbox) skipped(what string) {
@@ -132,15 +165,42 @@ func (in *inbox) skipped(what string) {
 	}
 }
 
-// silence says since when the server has been quiet, whether it claims to be at work, and whether a file lacks its push.
-func (in *inbox) silence() (since time.Time, working, awaited bool) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	return in.last, len(in.working) > 0, len(in.awaited) > 0
+// An activity says since when a server has been quiet, whether it claims to be loading or at work, and whether a file lacks its push.
+type activity struct {
+	since                     time.Time
+	loading, working, awaited bool
 }
 
-func (in *inbox) snapshot() (findings map[string][]finding, overflowed bool, noise string) {
+func (in *inbox) activity() activity {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return maps.Clone(in.findings), in.overflowed, in.noise
+	return activity{in.last, in.loading, len(in.working) > 0, len(in.awaited) > 0}
+}
+
+// until waits for the server's activity to meet a condition.
+func (in *inbox) until(ctx context.Context, met func(activity) bool) error {
+	for !met(in.activity()) {
+		select {
+		case <-in.stirred:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+func (in *inbox) snapshot() map[string][]finding {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return maps.Clone(in.findings)
+}
+
+// faults says why the findings are incomplete, if they are, and what was skipped.
+func (in *inbox) faults() (gap, noise string) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.overflowed {
+		return fmt.Sprintf("it found over %d problems, and the rest were dropped", maxFindings), in.noise
+	}
+	return in.ailment, in.noise
 }

@@ -100,13 +100,16 @@ func (i *instance) serve() (cause string) {
 	if i.life.Err() != nil {
 		return ""
 	}
+	if err := i.vet(i.dir, i.workspace); err != nil {
+		return err.Error()
+	}
 	// In the worktree, a version manager's shim would obey files that an agent wrote.
 	p, err := i.m.spawn(i.command, i.env, i.workspace)
 	if err != nil {
 		return err.Error()
 	}
 	i.set(protocol.ServerStarting, func() { i.pid = p.pid })
-	c := newClient(i.definition, i.dir, p, i.m.Counters)
+	c := newClient(i.definition, i.dir, i.workspace, p, i.m.Counters)
 	go func() {
 		select {
 		case <-p.exited:
@@ -118,7 +121,8 @@ func (i *instance) serve() (cause string) {
 	}()
 	ctx, cancel := context.WithTimeoutCause(c.broken, startLimit, fmt.Errorf("it did not start within %v", startLimit))
 	defer cancel()
-	if err := c.initialize(ctx); ctx.Err() != nil {
+	err = c.initialize(ctx)
+	if ctx.Err() != nil {
 		c.abandon(context.Cause(ctx))
 	} else if err != nil {
 		c.abandon(err)
@@ -127,12 +131,13 @@ func (i *instance) serve() (cause string) {
 	}
 	<-c.broken.Done()
 	why := context.Cause(c.broken)
-	if errors.Is(why, errStopped) {
+	if errors.Is(why, errStopped) && err == nil {
 		c.shutdown()
 	}
 	_ = c.conn.Close()
 	ending := p.end()
 	c.turn <- struct{}{} // for good, once the work in progress has given up
+	c.sources.unwatch()
 	i.set(protocol.ServerStarting, func() { i.client = nil })
 	if errors.Is(why, errEnded) {
 		return fmt.Sprintf("%v (%s)", why, ending)

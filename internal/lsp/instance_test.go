@@ -81,7 +81,6 @@ func TestASupersededStartChangesNothing(t *testing.T) {
 			expect(t, "before the reload", r.states(), "starting")
 			r.Reload(settings())
 			p.edit("a.x", "fine")
-			expect(t, "while both live", r.states(), "running stopping")
 			close(finish)
 			time.Sleep(startLimit)
 			result, _ := p.edit("a.x", "BAD")

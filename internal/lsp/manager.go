@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -36,6 +35,7 @@ const (
 	countDropped   = "lsp_diagnostics_dropped"
 	countUnread    = "lsp_files_unread"
 	countForgotten = "lsp_files_forgotten"
+	countUnwatched = "lsp_scans_unwatched"
 )
 
 // Options is what a Manager starts with.
@@ -46,19 +46,6 @@ type Options struct {
 	Counters  *counter.Set
 	// Changed is called when Problems may have changed.
 	Changed func()
-}
-
-// A Session is whose files a call is about.
-type Session struct {
-	ID, Dir, Workspace string
-	// Changes says what the session has done to its files since it began.
-	Changes func(context.Context) (Changes, error)
-}
-
-// Changes lists paths within a session's directory, and can give the text that each had, which for a new file is empty.
-type Changes struct {
-	Paths    []string
-	Original func(ctx context.Context, path string) (string, error)
 }
 
 type key struct{ dir, language string }
@@ -85,7 +72,7 @@ type Manager struct {
 func New(o Options, settings config.LSP) *Manager {
 	m := &Manager{Options: o, spawn: spawn, instances: map[key]*instance{}, leaving: map[*instance]bool{}}
 	m.settings, m.definitions = settings, definitions(settings)
-	for _, name := range []string{countRestarts, countFailed, countEvicted, countUnknown, countStale, countMalformed, countDropped, countUnread, countForgotten} {
+	for _, name := range []string{countRestarts, countFailed, countEvicted, countUnknown, countStale, countMalformed, countDropped, countUnread, countForgotten, countUnwatched} {
 		o.Counters.Add(name, 0)
 	}
 	m.swept = sync.OnceFunc(m.sweep)
@@ -254,17 +241,4 @@ func (m *Manager) makeRoomLocked() (evicted *instance, _ error) {
 	m.Counters.Inc(countEvicted)
 	m.retireLocked(evicted)
 	return evicted, nil
-}
-
-// within returns those of paths that lie in the session's directory, relative to it.
-func (s Session) within(paths ...string) (inside []string) {
-	for _, path := range paths {
-		if filepath.IsAbs(path) {
-			path, _ = filepath.Rel(realPath(s.Dir), filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path)))
-		}
-		if filepath.IsLocal(path) {
-			inside = append(inside, filepath.Clean(path))
-		}
-	}
-	return inside
 }

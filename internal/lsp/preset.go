@@ -22,6 +22,8 @@ const (
 	goplsCommand
 	// tsserverRequest asks tsserver itself, since typescript-language-server is silent about a clean file.
 	tsserverRequest
+	// freshOpen opens each file anew and waits for its push, since clangd first checks a changed file against its old headers.
+	freshOpen
 )
 
 // A definition says how to run one language's server.
@@ -33,6 +35,10 @@ type definition struct {
 	projectFiles []string
 	languageID   string
 	dialect      dialect
+	// reportsLoading says that the server tells when it has read the project, and until then finds nothing.
+	reportsLoading bool
+	// steering names the files by which a project can have the server run any program.
+	steering []string
 	// options go with initialize, and settings answer workspace/configuration.
 	options, settings object
 	install           string
@@ -41,8 +47,9 @@ type definition struct {
 }
 
 func presets() []definition {
-	// rust-analyzer would otherwise run build scripts and macros that an agent wrote.
-	rust := object{"checkOnSave": false, "procMacro": object{"enable": false}, "cargo": object{"buildScripts": object{"enable": false}}}
+	// rust-analyzer would otherwise run build scripts and macros that an agent wrote, and index every library before it answers.
+	off := object{"enable": false}
+	rust := object{"checkOnSave": false, "procMacro": off, "cargo": object{"buildScripts": off}, "cachePriming": off}
 	return []definition{{
 		name: "go", command: []string{"gopls"}, dialect: goplsCommand,
 		extensions: []string{".go"}, projectFiles: []string{"go.mod", "go.sum", "go.work"},
@@ -58,13 +65,14 @@ func presets() []definition {
 		install:      "npm install -g typescript; for a project on TypeScript 6 or older, npm install -g typescript-language-server",
 	}, {
 		name: "rust", command: []string{"rust-analyzer"}, options: rust, settings: object{"rust-analyzer": rust},
-		extensions: []string{".rs"}, projectFiles: []string{"Cargo.toml"},
-		install: "rustup component add rust-analyzer",
+		extensions: []string{".rs"}, projectFiles: []string{"Cargo.toml"}, reportsLoading: true,
+		steering: []string{".cargo/config", ".cargo/config.toml", "rust-toolchain", "rust-toolchain.toml", "rust-analyzer.toml", "rust-project.json", ".rust-project.json"},
+		install:  "rustup component add rust-analyzer",
 	}, {
-		// The background index would be written into the session's files.
-		name: "c", command: []string{"clangd", "--background-index=false"},
+		// The background index would be written into the session's files. Dirty headers are those that rcd shows it.
+		name: "c", command: []string{"clangd", "--background-index=false", "--use-dirty-headers"}, dialect: freshOpen,
 		extensions:   []string{".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp"},
-		projectFiles: []string{"compile_commands.json", "compile_flags.txt"},
+		projectFiles: []string{"compile_commands.json", "compile_flags.txt", ".clangd"},
 		install:      "your system's clangd package",
 	}}
 }
@@ -87,7 +95,7 @@ func definitions(settings config.LSP) []definition {
 		if entry.Command != nil {
 			// Another program need not share the preset's ways.
 			if len(d.command) == 0 || filepath.Base(entry.Command[0]) != d.command[0] {
-				d = definition{name: name, extensions: d.extensions, projectFiles: d.projectFiles}
+				d = definition{name: name, extensions: d.extensions, projectFiles: d.projectFiles, steering: d.steering}
 			}
 			d.command, d.install = entry.Command, ""
 		}

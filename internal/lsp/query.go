@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,43 +14,16 @@ import (
 	"rcd/internal/plain"
 )
 
-const (
-	maxPlaces  = 100
-	maxPreview = 120
-	maxHover   = 4 << 10
-	nothing    = "Nothing found."
-)
+const maxHover = 4 << 10
 
-// symbolKinds is in the order of LSP's numbers, from 1.
-const symbolKinds = "file module namespace package class method property field constructor enum interface function " +
-	"variable constant string number boolean array object key null member struct event operator type-parameter"
-
-// A target is any of the shapes in which LSP names a place.
-type target struct {
-	URI            string
-	Range          span
-	SelectionRange *span
-	Location       *target
-	Name           string
-	Kind           int
-	Children       []target
+// A spot is a position in a file of the session.
+type spot struct {
+	path     string
+	position position
 }
 
-func (t target) start() position {
-	if t.Location != nil {
-		return t.Location.start()
-	}
-	return cmp.Or(t.SelectionRange, &t.Range).Start
-}
-
-func (t target) path() string { return fromURI(cmp.Or(t.Location, &t).URI) }
-
-func (t target) label() string {
-	kinds := strings.Fields(symbolKinds)
-	if t.Kind < 1 || t.Kind > len(kinds) {
-		return plain.Short(t.Name, maxPreview)
-	}
-	return kinds[t.Kind-1] + " " + plain.Short(t.Name, maxPreview)
+func (c *client) params(at spot) object {
+	return object{"textDocument": c.identify(at.path), "position": at.position}
 }
 
 // locate turns what a model can count into what a server does.
@@ -79,41 +50,6 @@ func locate(lines []string, args placeArgs) (position, error) {
 	return position{args.Line - 1, toUnits(line, column)}, nil
 }
 
-// list writes a line for each target. It quotes only the session's own files.
-func (c *client) list(targets []target) string {
-	slices.SortStableFunc(targets, func(a, b target) int {
-		if a.Name != "" {
-			return 0 // in the server's order of relevance
-		}
-		return cmp.Or(cmp.Compare(a.path(), b.path()), cmp.Compare(a.start().Line, b.start().Line), cmp.Compare(a.start().Character, b.start().Character))
-	})
-	var rows, lines []string
-	var last string
-	for _, t := range targets[:min(len(targets), maxPlaces)] {
-		path, inside := c.folder.relative(t.path())
-		if inside = inside && filepath.IsLocal(path); path != last && inside {
-			lines = c.lines(path)
-		} else if path != last {
-			text, _ := readText(os.OpenFile, path)
-			lines = splitLines(text)
-		}
-		last = path
-		line, label := lineAt(lines, t.start().Line), t.label()
-		if label == "" && inside {
-			label = plain.Short(line, maxPreview)
-		}
-		rows = append(rows, strings.TrimSpace(fmt.Sprintf("%s:%d:%d %s", plain.Line(path), t.start().Line+1, toColumn(line, t.start().Character), label)))
-	}
-	return bounded(rows, len(targets))
-}
-
-func bounded(rows []string, total int) string {
-	if total > len(rows) {
-		rows = append(rows, fmt.Sprintf("(%d more left out)", total-len(rows)))
-	}
-	return cmp.Or(strings.Join(rows, "\n"), nothing)
-}
-
 // oneOrMany decodes what LSP allows to be a value or a list of them.
 type oneOrMany[T any] []T
 
@@ -133,13 +69,33 @@ func (c *client) places(ctx context.Context, method string, params object) (stri
 	return c.list(found), nil
 }
 
-func (c *client) definitions(ctx context.Context, at object) (string, error) {
-	return c.places(ctx, "textDocument/definition", at)
+func (c *client) definitions(ctx context.Context, at spot) (string, error) {
+	return c.places(ctx, "textDocument/definition", c.params(at))
 }
 
-func (c *client) references(ctx context.Context, at object) (string, error) {
-	at["context"] = object{"includeDeclaration": true}
-	return c.places(ctx, "textDocument/references", at)
+func (c *client) references(ctx context.Context, at spot) (string, error) {
+	if err := c.showUsers(ctx, at); err != nil {
+		return "", err
+	}
+	return c.places(ctx, "textDocument/references", merged(c.params(at), object{"context": object{"includeDeclaration": true}}))
+}
+
+// showUsers has clangd, which knows only the files that it has parsed, parse those that may use a symbol.
+func (c *client) showUsers(ctx context.Context, at spot) error {
+	if c.dialect != freshOpen {
+		return nil
+	}
+	var declared oneOrMany[target]
+	if err := c.call(ctx, "textDocument/declaration", c.params(at), &declared); err != nil {
+		return err
+	}
+	homes := []string{at.path}
+	for _, t := range declared {
+		if path, inside := c.folder.relative(t.path()); inside && c.sources.has(path) && path != at.path {
+			homes = append(homes, path)
+		}
+	}
+	return c.collect(ctx, slices.Concat(c.dependents(homes), homes[1:], homes[:1]))
 }
 
 func (c *client) search(ctx context.Context, query string) (string, error) {
@@ -154,9 +110,9 @@ func (c *client) search(ctx context.Context, query string) (string, error) {
 	})), nil
 }
 
-func (c *client) hover(ctx context.Context, at object) (string, error) {
+func (c *client) hover(ctx context.Context, at spot) (string, error) {
 	var reply struct{ Contents oneOrMany[any] }
-	if err := c.call(ctx, "textDocument/hover", at, &reply); err != nil {
+	if err := c.call(ctx, "textDocument/hover", c.params(at), &reply); err != nil {
 		return "", err
 	}
 	var parts []string
@@ -198,9 +154,12 @@ func (c *client) outline(ctx context.Context, path string) (string, error) {
 }
 
 // calls gives each caller at the place of its call, and each callee where it is declared.
-func (c *client) calls(ctx context.Context, at object, outgoing bool) (string, error) {
+func (c *client) calls(ctx context.Context, at spot, outgoing bool) (string, error) {
+	if err := c.showUsers(ctx, at); err != nil {
+		return "", err
+	}
 	var items []json.RawMessage
-	if err := c.call(ctx, "textDocument/prepareCallHierarchy", at, &items); err != nil {
+	if err := c.call(ctx, "textDocument/prepareCallHierarchy", c.params(at), &items); err != nil {
 		return "", err
 	}
 	if len(items) == 0 {

@@ -1,12 +1,7 @@
 package lsp
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"fmt"
-	"slices"
-	"sync"
 
 	"rcd/internal/protocol"
 )
@@ -24,85 +19,6 @@ type Result struct {
 	Missing, Busy bool
 	// Warning is a fault that the check got past.
 	Warning string
-}
-
-// Touch starts the servers for files, and waits for nothing. It returns a Result for each that cannot start.
-func (m *Manager) Touch(s Session, paths []string) []Result {
-	held, lacking := m.acquire(s, s.within(paths...))
-	m.giveBack(held...)
-	return lacking
-}
-
-// Serves reports whether the session uses a server.
-func (m *Manager) Serves(session string) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, i := range m.instances {
-		if i.sessions[session] {
-			return true
-		}
-	}
-	return false
-}
-
-// Check asks the session's servers, and those for the changed files that it names. It takes at most
-// Patience, and does not wait again for a server that has used that up.
-func (m *Manager) Check(ctx context.Context, s Session, paths []string) []Result {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
-	defer cancel()
-	return m.check(ctx, s, paths, (*instance).overdue)
-}
-
-// CheckFully is Check for a caller whom nobody waits for.
-func (m *Manager) CheckFully(ctx context.Context, s Session, paths []string) []Result {
-	return m.check(ctx, s, paths, func(*instance) bool { return false })
-}
-
-func (m *Manager) check(ctx context.Context, s Session, paths []string, skip func(*instance) bool) []Result {
-	paths = s.within(paths...)
-	held, results := m.acquire(s, paths)
-	defer m.giveBack(held...)
-	var checks sync.WaitGroup
-	for _, i := range held {
-		checks.Go(func() {
-			result, err := Result{}, errBusy
-			if !skip(i) {
-				named := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !i.watches(path) })
-				result, err = use(ctx, i, func(ctx context.Context, c *client) (Result, error) {
-					result, err := c.check(ctx, s, named)
-					m.mu.Lock()
-					defer m.mu.Unlock()
-					result.Language, result.Order = i.name, m.nextOrderLocked()
-					return result, err
-				})
-			}
-			m.mu.Lock()
-			defer m.mu.Unlock()
-			if err != nil {
-				result = m.lackLocked(i.name, err)
-			}
-			results = append(results, result)
-		})
-	}
-	checks.Wait()
-	slices.SortFunc(results, func(a, b Result) int { return cmp.Compare(a.Language, b.Language) })
-	return results
-}
-
-func (m *Manager) nextOrderLocked() uint64 {
-	m.results++
-	return m.results
-}
-
-func (m *Manager) lackLocked(language string, cause error) Result {
-	result := Result{Language: language, Order: m.nextOrderLocked(), Unknown: cause.Error()}
-	result.Busy = errors.Is(cause, errBusy) || errors.Is(cause, errStopped)
-	if missing, ok := errors.AsType[*protocol.Error](cause); ok {
-		result.Missing, result.Unknown = true, fmt.Sprintf("%s (%s)", missing.Message, missing.Remedy)
-	} else {
-		m.Counters.Inc(countUnknown)
-	}
-	return result
 }
 
 // Doubt words Unknown as a sentence, or is empty.

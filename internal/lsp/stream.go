@@ -10,6 +10,8 @@ import (
 	"os"
 	"strconv"
 	"time"
+
+	"rcd/internal/jsonsize"
 )
 
 const (
@@ -18,7 +20,10 @@ const (
 	writeLimit = time.Minute
 )
 
-var errEnded = errors.New("it ended")
+var (
+	errEnded     = errors.New("it ended")
+	errOversized = fmt.Errorf("it sent a message of over %d MiB or %d values", maxMessage>>20, jsonsize.MaxValues)
+)
 
 type deadlineWriter interface {
 	io.WriteCloser
@@ -54,9 +59,8 @@ func (s *stream) ReadObject(message any) error {
 	for {
 		length, err := s.readHeader()
 		if length > maxMessage {
-			err = fmt.Errorf("it sent a message of over %d MiB", maxMessage>>20)
-			s.failed(err)
-			return err
+			s.failed(errOversized)
+			return errOversized
 		}
 		body := make([]byte, length)
 		if err == nil {
@@ -65,6 +69,10 @@ func (s *stream) ReadObject(message any) error {
 		if err != nil {
 			s.failed(errEnded)
 			return err
+		}
+		if jsonsize.TooMany(body) {
+			s.failed(errOversized)
+			return errOversized
 		}
 		if json.Unmarshal(body, message) == nil {
 			return nil

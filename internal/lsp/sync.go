@@ -1,6 +1,7 @@
 package lsp
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"maps"
@@ -28,16 +29,27 @@ type backlog struct {
 	sent time.Time
 }
 
+// scan returns the files that have changed on disk since the last.
+func (c *client) scan() (map[string]int, error) {
+	changes, err := c.sources.scan()
+	c.imports.outdate(changes)
+	return changes, err
+}
+
 // sync tells the server of every change on disk. It reads the named files whatever their times say.
-func (c *client) sync(named []string) error {
-	changes, err := c.folder.scan(c.watches)
+func (c *client) sync(ctx context.Context, named []string) error {
+	if err := c.vet(string(c.folder), c.workspace); err != nil {
+		c.abandon(err)
+		return err
+	}
+	changes, err := c.scan()
 	if err != nil {
 		return err
 	}
 	var events []object
 	for _, path := range slices.Sorted(maps.Keys(changes)) {
 		c.stale[path], c.unchecked[path] = true, true
-		events = append(events, object{"uri": toURI(c.folder.absolute(path)), "type": changes[path]})
+		events = append(events, object{"uri": c.folder.uri(path), "type": changes[path]})
 	}
 	for _, path := range named {
 		c.stale[path] = true
@@ -46,8 +58,13 @@ func (c *client) sync(named []string) error {
 		c.unchecked[path] = true
 	}
 	for path := range c.open {
-		if c.folder.files[path] == nil { // in a folder that the scan leaves out
+		if !c.sources.has(path) { // in a folder that the scan leaves out
 			c.stale[path] = true
+		}
+	}
+	if c.dialect == freshOpen && slices.ContainsFunc(slices.Collect(maps.Keys(c.stale)), c.outdated) {
+		if err := c.closeAll(); err != nil {
+			return err
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(c.stale)) {
@@ -58,11 +75,26 @@ func (c *client) sync(named []string) error {
 		}
 		delete(c.stale, path)
 	}
-	if events == nil {
-		return nil
+	if events != nil {
+		c.sent = time.Now()
+		if err := c.notify("workspace/didChangeWatchedFiles", object{"changes": events}); err != nil {
+			return err
+		}
 	}
-	c.sent = time.Now()
-	return c.notify("workspace/didChangeWatchedFiles", object{"changes": events})
+	return c.awaitLoaded(ctx)
+}
+
+// outdated reports whether the server may have another text of a file than the disk has.
+func (c *client) outdated(path string) bool {
+	text, _ := c.folder.read(path)
+	return c.open[path] == nil || c.open[path].text != text
+}
+
+func (c *client) closeAll() (err error) {
+	for path := range c.open {
+		err = errors.Join(err, c.close(path))
+	}
+	return err
 }
 
 // load opens or updates a file from disk. One that is gone or unreadable is closed.
@@ -85,10 +117,17 @@ func (c *client) load(path string) (opened bool, _ error) {
 	if before != nil {
 		c.unchecked[path] = true
 	}
-	return true, c.notify("textDocument/didSave", object{"textDocument": c.identify(path)})
+	if !c.unchecked[path] || c.skipsSaves {
+		return true, nil
+	}
+	saved := object{"textDocument": c.identify(path)}
+	if c.savesText {
+		saved["text"] = text
+	}
+	return true, c.notify("textDocument/didSave", saved)
 }
 
-func (c *client) identify(path string) object { return object{"uri": toURI(c.folder.absolute(path))} }
+func (c *client) identify(path string) object { return object{"uri": c.folder.uri(path)} }
 
 func (c *client) put(path string, next document) error {
 	before := c.open[path]
@@ -118,10 +157,10 @@ func (c *client) close(path string) error {
 // openAll opens the files that can be, and returns them. It closes others to make room.
 func (c *client) openAll(paths []string) (opened []string, err error) {
 	if len(c.open) > batchSize {
-		findings, _, _ := c.heard.snapshot()
+		findings := c.heard.snapshot()
 		for _, path := range slices.Sorted(maps.Keys(c.open)) {
-			// A server that pushes takes back the diagnostics of a file that is closed.
-			if !c.open[path].pretend && !slices.Contains(paths, path) && (c.asks() || findings[path] == nil) {
+			// A server that is only listened to takes back the diagnostics of a file that is closed.
+			if !c.open[path].pretend && !slices.Contains(paths, path) && (c.asks() || c.dialect == freshOpen || findings[path] == nil) {
 				err = errors.Join(err, c.close(path))
 			}
 		}

@@ -48,7 +48,7 @@ func (m *Manager) Tools(find func(session string) (Session, error)) []tools.Tool
 		}),
 		tool(find, "workspace_symbols", "Finds declarations in the project by name.", m.search),
 		tool(find, "call_hierarchy", "The callers of the function at a place, or what it calls.", func(ctx context.Context, s Session, args callsArgs) (string, error) {
-			return atPlace(m, func(c *client, ctx context.Context, at object) (string, error) {
+			return atPlace(m, func(c *client, ctx context.Context, at spot) (string, error) {
 				return c.calls(ctx, at, args.Outgoing)
 			})(ctx, s, args.placeArgs)
 		}),
@@ -65,17 +65,6 @@ func tool[Args any](find func(string) (Session, error), name, description string
 		}
 		return result, err
 	})
-}
-
-func (s Session) own(path string) (string, error) {
-	inside := s.within(path)
-	if inside == nil {
-		return "", fmt.Errorf("%q is outside this session's directory, %s", path, s.Dir)
-	}
-	if _, err := (&folder{dir: s.Dir}).read(inside[0]); err != nil {
-		return "", fmt.Errorf("cannot read %q: %w", path, err)
-	}
-	return inside[0], nil
 }
 
 // query runs ask with the server for a file, which is open and current by then.
@@ -98,6 +87,9 @@ func (m *Manager) query(ctx context.Context, s Session, path string, ask func(co
 		if err == nil && opened == nil {
 			err = fmt.Errorf("cannot read %q", path)
 		}
+		if err == nil && c.dialect == freshOpen { // its headers are indexed by the time of its push
+			err = c.settle(ctx, opened)
+		}
 		if err != nil {
 			return "", err
 		}
@@ -110,7 +102,7 @@ func askSynced(ctx context.Context, i *instance, ask func(context.Context, *clie
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
 	text, err := use(ctx, i, func(ctx context.Context, c *client) (string, error) {
-		if err := c.sync(nil); err != nil {
+		if err := c.sync(ctx, nil); err != nil {
 			return "", err
 		}
 		return ask(ctx, c)
@@ -121,14 +113,14 @@ func askSynced(ctx context.Context, i *instance, ask func(context.Context, *clie
 	return text, nil
 }
 
-func atPlace(m *Manager, ask func(*client, context.Context, object) (string, error)) func(context.Context, Session, placeArgs) (string, error) {
+func atPlace(m *Manager, ask func(*client, context.Context, spot) (string, error)) func(context.Context, Session, placeArgs) (string, error) {
 	return func(ctx context.Context, s Session, args placeArgs) (string, error) {
 		return m.query(ctx, s, args.Path, func(ctx context.Context, c *client, path string) (string, error) {
 			at, err := locate(c.lines(path), args)
 			if err != nil {
 				return "", err
 			}
-			return ask(c, ctx, object{"textDocument": c.identify(path), "position": at})
+			return ask(c, ctx, spot{path, at})
 		})
 	}
 }

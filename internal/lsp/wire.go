@@ -44,9 +44,9 @@ func fromURI(uri string) string {
 	return uri
 }
 
-func splitLines(text string) []string {
-	return strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
-}
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+func splitLines(text string) []string { return strings.Split(lineEnds.Replace(text), "\n") }
 
 func lineAt(lines []string, index int) string {
 	if index < 0 || index >= len(lines) {
@@ -57,6 +57,9 @@ func lineAt(lines []string, index int) string {
 
 // toColumn turns UTF-16 units into a column, which counts characters from one.
 func toColumn(line string, units int) int {
+	if line == "" { // perhaps it could not be read
+		return max(0, units) + 1
+	}
 	column := 1
 	for _, r := range line {
 		if units <= 0 {
@@ -65,7 +68,7 @@ func toColumn(line string, units int) int {
 		units -= utf16.RuneLen(r)
 		column++
 	}
-	return column + max(0, units) // past the end of a line that could not be read
+	return column
 }
 
 // toUnits is the inverse of toColumn, within the line.

@@ -59,9 +59,8 @@ func (s *Server) Serve(listener net.Listener) (stop func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	routes := http.NewServeMux()
 	forRequest := func(r *http.Request) *mcp.Server { return s.protocolServer(ctx, r) }
-	routes.Handle(Path, padded(mcp.NewStreamableHTTPHandler(forRequest, &mcp.StreamableHTTPOptions{
-		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxRequest,
-	})))
+	calls := mcp.NewStreamableHTTPHandler(forRequest, &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxRequest})
+	routes.Handle(Path, new(inFlight).track(padded(calls)))
 	routes.HandleFunc("POST "+EditedPath, s.edited)
 	server := &http.Server{
 		Handler: s.guard(routes), ReadHeaderTimeout: readLimit, MaxHeaderBytes: 16 << 10,
@@ -132,7 +131,7 @@ func (s *Server) addTool(serving context.Context, r *http.Request, server *mcp.S
 	server.AddTool(listed, func(_ context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		ctx, cancel := context.WithCancel(serving)
 		defer cancel()
-		defer context.AfterFunc(r.Context(), cancel)() // the agent has hung up
+		defer context.AfterFunc(wanted(r), cancel)()
 		return s.call(ctx, tool, request.Params.Arguments), nil
 	})
 }

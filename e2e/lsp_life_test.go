@@ -1,0 +1,98 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"rcd/e2e/harness"
+	"rcd/internal/protocol"
+)
+
+func TestAnEditDoesNotWaitForEverOnAStartingServer(t *testing.T) {
+	m := lspMachine(t, "")
+	gate := m.Dir + "/gate"
+	harness.Check(t, syscall.Mkfifo(gate, 0o600))
+	m.Configure(lspEntry("fake", "gate", gate))
+	m.Start()
+	s := idleSession(m)
+	// One more edit than may wait.
+	var hooks []string
+	for i := range 33 {
+		hooks = append(hooks, fmt.Sprintf(`{"type":"control_request","request_id":"h%d","request":{"subtype":"hook_callback","callback_id":"rcd-edited",`+
+			`"input":{"tool_name":"Write","tool_use_id":"t%[1]d","tool_input":{"file_path":"a.fake"}}}}`, i))
+	}
+	const unknown = "The fake server's result is unknown: it has not answered yet."
+	m.Send(s.ID, harness.Script(harness.Raw(1, strings.Join(hooks, "\n")), harness.Hold("told")))
+	m.AwaitText(s.ID, protocol.KindNotice, unknown)
+	m.Model.Release("told")
+	m.AwaitTurns(s.ID, 2)
+	lspExpectCounters(m, map[string]uint64{"lsp_edits_unchecked": 1})
+
+	expectOutcomes(t, lspTurn(m, s.ID, harness.Write("a.fake", "BAD\n")), protocol.TurnDone)
+	expectEqual(t, "told while it starts", m.Transcript(s.ID).Text(protocol.KindNotice), unknown)
+	expectEqual(t, "the count is unknown", m.Session(s.ID).Diagnostics.Unknown, true)
+	expectEqual(t, "the exit code", m.Try("lsp", "check", s.ID).Code, 3)
+	expectCounted(m, "lsp_checks_unknown", 1)
+
+	lspAwaitServer(m, "fake", protocol.ServerStarting)
+	harness.Check(t, os.WriteFile(gate, nil, 0o600))
+	lspAwaitErrors(m, s.ID, 1)
+	harness.Contains(t, lspTurn(m, s.ID).Text(protocol.KindNotice), "a.fake:1:1: error: BAD")
+}
+
+func TestServersAreCappedAndStopWhenIdle(t *testing.T) {
+	m := lspMachine(t, "[lsp]\nmax_servers = 1\n")
+	m.Start()
+	one, two := idleSession(m), idleSession(m)
+	edit := func(s protocol.Session, text string) string {
+		told := lspTurn(m, s.ID, harness.Write("a.fake", text)).Text(protocol.KindNotice)
+		lspAwaitErrors(m, s.ID, strings.Count(text, "BAD"))
+		return strings.TrimPrefix(told, "Language servers found these problems:\n")
+	}
+	edit(one, "BAD one\n")
+	first := lspAwaitServer(m, "fake", protocol.ServerRunning)
+	expectEqual(t, "told to the second session", edit(two, "BAD two\n"), "a.fake:1:1: error: BAD two [fake 7]")
+	expectEnded(t, first.PID)
+	lspExpectCounters(m, map[string]uint64{"lsp_servers_evicted": 1})
+
+	m.Configure("[lsp]\nidle_timeout = \"1s\"\n" + lspEntry("fake"))
+	m.Run("lsp", "reload")
+	expectEqual(t, "told by a new server", edit(one, "BAD one\nBAD more\n"), "a.fake:2:1: error: BAD more [fake 7]")
+	harness.Eventually(t, "the idle server to stop", func() bool { return len(lspServers(m)) == 0 })
+	expectEqual(t, "the session", m.Session(one.ID).State, protocol.Idle)
+	expectEqual(t, "told after that", edit(one, "BAD one\nBAD again\n"), "a.fake:2:1: error: BAD again [fake 7]")
+	lspExpectCounters(m, map[string]uint64{"lsp_restarts": 0})
+}
+
+func TestASupersededStartLeavesTheNewerServerAlone(t *testing.T) {
+	for _, fault := range []string{"hang", "belated"} {
+		t.Run(fault, func(t *testing.T) {
+			m := lspMachine(t, lspEntry("slow", fault))
+			m.Start()
+			id := m.NewSession(harness.Fake, harness.Script(harness.Write("a.slow", "BAD\n")))
+			first := lspAwaitServer(m, "slow", protocol.ServerStarting)
+
+			m.Configure(lspEntry("slow"))
+			m.Run("lsp", "reload")
+			allowNext(m, id)
+			m.AwaitText(id, protocol.KindNotice, "a.slow:1:1: error: BAD")
+			lspAwaitEnd(m, first.PID)
+			harness.Eventually(t, "one server to be left", func() bool { return len(lspServers(m)) == 1 })
+			expectEqual(t, "its state", lspServers(m)[0].State, protocol.ServerRunning)
+			lspExpectCounters(m, map[string]uint64{"lsp_restarts": 0, "lsp_servers_failed": 0})
+		})
+	}
+}
+
+func TestAHungServerDiesWithTheDaemon(t *testing.T) {
+	m := lspMachine(t, lspEntry("stuck", "hang"))
+	m.Start()
+	m.NewSession(harness.Fake, harness.Script(harness.Write("a.stuck", "")))
+	stuck := lspAwaitServer(m, "stuck", protocol.ServerStarting)
+	m.Kill()
+	lspAwaitEnd(m, stuck.PID)
+	m.Start()
+}

@@ -1,0 +1,73 @@
+package lsp
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+)
+
+func (c *client) workspaceFolders() []object {
+	return []object{{"uri": c.folder.uri("."), "name": filepath.Base(string(c.folder))}}
+}
+
+func (c *client) capabilities() object {
+	// Without this list a server may use only the first 18 kinds.
+	var kinds []int
+	for i := range symbolKinds {
+		kinds = append(kinds, i+1)
+	}
+	symbols := object{"symbolKind": object{"valueSet": kinds}}
+	document := object{
+		// Without relatedInformation clangd adds its notes to the message, with lines that move.
+		"synchronization": object{"didSave": true}, "publishDiagnostics": object{"versionSupport": true, "relatedInformation": c.dialect == freshOpen},
+		"hover": object{"contentFormat": []string{"plaintext", "markdown"}}, "definition": object{}, "references": object{},
+		"documentSymbol": merged(symbols, object{"hierarchicalDocumentSymbolSupport": true}), "callHierarchy": object{},
+	}
+	if c.dialect == pull || c.dialect == detect {
+		document["diagnostic"] = object{"dynamicRegistration": true}
+	}
+	return object{
+		"textDocument": document, "window": object{"workDoneProgress": true}, "experimental": object{"serverStatusNotification": c.reportsLoading},
+		"workspace": object{"configuration": true, "workspaceFolders": true, "symbol": symbols, "didChangeWatchedFiles": object{"dynamicRegistration": true}},
+	}
+}
+
+func (c *client) initialize(ctx context.Context) error {
+	// The first look comes before the server's, so that no change falls between them.
+	if _, err := c.sources.scan(); err != nil {
+		return err
+	}
+	var result struct {
+		Capabilities struct{ DiagnosticProvider, TextDocumentSync any }
+	}
+	err := c.call(ctx, "initialize", object{
+		"processId": os.Getpid(), "clientInfo": object{"name": "rcd"}, "initializationOptions": merged(nil, c.options),
+		"rootUri": c.folder.uri("."), "workspaceFolders": c.workspaceFolders(), "capabilities": c.capabilities(),
+	}, &result)
+	if err != nil {
+		return err
+	}
+	if offer := result.Capabilities.DiagnosticProvider; offer != nil && offer != false {
+		c.heard.offerPull("", offer, true)
+	}
+	// A bare number in place of the options stands for wanting saves too.
+	if options, spelt := result.Capabilities.TextDocumentSync.(object); spelt {
+		save, _ := options["save"].(object)
+		c.skipsSaves, c.savesText = save == nil && options["save"] != true, save["includeText"] == true
+	}
+	if err := c.notify("initialized", object{}); err != nil || c.install != "" || len(c.settings) == 0 {
+		return err
+	}
+	// Not every server asks for its settings, as those of the presets do.
+	return c.notify("workspace/didChangeConfiguration", object{"settings": c.settings})
+}
+
+// shutdown asks a server that has started to leave, and does not wait long for its consent.
+func (c *client) shutdown() {
+	ctx, cancel := context.WithTimeout(context.Background(), exitPatience)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { _ = c.conn.Close() })() // frees a write that is stuck
+	if c.conn.Call(ctx, "shutdown", nil, nil) == nil {
+		_ = c.conn.Notify(ctx, "exit", nil)
+	}
+}

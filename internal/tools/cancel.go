@@ -1,0 +1,73 @@
+package tools
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"slices"
+	"sync"
+)
+
+// inFlight lets an agent cancel a call by its id. The library cannot, since
+// without sessions it takes the notification for another client's.
+type inFlight struct {
+	mu    sync.Mutex
+	calls []*openCall
+}
+
+type openCall struct {
+	id     string
+	cancel context.CancelFunc
+}
+
+type wantedKey struct{}
+
+// wanted ends when the agent cancels a request or hangs up.
+func wanted(r *http.Request) context.Context { return r.Context().Value(wantedKey{}).(context.Context) }
+
+func (f *inFlight) track(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var message struct {
+			ID     json.RawMessage
+			Method string
+			Params struct{ RequestID json.RawMessage }
+		}
+		// The library refuses a body that is too long or malformed.
+		body, _ := io.ReadAll(io.LimitReader(r.Body, maxRequest+1))
+		if json.Unmarshal(body, &message) == nil && message.Method == "notifications/cancelled" {
+			f.cancel(string(message.Params.RequestID))
+		}
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
+		if message.Method == "tools/call" {
+			defer f.add(&openCall{string(message.ID), cancel})()
+		}
+		r = r.WithContext(context.WithValue(r.Context(), wantedKey{}, ctx))
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		next.ServeHTTP(w, r)
+	})
+}
+
+func (f *inFlight) add(call *openCall) (remove func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.calls = append(f.calls, call)
+	return func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.calls = slices.DeleteFunc(f.calls, func(other *openCall) bool { return other == call })
+	}
+}
+
+// cancel ends every call with the id. Two clients of one agent may share it, and a needless error is the lesser harm.
+func (f *inFlight) cancel(id string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, call := range f.calls {
+		if call.id == id {
+			call.cancel()
+		}
+	}
+}
