@@ -68,16 +68,24 @@ func TestRelaySaysAndCountsWhyEachConnectionEnds(t *testing.T) {
 	r.expectEnd(t, device, wire.ReasonGone)
 }
 
+func firstBatchHead(session string, length int) string {
+	return fmt.Sprintf("POST /relay/sse HTTP/1.1\r\nHost: localhost\r\nRcd-Session: %s\r\nRcd-Batch: 1\r\nLast-Event-ID: 0\r\nContent-Length: %d\r\n\r\n", session, length)
+}
+
+// admitStranger opens an SSE session that says hello and no more.
+func (r *linkRelay) admitStranger(t *testing.T) (session string) {
+	session = r.request(t, "GET /relay/sse HTTP/1.1\r\nHost: localhost\r\n\r\n").Header.Get(wire.HeaderSession) //nolint:bodyclose // its socket is closed
+	hello := strangersHello()
+	r.request(t, firstBatchHead(session, len(hello))+string(hello)).Body.Close()
+	return session
+}
+
 func TestRelayBoundsUploadsAndLeases(t *testing.T) {
 	t.Parallel()
 	r := newLinkRelay(t).startMetered()
-	const head = " /relay/sse HTTP/1.1\r\nHost: localhost\r\n"
-	post := "POST" + head + "Rcd-Session: %s\r\nRcd-Batch: 1\r\nLast-Event-ID: 0\r\nContent-Length: %d\r\n\r\n"
-	session := r.request(t, "GET"+head+"\r\n").Header.Get(wire.HeaderSession) //nolint:bodyclose // its socket is closed
-	hello := strangersHello()
-	r.request(t, fmt.Sprintf(post, session, len(hello))+string(hello)).Body.Close()
+	session := r.admitStranger(t)
 	for range 8<<20/wire.MaxBatchBytes + 1 {
-		r.socket(t, fmt.Sprintf(post, session, wire.MaxBatchBytes)) // and no body
+		r.socket(t, firstBatchHead(session, wire.MaxBatchBytes)) // and no body
 	}
 	r.awaitMetric("refused_uploads_total", 1)
 
@@ -98,14 +106,8 @@ func TestSoakRelayEndsASilentConnection(t *testing.T) {
 		t.Skip("it takes 70 s; run: make soak")
 	}
 	t.Parallel()
-	relay := newLinkRelay(t)
-	proxy := newFaultProxy(t, relay.URL)
-	relay.startMetered()
-	device, err := transport.DialDevice(t.Context(), relayOptions(proxy.URL, ""), strings.Repeat("0", 32))
-	harness.Check(t, err)
-	t.Cleanup(device.Close)
-	proxy.blackHole.Store(true)
-	proxy.swallow()
+	relay := newLinkRelay(t).startMetered()
+	relay.admitStranger(t)
 	<-time.After(harness.Patience / 2) // the silence is longer than one wait
 	expectEqual(t, "connections before their time", relay.metric("connections"), 1)
 	relay.awaitMetric("ended_silent_total", 1)
