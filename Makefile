@@ -29,7 +29,7 @@ RACY := .cache/race/rcd
 CONCURRENT := ^Test(Soak(Kills|Chaos|Faults)|FirstVerdict|RepeatedCommand|SixteenStart|Revoking|PushService|AgentsThatMisbehave)
 E2E := $(STRICT) $(PURE) go test ./e2e -count=1 -parallel=4 -timeout=20m
 
-.PHONY: $(RACY) build run test race editor conformance soak fuzz counters audit bench screenshots lint cross generate help test-setup system-programs go-programs
+.PHONY: $(RACY) build run test race editor presets conformance soak fuzz counters audit bench screenshots lint cross generate help test-setup system-programs go-programs
 .DELETE_ON_ERROR:
 
 build: $(APP) $(CHROME) $(VSCODE) ## Build bin/rcd, with the web app inside
@@ -53,6 +53,9 @@ conformance: test-setup ## Run the whole conformance suite on every pinned agent
 
 editor: test-setup .cache/code-server/bin/code-server ## Test the extension in real code-server; needs micromamba
 	$(STRICT) RCD_CODE_SERVER="$(CURDIR)/.cache/code-server/bin" go test -count=1 -timeout=20m -run=CodeServer -v ./e2e
+
+presets: test-setup ## Test rust-analyzer and clangd, from PRESETS or /usr/bin
+	$(STRICT) RCD_PRESETS="$(or $(PRESETS),/usr/bin)" go test -count=1 -run='^TestPresetFor' -v ./e2e
 
 soak: test-setup ## Run the long versions of the random tests
 	$(STRICT) RCD_SOAK=1 go test -count=1 -timeout=2h -run=Soak -v ./...
