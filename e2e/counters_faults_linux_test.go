@@ -112,7 +112,8 @@ func TestProcessesThatCannotBeKilledAreReported(t *testing.T) {
 	m.WriteFile(m.Repo+"/.rcd.toml", fmt.Sprintf("setup = %q", fmt.Sprintf(leave, m.Dir, "setup")))
 	m.NewSession(harness.Fake, "")
 	for _, name := range []string{"tool", "setup"} {
-		defer syscall.Kill(awaitPIDFile(m, m.Dir, name), syscall.SIGKILL)
+		pid := awaitPIDFile(m, m.Dir, name)
+		t.Cleanup(func() { _ = syscall.Kill(pid, syscall.SIGKILL) })
 	}
 	harness.Contains(t, m.Refused("stop", w.id), "1 of the session's processes could not be killed", "hint:")
 	expectCounted(m, "processes_survived", 1)
@@ -134,4 +135,13 @@ func TestSoakAClientThatStopsReadingIsDisconnected(t *testing.T) {
 	harness.Check(t, stalled.SetDeadline(time.Now().Add(harness.Patience)))
 	_, err = io.Copy(io.Discard, stalled)
 	harness.Check(t, err)
+}
+
+func TestAnAgentThatTakesNoKeyIsRestartedForOne(t *testing.T) {
+	m := scriptedAgents(t, "acp", map[string]string{"mine": `echo "$SOME_KEY" >>~/keys; handshake; hear never`})
+	m.AwaitState(m.NewSession("mine", ""), protocol.Idle)
+	m.WriteFile(m.Dir+"/keys", "SOME_KEY=dummy-renewed\n")
+	harness.Check(t, os.Rename(m.Dir+"/keys", m.Paths.KeyFile()))
+	harness.Eventually(t, "a new agent with the key", func() bool { return m.ReadFile(m.Home, "keys") == "\ndummy-renewed\n" })
+	expectCounted(m, "key_restarts", 1)
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,7 +50,7 @@ func awaitPIDFile(m *harness.Machine, path ...string) (pid int) {
 func expectEqual[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
-		t.Errorf("%s = %#.300v, want %#.300v", what, got, want)
+		t.Errorf("%s = %.300s, want %.300s", what, fmt.Sprintf("%#v", got), fmt.Sprintf("%#v", want))
 	}
 }
 

@@ -70,7 +70,7 @@ func expectRefusal(t *testing.T, stream io.ReadWriteCloser, input io.Reader, cau
 	t.Helper()
 	defer stream.Close()
 	defer time.AfterFunc(harness.Patience, func() { stream.Close() }).Stop()
-	go io.Copy(stream, input)
+	go func() { _, _ = io.Copy(stream, input) }() // a refusal may close the stream first
 	for lines := bufio.NewScanner(stream); lines.Scan(); {
 		var message protocol.Message
 		harness.Check(t, json.Unmarshal(lines.Bytes(), &message))
