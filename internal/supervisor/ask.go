@@ -30,7 +30,7 @@ func (s *session) ask(ctx context.Context, what string, question agent.Request) 
 		return err
 	}
 	for {
-		changed := s.d.nextChange()
+		_, changed := s.d.changes()
 		item, err := s.d.journal.Item(id)
 		switch {
 		case err != nil:
@@ -66,11 +66,4 @@ func (s *session) withdrawAsks(abandoned func(openApproval) bool) {
 		}
 		return nil
 	})
-}
-
-// nextChange returns a channel that closes when any snapshot next changes.
-func (d *Daemon) nextChange() <-chan struct{} {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.changed
 }

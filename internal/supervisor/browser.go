@@ -82,7 +82,8 @@ func (d *Daemon) linkBrowser(r *request, args protocol.LinkBrowserArgs) (none pr
 func (d *Daemon) announceSessions(ctx context.Context, link *browser.Link) {
 	defer link.Close()
 	for told := []browser.Title(nil); ctx.Err() == nil; {
-		changed, titles := d.nextChange(), []browser.Title{}
+		_, changed := d.changes()
+		titles := []browser.Title{}
 		for _, s := range d.allSessions() {
 			if r := s.record.Load(); r.listed() {
 				titles = append(titles, browser.Title{ID: r.ID, Title: cmp.Or(r.Title, r.Slug)})

@@ -82,7 +82,10 @@ func (d *Daemon) wakeChores() {
 
 // keepAwake holds off idle sleep while any agent is in a turn, which includes waiting for a verdict.
 func (d *Daemon) keepAwake() {
-	for d.Config.KeepAwake && d.awaitBusy(d.work, true) {
+	busy := func() bool {
+		return slices.ContainsFunc(d.views(), func(s protocol.Session) bool { return s.State == protocol.Working || s.State == protocol.Waiting })
+	}
+	for d.Config.KeepAwake && d.await(d.work, busy) {
 		hold, letGo := context.WithCancel(d.work)
 		done := make(chan struct{})
 		go func() {
@@ -92,23 +95,8 @@ func (d *Daemon) keepAwake() {
 				d.Log.Debug("hold off sleep", zap.Error(err))
 			}
 		}()
-		d.awaitBusy(hold, false)
+		d.await(hold, func() bool { return !busy() })
 		letGo()
 		<-done
 	}
-}
-
-// awaitBusy waits until some agent is busy, or none is. It returns false if ctx ends first.
-func (d *Daemon) awaitBusy(ctx context.Context, want bool) bool {
-	for ctx.Err() == nil {
-		_, changed := d.changes()
-		if want == slices.ContainsFunc(d.views(), func(s protocol.Session) bool { return s.State == protocol.Working || s.State == protocol.Waiting }) {
-			return true
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-	}
-	return false
 }

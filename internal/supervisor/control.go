@@ -110,34 +110,3 @@ func (r *record) showControl(view *protocol.Session) {
 		view.Side = &protocol.SideUsage{Calls: r.Side.Calls, Usage: r.Side.total()}
 	}
 }
-
-// applyReport is apply for what an agent says of itself.
-func (c *change) applyReport(event agent.Event) {
-	switch e := event.(type) {
-	case agent.Offer:
-		c.takeOffer(e)
-	case agent.Mode:
-		c.takeMode(e)
-	case agent.Switched:
-		c.endSwitch(e.Refusal)
-	case agent.Lacks:
-		if c.can(e.Capability) {
-			c.Lacks = append(c.Lacks, e.Capability)
-		}
-	case agent.Tasks:
-		c.showTasks(e.List)
-	case agent.Delegated:
-		c.add(protocol.KindText, e.Text).Parent = c.delegate(e.Parent).Item
-	case agent.Title:
-		c.takeTitle(e.Text)
-	case agent.Context:
-		c.Context, c.Run.Context = &e.ContextUse, &e.ContextUse
-	case agent.SideUsage:
-		c.Side.add(believable(e.Usage))
-	case agent.Limited:
-		c.reachLimit(e.Resets)
-	case agent.Prompted:
-		c.endText()
-		c.add(protocol.KindUser, e.Text).By = &protocol.Actor{Name: c.Agent + " terminal"}
-	}
-}

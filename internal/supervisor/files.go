@@ -78,8 +78,8 @@ func (d *Daemon) registerFileOps() {
 // tree returns the session's files, for as long as the user trusts its workspace.
 func (s *session) tree() (worktree.Tree, error) {
 	r := s.record.Load()
-	if _, open := s.d.workspace(r.Workspace); !open {
-		return worktree.Tree{}, protocol.GateErrorf(GateConsent, "%s is not open to remote control", r.Workspace).Fix("open it by running rcd there")
+	if err := s.d.checkOpen(r.Workspace); err != nil {
+		return worktree.Tree{}, err
 	}
 	if r.Unrecorded != "" {
 		return worktree.Tree{}, protocol.Errorf(protocol.CodeUnavailable, "the session's files were not recorded when it started: %s", r.Unrecorded).

@@ -17,87 +17,7 @@ const (
 	maxSummary     = 200
 	keptActivities = 10
 	maxOpenTools   = 256
-	// unreadableRun is how many unreadable lines in a row raise a warning.
-	unreadableRun = 5
 )
-
-// read takes one line of the agent's output.
-func (c *change) read(line []byte) {
-	c.countLine(line)
-	step, err := c.adapter.Read(line)
-	if err == nil {
-		c.Run.Unreadable = 0
-		c.step(step, "")
-		return
-	}
-	c.count(countLinesUnreadable)
-	if c.Run.Unreadable++; c.Run.Unreadable == unreadableRun {
-		c.notice(protocol.LevelWarning, "rcd cannot read this agent's output, so the transcript may be incomplete. "+
-			"The agent's format may have changed: update rcd, and run rcd doctor.")
-	}
-}
-
-// apply alone turns what an agent did into what leaves the daemon.
-func (c *change) apply(event agent.Event) {
-	switch e := event.(type) {
-	case agent.Ready:
-		c.getReady()
-	case agent.Model:
-		c.ModelInUse = plain.Short(e.Name, maxSummary)
-	case agent.TurnBegan:
-		c.Run.InTurn = true
-	case agent.Text:
-		c.addText(e)
-	case agent.TextEnd:
-		c.endText()
-	case agent.ToolCall:
-		if c.Run.InTurn { // and not in an imported past
-			c.editing = append(c.editing, e.Files...)
-		}
-		c.beginTool(e)
-	case agent.Edited:
-		c.awaitBriefing(e)
-	case agent.ToolResult:
-		c.dropBriefings(func(open agent.Edited) bool { return open.Call == e.ID })
-		status := protocol.ToolDone
-		if e.Failed {
-			status = protocol.ToolFailed
-		}
-		id := c.Run.Tools[e.ID]
-		if tool := c.endTool(e.ID, status); tool != nil {
-			tool.Output = new(c.body(e.Output))
-			c.showImages(c.item(id), e.Images)
-		}
-	case agent.Request:
-		c.openApproval(e)
-	case agent.Withdrawn:
-		c.dropBriefings(func(open agent.Edited) bool { return open.ID == e.ID })
-		if i := slices.IndexFunc(c.Run.Approvals, func(open openApproval) bool { return open.Request == e.ID }); i >= 0 {
-			c.closeApproval(i, protocol.ApprovalClosed, "The agent withdrew the request.")
-		}
-	case agent.Notice:
-		c.notice(e.Level, c.d.quote(e.Text))
-	case agent.Refused:
-		c.refusedRequest(e)
-	case agent.Failed:
-		c.abandon(e)
-	case agent.TurnEnd:
-		c.endTurn(e)
-	default:
-		c.applyReport(e)
-	}
-}
-
-func (c *change) getReady() {
-	if c.Run.Ready {
-		return
-	}
-	if c.Run.Ready = true; c.Import != "" {
-		c.Import = ""
-		c.endPast()
-	}
-	c.restoreMode()
-}
 
 func (c *change) addText(e agent.Text) {
 	kind, activity := protocol.KindText, "Answering"
@@ -163,6 +83,20 @@ func (c *change) beginTool(e agent.ToolCall) {
 	}
 	c.Run.Tools[e.ID] = item.ID
 	c.nest(e, item)
+}
+
+// reviseTool reports whether the call was open, and so has taken the new description.
+func (c *change) reviseTool(e agent.ToolCall, activity string) bool {
+	id, open := c.Run.Tools[e.ID]
+	if !open {
+		return false
+	}
+	item := c.item(id)
+	if last := len(c.Activities) - 1; last >= 0 && c.Activities[last].Text == item.Text {
+		c.Activities[last].Text = activity
+	}
+	item.Text, item.Tool.Detail, c.Run.Activity = activity, c.detail(e.Detail), activity
+	return true
 }
 
 // endTool returns nil if the call is not open.

@@ -147,8 +147,8 @@ func (d *Daemon) checkRunnable(r *record) (program, error) {
 		return p, protocol.Errorf(protocol.CodeConflict, "agent %s spoke %s when this session began, and now speaks %s", p.name, r.Protocol, p.protocol).
 			Fix("restore its protocol in config.toml, or start a new session")
 	}
-	if _, open := d.workspace(r.Workspace); !open {
-		return p, protocol.GateErrorf(GateConsent, "%s is not open to remote control", r.Workspace).Fix("open it by running rcd there")
+	if err := d.checkOpen(r.Workspace); err != nil {
+		return p, err
 	}
 	if r.Tree != nil && !r.Tree.InPlace && r.Tree.Check() != nil {
 		return p, r.Tree.Check()

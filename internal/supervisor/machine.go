@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"context"
 	"maps"
 	"os"
 	"runtime"
@@ -29,10 +30,26 @@ func (d *Daemon) announce(machine bool) {
 	d.changed = make(chan struct{})
 }
 
+// changes returns a channel that closes when any snapshot next changes.
 func (d *Daemon) changes() (machineRev uint64, changed <-chan struct{}) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.machineRev, d.changed
+}
+
+// await looks at met after each change of a snapshot, and returns false if ctx ends before it holds.
+func (d *Daemon) await(ctx context.Context, met func() bool) bool {
+	for ctx.Err() == nil {
+		_, changed := d.changes()
+		if met() {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+	return false
 }
 
 func (d *Daemon) setProblem(p protocol.Problem) {

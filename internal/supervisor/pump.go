@@ -6,7 +6,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"rcd/internal/agent"
 	"rcd/internal/jsonsize"
 	"rcd/internal/protocol"
 	"rcd/internal/sessionhandle"
@@ -19,8 +18,6 @@ const (
 	// maxUndelivered stops the reading of an agent that asks without reading the answers.
 	maxUndelivered = 1000
 )
-
-var cutTurn = agent.TurnEnd{Outcome: protocol.TurnCut, Message: "The turn was cut: the agent ended in the middle of it."}
 
 // pump commits a run's output until the run has ended or the daemon does.
 // What cannot be committed stays in the spool and is tried again.

@@ -94,40 +94,6 @@ func (c *change) pauseQueueExcept(id string) {
 	}
 }
 
-// dispatch gives the agent its next prompt. One runs at a time.
-func (s *session) dispatch() {
-	s.d.readKeys()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	err := s.renewKeysLocked()
-	if err == nil && s.turnIsDueLocked() && s.checkpointLocked() && s.turnIsDueLocked() {
-		if found := s.checkBeforeTurnLocked(); s.turnIsDueLocked() {
-			err = s.updateLocked(func(c *change) error { return c.beginTurn(found) })
-		}
-	}
-	if err == nil {
-		s.recorded = ""
-	} else {
-		s.mu.Unlock()
-		s.d.pause(storageRetry)
-		s.mu.Lock()
-	}
-	s.dispatching = false
-	s.settleLocked()
-}
-
-// beginTurn moves a prompt from the queue to the transcript, where it keeps its id.
-func (c *change) beginTurn(found inspection) error {
-	prompt := c.dequeue(c.nextPrompt())
-	text := c.whole(prompt.Body)
-	item := c.add(protocol.KindUser, text)
-	item.ID, item.By, item.Attachments, item.Editor = prompt.ID, &prompt.By, prompt.Attachments, prompt.Editor
-	c.Run.InTurn = true
-	c.step(c.prompt(c.withDiagnostics(found, c.withNotes(c.withContext(prompt.Editor, text))), prompt.Attachments), item.ID)
-	c.askTitle(text)
-	return nil
-}
-
 func (r *record) findPrompt(id string) (int, error) {
 	if i := slices.IndexFunc(r.Queue, func(p protocol.Prompt) bool { return p.ID == id }); i >= 0 {
 		return i, nil
@@ -147,20 +113,6 @@ func (d *Daemon) cancelPrompt(r *request, s *session, args protocol.PromptArgs) 
 	})
 }
 
-func (d *Daemon) releasePrompt(r *request, s *session, args protocol.PromptArgs) (none protocol.None, _ error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	i, err := s.record.Load().findPrompt(args.Prompt)
-	if err != nil {
-		return none, err
-	}
-	return none, s.resumeLocked(func(c *change) error {
-		c.Queue[i].Paused = false
-		c.answer(r, none)
-		return nil
-	})
-}
-
 func (d *Daemon) editPrompt(r *request, s *session, args protocol.EditPromptArgs) (none protocol.None, _ error) {
 	if err := checkPrompt(args.Text); err != nil {
 		return none, err
@@ -177,14 +129,12 @@ func (d *Daemon) editPrompt(r *request, s *session, args protocol.EditPromptArgs
 	})
 }
 
+func (d *Daemon) releasePrompt(r *request, s *session, args protocol.PromptArgs) (none protocol.None, _ error) {
+	return none, s.resumeFor(r, args.Prompt, func(c *change, i int) { c.Queue[i].Paused = false })
+}
+
 func (d *Daemon) rushPrompt(r *request, s *session, args protocol.PromptArgs) (none protocol.None, _ error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	i, err := s.record.Load().findPrompt(args.Prompt)
-	if err != nil {
-		return none, err
-	}
-	return none, s.resumeLocked(func(c *change) error {
+	return none, s.resumeFor(r, args.Prompt, func(c *change, i int) {
 		prompt := c.Queue[i]
 		c.Queue = slices.Insert(slices.Delete(c.Queue, i, i+1), 0, prompt)
 		if c.Run != nil && c.Run.InTurn {
@@ -192,7 +142,20 @@ func (d *Daemon) rushPrompt(r *request, s *session, args protocol.PromptArgs) (n
 			c.interrupt()
 		}
 		c.Queue[0].Paused = false
-		c.answer(r, none)
+	})
+}
+
+// resumeFor starts the agent, if a prompt is still queued, and gives then that prompt's place.
+func (s *session) resumeFor(r *request, prompt string, then func(c *change, i int)) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	i, err := s.record.Load().findPrompt(prompt)
+	if err != nil {
+		return err
+	}
+	return s.resumeLocked(func(c *change) error {
+		then(c, i)
+		c.answer(r, protocol.None{})
 		return nil
 	})
 }

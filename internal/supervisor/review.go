@@ -8,9 +8,6 @@ import (
 	"rcd/internal/worktree"
 )
 
-// maxNotes bounds what waits to be told to the agent. The newest are kept.
-const maxNotes = 10
-
 func (d *Daemon) review(r *request, s *session, args protocol.ReviewArgs) (none protocol.Review, _ error) {
 	tree, err := s.tree()
 	if err != nil {
@@ -80,63 +77,4 @@ func (s *session) changeFiles(r *request, kind jobKind, do func(context.Context,
 		}
 	})
 	return result, err
-}
-
-// tellAgent keeps a note for the next prompt, since a turn of its own would set the agent to work unasked.
-func (c *change) tellAgent(note string) {
-	if c.Notes = append(c.Notes, note); len(c.Notes) > maxNotes {
-		c.Notes = c.Notes[1:]
-		c.count(countNotesDropped)
-	}
-}
-
-// withNotes returns a prompt as the agent gets it. A slash command must come first and alone, so the notes wait.
-func (c *change) withNotes(prompt string) string {
-	if len(c.Notes) == 0 || strings.HasPrefix(prompt, "/") {
-		return prompt
-	}
-	notes := strings.Join(c.Notes, "\n")
-	c.Notes = nil
-	return "[Note from rcd. " + notes + "\nRead files again before relying on what you saw or wrote earlier.]\n\n" + prompt
-}
-
-// turnIsDueLocked reports whether the agent should get a prompt now.
-func (s *session) turnIsDueLocked() bool {
-	r := s.record.Load()
-	return r.betweenTurns() && r.nextPrompt() >= 0 && !s.stopping && !s.holdsTurnsLocked()
-}
-
-// checkpointLocked records the files before the next prompt, letting go of the
-// lock meanwhile. If that fails the turn goes on, with a warning. It reports false if it was cut short.
-func (s *session) checkpointLocked() bool {
-	r := s.record.Load()
-	prompt := r.Queue[r.nextPrompt()]
-	if s.recorded == prompt.ID { // the journal refused the turn, and this is a retry
-		return true
-	}
-	if s.recorded = prompt.ID; r.Unrecorded != "" {
-		s.d.Counters.Inc(countCheckpointsMissed)
-		return true
-	}
-	job, ctx := newFileJob(s.d.work, jobCheckpoint)
-	defer job.end()
-	limited, cancel := limitRecording(ctx)
-	defer cancel()
-	s.recording = job
-	s.mu.Unlock()
-	err := r.Tree.Checkpoint(limited, prompt.Body.Text)
-	s.mu.Lock()
-	if s.recording = nil; err == nil || ctx.Err() != nil {
-		s.missed = ""
-		return err == nil
-	}
-	s.d.Counters.Inc(countCheckpointsMissed)
-	if reason := withRemedy(err); reason != s.missed {
-		s.missed = reason
-		_ = s.updateLocked(func(c *change) error {
-			c.notice(protocol.LevelWarning, "Turns go on without checkpoints, because the files cannot be recorded: "+reason)
-			return nil
-		})
-	}
-	return true
 }

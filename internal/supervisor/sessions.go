@@ -8,9 +8,6 @@ import (
 	"rcd/internal/protocol"
 )
 
-// maxTypedTitle bounds a title that a person gives.
-const maxTypedTitle = 200
-
 func (d *Daemon) allSessions() []*session {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -91,26 +88,4 @@ func (d *Daemon) stderr(_ *request, s *session, _ protocol.SessionArgs) (protoco
 	}
 	lines, err := handle.Stderr()
 	return protocol.Lines{Lines: d.redact(lines)}, err
-}
-
-func cleanTitle(typed string) (string, error) {
-	if len(typed) > maxTypedTitle {
-		return "", protocol.Errorf(protocol.CodeTooLarge, "the title is over %d bytes", maxTypedTitle).Fix("give a shorter one")
-	}
-	return plain.Line(typed), nil
-}
-
-func (d *Daemon) rename(r *request, s *session, args protocol.RenameArgs) (none protocol.None, _ error) {
-	title, err := cleanTitle(args.Title)
-	if err != nil {
-		return none, err
-	}
-	if title == "" {
-		return none, protocol.Errorf(protocol.CodeInvalid, "the title is empty").Fix("give a few words")
-	}
-	return none, s.update(func(c *change) error {
-		c.Title, c.Untitled, c.Retitle, c.Topic = title, false, false, nil
-		c.answer(r, none)
-		return nil
-	})
 }

@@ -58,26 +58,15 @@ func (d *Daemon) set(r *request, s *session, args protocol.SetArgs) (none protoc
 	}
 	ctx, cancel := context.WithTimeout(r.ctx, switchPatience)
 	defer cancel()
-	s.awaitReady(ctx)
+	d.await(ctx, func() bool { // only an agent that has started says what it offers
+		now := s.record.Load()
+		return now.Run == nil || now.Run.Ready
+	})
 	asked, err := s.askSwitches(model, typedMode, r.conn.actor)
 	for _, w := range asked {
 		err = cmp.Or(err, s.awaitSwitch(ctx, w))
 	}
 	return none, err
-}
-
-// awaitReady waits while an agent starts, since only then does it say what it offers.
-func (s *session) awaitReady(ctx context.Context) {
-	for ctx.Err() == nil {
-		_, changed := s.d.changes()
-		if r := s.record.Load(); r.Run == nil || r.Run.Ready {
-			return
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-	}
 }
 
 // askSwitches checks both changes before it makes either, and returns those that wait for the agent.

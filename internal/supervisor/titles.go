@@ -55,3 +55,28 @@ func (c *change) takeTitle(title string) {
 		c.Title, c.Untitled = title, false
 	}
 }
+
+// maxTypedTitle bounds a title that a person gives.
+const maxTypedTitle = 200
+
+func cleanTitle(typed string) (string, error) {
+	if len(typed) > maxTypedTitle {
+		return "", protocol.Errorf(protocol.CodeTooLarge, "the title is over %d bytes", maxTypedTitle).Fix("give a shorter one")
+	}
+	return plain.Line(typed), nil
+}
+
+func (d *Daemon) rename(r *request, s *session, args protocol.RenameArgs) (none protocol.None, _ error) {
+	title, err := cleanTitle(args.Title)
+	if err != nil {
+		return none, err
+	}
+	if title == "" {
+		return none, protocol.Errorf(protocol.CodeInvalid, "the title is empty").Fix("give a few words")
+	}
+	return none, s.update(func(c *change) error {
+		c.Title, c.Untitled, c.Retitle, c.Topic = title, false, false, nil
+		c.answer(r, none)
+		return nil
+	})
+}

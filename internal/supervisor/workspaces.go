@@ -41,6 +41,14 @@ func (d *Daemon) workspace(dir string) (consent.Workspace, bool) {
 	return (&consent.Record{Workspaces: d.allWorkspaces()}).Workspace(dir)
 }
 
+// checkOpen is the consent gate for a session, whose workspace may have been closed since.
+func (d *Daemon) checkOpen(dir string) error {
+	if _, open := d.workspace(dir); !open {
+		return protocol.GateErrorf(GateConsent, "%s is not open to remote control", dir).Fix("open it by running rcd there")
+	}
+	return nil
+}
+
 // workspaceFor finds the innermost workspace that holds dir, or whose session does.
 func (d *Daemon) workspaceFor(dir string) (found consent.Workspace, _ error) {
 	workspaces := d.allWorkspaces()
