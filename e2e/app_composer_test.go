@@ -72,7 +72,7 @@ func TestAppImportsCompletesAndAttaches(t *testing.T) {
 	shot, photo := appPicture(t, png.Encode), appPicture(t, func(w io.Writer, picture image.Image) error { return jpeg.Encode(w, picture, nil) })
 	tooMuch, log := strings.Repeat("x", protocol.MaxAttachment+1), strings.Repeat("a line\n", protocol.MaxPiece/3)
 	phone.Attach(appFile(m, "shot.png", string(shot)), appFile(m, "photo.jpg", string(photo)+tooMuch),
-		appFile(m, "build.log", log), appFile(m, "unwanted", "x"), appFile(m, "huge.bin", tooMuch))
+		appFile(m, "huge.bin", tooMuch), appFile(m, "build.log", log), appFile(m, "unwanted", "x"))
 	phone.See("huge.bin was not attached", "up to 5 MiB")
 	phone.Tap("Remove unwanted")
 	phone.Type("Message", "see @gat")
@@ -120,11 +120,12 @@ func TestAppWorksTheQueueAndWaitsOutALimit(t *testing.T) {
 
 	phone.Type("Message", "see this")
 	phone.PasteImage(appPicture(t, png.Encode))
-	phone.See("image.png")
+	phone.Paste() // whether or not the first has arrived
+	phone.Await(`document.querySelectorAll(".file-chip button").length === 2`)
 	phone.Tap("Send")
 	prompts := m.AwaitText(id, protocol.KindUser, "see this").Of(protocol.KindUser)
-	if pasted := prompts[len(prompts)-1].Attachments; len(pasted) != 1 || pasted[0].Name != "image.png" {
-		t.Errorf("the prompt came with %+v, want the pasted picture", pasted)
+	if pasted := prompts[len(prompts)-1].Attachments; len(pasted) != 2 || pasted[0].Name != "image.png" {
+		t.Errorf("the prompt came with %+v, want the pasted pictures", pasted)
 	}
 	phone.Await(appShowsThePicture)
 	m.AwaitTurns(id, 3)

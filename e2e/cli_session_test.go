@@ -36,6 +36,9 @@ func TestSessionCommandsAsAScriptUsesThem(t *testing.T) {
 		t.Errorf("a control character got through:\n%q", shown)
 	}
 
+	spare := m.Send(id, "a spare")
+	expectEqual(t, "the prompt taken by a prefix", m.Run("queue", id, "--take", strings.ToUpper(spare[:10])), "a spare")
+
 	cliRefusal(m, []string{"approve", approval, "--input", "{oops"}, "not JSON", "still open")
 	cliRefusal(m, []string{"approve", id}, "no terminal", approval)
 	if code := m.Try("wait", id, "--for", "idle", "--timeout", "50ms").Code; code != 124 {
@@ -80,22 +83,23 @@ func TestAWrongWordIsRefusedAndTheShellOffersTheRightOnes(t *testing.T) {
 		seen[id[0]] = true
 	}
 	for args, parts := range map[string][]string{
-		"log " + shared:          {"ambiguous", "whole id"},
-		"attach nope":            {`no session "nope"`, "rcd ls"},
-		"send nope hello":        {`no session "nope"`, "rcd ls"},
-		"approve nope":           {`no approval "nope"`},
-		"wait fix-it --for done": {`"done"`, "idle"},
-		"send fix-it":            {"TEXT is missing", "rcd send ID TEXT"},
-		"wait fix-it idle":       {`"idle" is an argument too many`, "--for STATE"},
-		"ls --jsn":               {"--jsn", "rcd ls --help"},
-		"start":                  {"did you mean run?"},
-		"stop":                   {"ID is missing", "rcd shutdown"},
-		"attach":                 {"ID is missing", "rcd ls"},
-		"statsu":                 {"did you mean status"},
-		"lsp staus":              {"did you mean status"},
-		"workspaces add":         {"rcd workspaces --help"},
-		"../repo":                {"rcd run ../repo"},
-		"completion tcsh":        {"bash|zsh|fish"},
+		"log " + shared:              {"ambiguous", "whole id"},
+		"attach nope":                {`no session "nope"`, "rcd ls"},
+		"send nope hello":            {`no session "nope"`, "rcd ls"},
+		"approve nope":               {`no approval "nope"`},
+		"wait fix-it --for done":     {`"done"`, "idle"},
+		"send fix-it":                {"TEXT is missing", "rcd send ID TEXT"},
+		"wait fix-it idle":           {`"idle" is an argument too many`, "--for STATE"},
+		"ls --jsn":                   {"--jsn", "rcd ls --help"},
+		"start":                      {"did you mean run?"},
+		"stop":                       {"ID is missing", "rcd shutdown"},
+		"attach":                     {"ID is missing", "rcd ls"},
+		"new fix the --dry-run flag": {"--dry-run", "put -- before"},
+		"statsu":                     {"did you mean status"},
+		"lsp staus":                  {"did you mean status"},
+		"workspaces add":             {"rcd workspaces --help"},
+		"../repo":                    {"rcd run ../repo"},
+		"completion tcsh":            {"bash|zsh|fish"},
 	} {
 		cliRefusal(m, strings.Fields(args), parts...)
 	}

@@ -83,7 +83,11 @@ func newRoot() *cobra.Command {
 	}
 	root.PersistentFlags().StringVar(&a.machine, "machine", "", "command the paired machine `NAME` (see rcd connect)")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return protocol.Errorf(protocol.CodeInvalid, "%v", err).Fix("run: %s --help", cmd.CommandPath())
+		remedy := "run: " + cmd.CommandPath() + " --help"
+		if strings.Contains(cmd.Use, "PROMPT") || strings.Contains(cmd.Use, "TEXT") {
+			remedy += "; if it is part of the prompt, put -- before the prompt"
+		}
+		return protocol.Errorf(protocol.CodeInvalid, "%v", err).Fix("%s", remedy)
 	})
 	root.SetVersionTemplate("rcd {{.Version}}\n")
 	a.makeRun(root)

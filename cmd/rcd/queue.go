@@ -23,7 +23,8 @@ func newQueue(a *app) *cobra.Command {
 		Use:   "queue ID [TEXT]",
 		Short: "List, edit, send or cancel a session's queued prompts",
 		Long: `List the prompts that wait for a session. They go one per turn. After an interrupt,
-a timeout or a failure they are paused, until you send or cancel them.`,
+a timeout or a failure they are paused, until you send or cancel them.
+PROMPT is a prompt's id, or a unique prefix of it.`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("edit") {
 				return cobra.MinimumNArgs(2)(cmd, args)
@@ -41,6 +42,11 @@ a timeout or a failure they are paused, until you send or cancel them.`,
 	cmd.MarkFlagsMutuallyExclusive("send", "cancel", "now", "edit", "take", "at-reset", "json")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		session, err := call(cmd.Context(), a, protocol.GetSession, protocol.SessionArgs{Session: args[0]})
+		for _, typed := range []*string{send, cancel, now, edit, take} {
+			if prompt, ok := transcript.NamedPrompt(session.Queue, *typed); ok && *typed != "" {
+				*typed = prompt.ID
+			}
+		}
 		switch {
 		case err != nil:
 			return err

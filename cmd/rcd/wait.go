@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"rcd/internal/client"
 	"rcd/internal/console"
 	"rcd/internal/feed"
 	"rcd/internal/protocol"
@@ -69,50 +68,30 @@ stopped instead, 124 after the timeout, and 1 for any other error.`,
 	return cmd
 }
 
-// wait goes on across a restart of the daemon.
 func (a *app) wait(ctx context.Context, name string, wanted []protocol.State) error {
 	c, err := a.dial(ctx)
 	if err != nil {
 		return err
 	}
-	session, err := client.Call(ctx, c, protocol.GetSession, protocol.SessionArgs{Session: name})
-	if err != nil {
-		c.Close()
-		return err
-	}
-	events, stop := feed.Start(ctx, c, a.dialQuietly, feed.Patience)
-	defer stop()
-	for told := false; !slices.Contains(wanted, session.State); {
-		if session.State == protocol.Waiting && !told && console.IsTerminal(os.Stderr) {
+	told := false
+	for session, err := range feed.Session(ctx, c, a.dialQuietly, name) {
+		switch {
+		case err != nil:
+			return err
+		case slices.Contains(wanted, session.State):
+			if failure := transcript.Failure(session); failure != "" && session.State == protocol.Idle {
+				say("warning: " + failure)
+			}
+			return nil
+		case session.State == protocol.Failed:
+			return exitError{exitFailed, protocol.Errorf(protocol.CodeFailed, "session %s has failed: %s", session.ID, session.Failure.Message).
+				Fix("read more with: rcd log %s", session.ID)}
+		case session.State == protocol.Stopped:
+			return exitError{exitStopped, protocol.Errorf(protocol.CodeFailed, "session %s has stopped", session.ID).Fix("a prompt resumes it")}
+		case session.State == protocol.Waiting && !told && console.IsTerminal(os.Stderr):
 			told = true
 			say("The session is waiting for an answer. Give it on the phone, or with: " + a.commandLine("attach", session.ID))
 		}
-		switch session.State {
-		case protocol.Failed:
-			return exitError{exitFailed, protocol.Errorf(protocol.CodeFailed, "session %s has failed: %s", session.ID, session.Failure.Message).
-				Fix("read more with: rcd log %s", session.ID)}
-		case protocol.Stopped:
-			return exitError{exitStopped, protocol.Errorf(protocol.CodeFailed, "session %s has stopped", session.ID).Fix("a prompt resumes it")}
-		}
-		var event feed.Event
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case event = <-events:
-		}
-		switch m := event.Message; {
-		case event.Failed != nil:
-			return event.Failed
-		case event.Connected != nil:
-			_, _ = client.Call(ctx, event.Connected, protocol.Watch, protocol.WatchArgs{Session: session.ID}) // a broken connection is an event too
-		case m != nil && m.Removed == session.ID:
-			return protocol.Errorf(protocol.CodeNotFound, "session %s has been removed", session.ID)
-		case m != nil && m.Session != nil && m.Session.ID == session.ID:
-			session = *m.Session
-		}
-	}
-	if failure := transcript.Failure(session); failure != "" && session.Failure == nil {
-		say("warning: " + failure)
 	}
 	return nil
 }

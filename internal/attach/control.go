@@ -3,7 +3,6 @@ package attach
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"rcd/internal/client"
@@ -122,11 +121,11 @@ func (a *attachment) queue(ctx context.Context, in input) error {
 	case "later", "hold":
 		return a.ask(ctx, in.text, protocol.AwaitReset.Name, protocol.AwaitResetArgs{Session: session.ID, Cancel: verb == "hold"})
 	}
-	named := slices.DeleteFunc(session.Queue, func(p protocol.Prompt) bool { return !strings.HasPrefix(p.ID, strings.ToLower(id)) })
-	if len(named) != 1 {
+	named, ok := transcript.NamedPrompt(session.Queue, id)
+	if !ok {
 		return protocol.Errorf(protocol.CodeNotFound, "%q does not name one queued prompt", strings.TrimSpace(in.text)).Fix("/queue lists them; give the start of an id")
 	}
-	args := protocol.PromptArgs{Session: session.ID, Prompt: named[0].ID}
+	args := protocol.PromptArgs{Session: session.ID, Prompt: named.ID}
 	switch verb {
 	case "send":
 		return a.ask(ctx, in.text, protocol.ReleasePrompt.Name, args)
@@ -137,7 +136,7 @@ func (a *attachment) queue(ctx context.Context, in input) error {
 	case "edit":
 		return a.ask(ctx, in.text, protocol.EditPrompt.Name, protocol.EditPromptArgs{Session: session.ID, Prompt: args.Prompt, Text: text})
 	case "take":
-		return a.takeBack(ctx, in, named[0])
+		return a.takeBack(ctx, in, named)
 	}
 	return protocol.Errorf(protocol.CodeInvalid, "/queue does not know %q", verb).Fix("/help lists what it does")
 }

@@ -43,6 +43,19 @@ func QueueRows(queue []protocol.Prompt) [][]string {
 	return rows
 }
 
+// NamedPrompt finds the one queued prompt whose id begins as typed.
+func NamedPrompt(queue []protocol.Prompt, typed string) (named protocol.Prompt, ok bool) {
+	for _, prompt := range queue {
+		if strings.HasPrefix(prompt.ID, strings.ToLower(typed)) {
+			if ok {
+				return protocol.Prompt{}, false
+			}
+			named, ok = prompt, true
+		}
+	}
+	return named, ok
+}
+
 // RuleRows lists saved rules.
 func RuleRows(rules []protocol.SavedRule) [][]string {
 	rows := [][]string{{"ID", "AGENT", "WORKSPACE", "FROM", "RULE", "SCOPE"}}

@@ -1,6 +1,7 @@
 // Attaching files to a draft.
 import { useRef, useState } from "preact/hooks";
 import { useDaemon } from "../app/daemons";
+import { Refusal, type Trouble, troubleOf } from "../client/trouble";
 import { Callout } from "../ui/Callout";
 import { size } from "../ui/format";
 import { type Action, useAction } from "../ui/hooks";
@@ -18,17 +19,30 @@ export function useAttaching(draft: Draft): Attaching {
   const { client } = useDaemon();
   const action = useAction();
   const [progress, setProgress] = useState("");
-  const attachAll = async (files: File[]) => {
+  // A paste may come while earlier files are on their way.
+  const waiting = useRef<File[]>([]).current;
+  const attachAll = async () => {
     const attached = [...draft.files];
-    for (const file of files) {
-      const report = (share: number) => setProgress(`${file.name} · ${Math.round(100 * share)}%`);
+    const refused: Trouble[] = [];
+    for (let file = waiting.shift(); file; file = waiting.shift()) {
+      const { name } = file;
+      const report = (share: number) => setProgress(`${name} · ${Math.round(100 * share)}%`);
       report(0);
-      const stored = await upload(client, file, attached, report);
-      attached.push(stored);
-      draft.setFiles((now) => [...now, stored]);
+      try {
+        const stored = await upload(client, file, attached, report);
+        attached.push(stored);
+        draft.setFiles((now) => [...now, stored]);
+      } catch (error) {
+        refused.push(troubleOf(error));
+      }
     }
+    const all = (part: "message" | "remedy") => [...new Set(refused.map((trouble) => trouble[part]))].join(" ");
+    if (refused.length > 0) throw new Refusal({ message: all("message"), remedy: all("remedy") });
   };
-  const attach = (files: FileList | null | undefined) => files?.length && action.run(() => attachAll([...files]));
+  const attach = (files: FileList | null | undefined) => {
+    waiting.push(...(files ?? []));
+    if (waiting.length > 0) void action.run(attachAll);
+  };
   return { ...action, progress, attach };
 }
 
