@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"rcd/e2e/harness"
@@ -42,6 +43,18 @@ func TestPresetForRust(t *testing.T) {
 	}
 	id := lspServeClaude(m, p)
 	expectEqual(t, "files changed", m.Git(m.Session(id).Dir, "status", "--porcelain"), "M "+p.lib)
+
+	const added = "pub fn more() -> i32 { crate::sum::Add(1) }\n"
+	lspTurn(m, id, harness.Bash("printf '"+added+"' > src/more.rs; echo 'pub mod more;' >> src/lib.rs"))
+	harness.Contains(t, m.Try("lsp", "check", id).Stdout, "src/more.rs:1:", "expected 3 arguments, found 1")
+	lspTurn(m, id, harness.Bash("echo nonsense > Cargo.toml"))
+	harness.Eventually(t, "the broken manifest to be named", func() bool {
+		check := m.Try("lsp", "check", id)
+		if !strings.Contains(check.Stderr, "The rust server's result is") {
+			t.Fatalf("a project that cannot load got %+v", check)
+		}
+		return strings.Contains(check.Stderr, "incomplete: it says: Failed to")
+	})
 }
 
 func TestPresetForC(t *testing.T) {

@@ -49,11 +49,20 @@ func (c *client) settle(ctx context.Context, paths []string) error {
 }
 
 // awaitLoaded waits for a server that would otherwise answer as if the project were empty.
-func (c *client) awaitLoaded(ctx context.Context) error {
+func (c *client) awaitLoaded(ctx context.Context, changes map[string]int) error {
 	if !c.reportsLoading {
 		return nil
 	}
-	// A change to a project file starts a new load, which the server announces before it answers.
+	// What it cannot be shown as an open file, it would read from disk in its own time.
+	for path, change := range changes {
+		if change == deleted || !c.handles(path) {
+			if err := c.call(ctx, "rust-analyzer/reloadWorkspace", nil, nil); err != nil {
+				return err
+			}
+			break
+		}
+	}
+	// By its next answer it has announced the new load.
 	if err := c.ping(ctx); err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ type definition struct {
 	projectFiles []string
 	languageID   string
 	dialect      dialect
-	// reportsLoading says that the server tells when it has read the project, and until then finds nothing.
+	// reportsLoading marks rust-analyzer, which tells when it has read the project, and until then finds nothing.
 	reportsLoading bool
 	// steering names the files by which a project can have the server run any program.
 	steering []string

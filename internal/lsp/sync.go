@@ -81,7 +81,7 @@ func (c *client) sync(ctx context.Context, named []string) error {
 			return err
 		}
 	}
-	return c.awaitLoaded(ctx)
+	return c.awaitLoaded(ctx, changes)
 }
 
 // outdated reports whether the server may have another text of a file than the disk has.
