@@ -96,3 +96,18 @@ func TestAHungServerDiesWithTheDaemon(t *testing.T) {
 	lspAwaitEnd(m, stuck.PID)
 	m.Start()
 }
+
+func TestSessionsInOneDirectoryShareAServer(t *testing.T) {
+	m := lspMachine(t, "")
+	m.Start("--mode", "same-dir")
+	one, two := idleSession(m), idleSession(m)
+	harness.Contains(t, lspTurn(m, one.ID, harness.Write("a.fake", "BAD\n")).Text(protocol.KindNotice), "a.fake:1:1: error: BAD")
+	harness.Contains(t, lspTurn(m, two.ID, harness.Write("b.fake", "BAD\n")).Text(protocol.KindNotice), "b.fake:1:1: error: BAD")
+	shared := lspAwaitServer(m, "fake", protocol.ServerRunning)
+	expectEqual(t, "its sessions", len(shared.Sessions), 2)
+
+	m.Run("stop", two.ID)
+	expectEqual(t, "what the other session was told is still news", lspTurn(m, one.ID).Text(protocol.KindNotice),
+		"Language servers found these problems:\nb.fake:1:1: error: BAD [fake 7]")
+	expectEqual(t, "the server", lspAwaitServer(m, "fake", protocol.ServerRunning).PID, shared.PID)
+}
