@@ -132,19 +132,23 @@ func TestHugeAgentOutputIsSkippedUnderAMemoryCap(t *testing.T) {
 		m.WriteFile(m.Dir+"/"+name, text)
 		return harness.Bash(fmt.Sprintf("cat %s/%s >/proc/$PPID/fd/1", m.Dir, name))
 	}
+	const request = `{"type":"control_request","request_id":%q,"request":{"subtype":"can_use_tool","tool_name":"Bash","tool_use_id":%q,"input":{}}}` + "\n"
+	long := strings.Repeat("x", 1<<20)
 	id := m.NewSession(harness.Fake, harness.Script(
 		write("deep", strings.Repeat("[", 8<<20)+"\n"),
 		write("wide", `{"type":"assistant","message":{"content":[`+strings.Repeat("{},", 4<<20)+"{}]}}\n"),
+		write("ids", fmt.Sprintf(request+request, long, "call", "id", long)),
 		harness.Bash("head -c 300000000 /dev/zero >/proc/$PPID/fd/2"),
 		harness.LongLine(70), harness.Say("after"),
 	))
-	for range 3 {
+	for range 4 {
 		allowNext(m, id)
 	}
 	items := m.AwaitTurns(id, 1)
 	expectEqual(t, "text", items.Text(protocol.KindText), "after")
 	harness.Contains(t, items.Text(protocol.KindNotice), "values", "over 64 MiB")
-	expectCounted(m, "lines_unreadable", 1)
+	expectCounted(m, "lines_unreadable", 2)
+	expectCounted(m, "agent_requests_refused", 1)
 	expectCounted(m, "lines_too_long", 2)
 
 	pid := m.Session(id).PID
@@ -155,13 +159,13 @@ func TestHugeAgentOutputIsSkippedUnderAMemoryCap(t *testing.T) {
 			"deep":    strings.NewReader(strings.Repeat("[", 1<<19)),
 			"wide":    strings.NewReader(`{"files":[` + strings.Repeat("0,", 8_000_000) + "0]}"),
 		} {
-			request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, address+path, body)
+			post, err := http.NewRequestWithContext(t.Context(), http.MethodPost, address+path, body)
 			harness.Check(t, err)
-			request.Header.Set("Authorization", "Bearer "+lspAgentVariable(m, pid, agent.TokenVariable))
-			request.Header.Set("Content-Type", "application/json")
-			request.Header.Set("Accept", "application/json, text/event-stream")
+			post.Header.Set("Authorization", "Bearer "+lspAgentVariable(m, pid, agent.TokenVariable))
+			post.Header.Set("Content-Type", "application/json")
+			post.Header.Set("Accept", "application/json, text/event-stream")
 			// The refusal may reset the connection before its answer is read.
-			if response, err := http.DefaultClient.Do(request); err == nil {
+			if response, err := http.DefaultClient.Do(post); err == nil {
 				response.Body.Close()
 				if code := response.StatusCode; code != http.StatusBadRequest && code != http.StatusRequestEntityTooLarge {
 					t.Errorf("a body for %s that is %s got status %d", path, name, code)

@@ -33,7 +33,7 @@ func (a *adapter) controlRequest(id string, line []byte) agent.Step {
 	if err == nil && asked.Subtype == "hook_callback" && asked.Hook == editHook {
 		return edited(id, inspect("", asked.Input))
 	}
-	if err != nil || asked.Subtype != "can_use_tool" || asked.Tool == "" || asked.Input == nil {
+	if err != nil || asked.Subtype != "can_use_tool" || asked.Tool == "" || asked.Input == nil || len(asked.Call) > maxID {
 		step := send(object{"type": "control_response", "response": object{"subtype": "error", "request_id": id, "error": "rcd does not support this request"}})
 		step.Events = []agent.Event{agent.Refused{What: asked.Subtype}}
 		return step

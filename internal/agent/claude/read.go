@@ -11,6 +11,9 @@ import (
 	"rcd/internal/protocol"
 )
 
+// maxID bounds the ids that the session's record keeps, since it is written with every commit.
+const maxID = 200
+
 var errUnknownType = errors.New("not a line that Claude Code is known to write")
 
 // An envelope holds the fields that any line may have.
@@ -26,6 +29,9 @@ func (a *adapter) Read(line []byte) (agent.Step, error) {
 	var e envelope
 	if err := json.Unmarshal(line, &e); err != nil {
 		return agent.Step{}, err
+	}
+	if max(len(e.RequestID), len(e.Session)) > maxID {
+		return agent.Step{}, errUnknownType
 	}
 	switch e.Type {
 	case "stream_event":
