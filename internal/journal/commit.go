@@ -96,7 +96,7 @@ func (j *Journal) Commit(b *Batch) error {
 func (t *tx) putSession(b *Batch) {
 	if b.Erase {
 		t.exec(`DELETE FROM sessions WHERE id = ?`, b.Session)
-		for _, table := range []string{"items", "bodies", "inputs"} {
+		for _, table := range []string{"items", "bodies", "inputs", "audit"} {
 			t.exec(`DELETE FROM `+table+` WHERE session = ?`, b.Session)
 		}
 		return

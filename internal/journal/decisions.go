@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"database/sql"
 	"encoding/json"
 
 	"rcd/internal/protocol"
@@ -22,9 +21,6 @@ type Rule struct {
 }
 
 func (t *tx) putDecisions(b *Batch) {
-	if b.Erase {
-		t.exec(`DELETE FROM audit WHERE session = ?`, b.Session)
-	}
 	for _, decision := range b.Decisions {
 		t.exec(`INSERT INTO audit (session, decision) VALUES (?, ?)`, decision.Session, t.encode(decision))
 		t.exec(`DELETE FROM audit WHERE n <= last_insert_rowid() - ?`, keptDecisions)
@@ -41,18 +37,9 @@ func (t *tx) putDecisions(b *Batch) {
 }
 
 // Audit returns the decisions after a number, oldest first. An empty session means every session.
-func (j *Journal) Audit(session string, after uint64) (protocol.AuditPage, error) {
-	page := protocol.AuditPage{Decisions: []protocol.Decision{}}
-	err := j.each(func(rows *sql.Rows) (bool, error) {
-		var encoded []byte
-		var decision protocol.Decision
-		err := rows.Scan(&page.Next, &encoded)
-		if err == nil {
-			err = json.Unmarshal(encoded, &decision)
-		}
-		page.Decisions = append(page.Decisions, decision)
-		return true, err
-	}, `SELECT n, decision FROM audit WHERE n > ?1 AND ?2 IN ('', session) ORDER BY n LIMIT ?3`, int64(after), session, auditPage)
+func (j *Journal) Audit(session string, after uint64) (page protocol.AuditPage, err error) {
+	page.Decisions, err = collect(j, func(decision *protocol.Decision) []any { return []any{&page.Next, decoded{decision}} },
+		`SELECT n, decision FROM audit WHERE n > ?1 AND ?2 IN ('', session) ORDER BY n LIMIT ?3`, int64(after), session, auditPage)
 	if len(page.Decisions) < auditPage {
 		page.Next = 0
 	}
@@ -60,16 +47,6 @@ func (j *Journal) Audit(session string, after uint64) (protocol.AuditPage, error
 }
 
 // Rules returns the saved rules, oldest first.
-func (j *Journal) Rules() (rules []Rule, err error) {
-	err = j.each(func(rows *sql.Rows) (bool, error) {
-		var encoded []byte
-		var rule Rule
-		err := rows.Scan(&encoded)
-		if err == nil {
-			err = json.Unmarshal(encoded, &rule)
-		}
-		rules = append(rules, rule)
-		return true, err
-	}, `SELECT rule FROM rules ORDER BY rowid`)
-	return rules, err
+func (j *Journal) Rules() ([]Rule, error) {
+	return collect(j, func(rule *Rule) []any { return []any{decoded{rule}} }, `SELECT rule FROM rules ORDER BY rowid`)
 }

@@ -1,5 +1,5 @@
-// Package journal stores sessions, items, pending input and receipts in SQLite,
-// and numbers every change in one machine-wide sequence.
+// Package journal stores sessions, items, pending input, receipts, rules and the audit
+// log in SQLite, and numbers every change in one machine-wide sequence.
 package journal
 
 import (

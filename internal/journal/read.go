@@ -15,36 +15,20 @@ import (
 var ErrNotFound = errors.New("not in the journal")
 
 // Sessions returns every session's record, oldest first.
-func (j *Journal) Sessions() (records [][]byte, err error) {
-	err = j.each(func(rows *sql.Rows) (bool, error) {
-		var record []byte
-		err := rows.Scan(&record)
-		records = append(records, record)
-		return true, err
-	}, `SELECT record FROM sessions ORDER BY rowid`)
-	return records, err
+func (j *Journal) Sessions() ([][]byte, error) {
+	return collect(j, func(record *[]byte) []any { return []any{record} }, `SELECT record FROM sessions ORDER BY rowid`)
 }
 
 // Inputs returns a session's unconfirmed input, in order.
 func (j *Journal) Inputs(session string) ([]Input, error) {
-	var inputs []Input
-	err := j.each(func(rows *sql.Rows) (bool, error) {
-		var input Input
-		err := rows.Scan(&input.N, &input.Item, &input.Data)
-		inputs = append(inputs, input)
-		return true, err
-	}, `SELECT n, item, data FROM inputs WHERE session = ? ORDER BY n`, session)
-	return inputs, err
+	return collect(j, func(input *Input) []any { return []any{&input.N, &input.Item, &input.Data} },
+		`SELECT n, item, data FROM inputs WHERE session = ? ORDER BY n`, session)
 }
 
 // Receipt returns the stored receipt of a command.
 func (j *Journal) Receipt(id string) (receipt protocol.Receipt, _ error) {
-	var encoded []byte
-	if err := j.db.QueryRow(`SELECT receipt FROM receipts WHERE id = ?`, id).Scan(&encoded); err != nil {
-		return receipt, notFound(err)
-	}
-	err := json.Unmarshal(encoded, &receipt)
-	return receipt, err
+	err := j.db.QueryRow(`SELECT receipt FROM receipts WHERE id = ?`, id).Scan(decoded{&receipt})
+	return receipt, notFound(err)
 }
 
 // Item returns an item's latest snapshot.
@@ -126,6 +110,26 @@ func (j *Journal) Body(id string) (string, error) {
 			return text.String(), err
 		}
 	}
+}
+
+// decoded scans a column of JSON.
+type decoded struct{ into any }
+
+func (d decoded) Scan(column any) error {
+	encoded, _ := column.([]byte) // anything else fails as empty
+	return json.Unmarshal(encoded, d.into)
+}
+
+// collect returns a value for each row. columns says where in a value they go.
+func collect[T any](j *Journal, columns func(*T) []any, query string, args ...any) ([]T, error) {
+	values := []T{}
+	err := j.each(func(rows *sql.Rows) (bool, error) {
+		var value T
+		err := rows.Scan(columns(&value)...)
+		values = append(values, value)
+		return true, err
+	}, query, args...)
+	return values, err
 }
 
 func (j *Journal) each(visit func(*sql.Rows) (more bool, _ error), query string, args ...any) error {
