@@ -58,6 +58,7 @@ func TestSoakUptimeLeaksAndLosesNothing(t *testing.T) {
 	u.work(length*5/8, false)
 	u.rest()
 	awaitLevel(u.m, warm, u.rounds-warmRounds)
+	awaitNoTemporaryFile(u.m)
 
 	status := u.m.Status()
 	expectEqual(t, "the daemon's start", status.Started, started)

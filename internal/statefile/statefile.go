@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -18,7 +19,7 @@ var ErrLocked = errors.New("locked by another process")
 // file is the old one or the new one, whole.
 func Write(path string, data []byte) error {
 	dir := filepath.Dir(path)
-	temp, err := os.CreateTemp(dir, "."+filepath.Base(path)+".*")
+	temp, err := os.CreateTemp(dir, draftPattern(path))
 	if err != nil {
 		return err
 	}
@@ -35,6 +36,18 @@ func Write(path string, data []byte) error {
 		return err
 	}
 	return errors.Join(folder.Sync(), folder.Close())
+}
+
+func draftPattern(path string) string { return "." + filepath.Base(path) + ".*" }
+
+// Drafts returns what writes to path have left beside it, by being in progress or cut short.
+func Drafts(path string) (drafts []string) {
+	dir := filepath.Dir(path)
+	names, _ := fs.Glob(os.DirFS(dir), draftPattern(path)) // fails only for a bad pattern
+	for _, name := range names {
+		drafts = append(drafts, filepath.Join(dir, name))
+	}
+	return drafts
 }
 
 // WriteJSON is Write for a value.

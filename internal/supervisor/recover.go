@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -10,6 +11,8 @@ import (
 
 	"rcd/internal/pointer"
 	"rcd/internal/sessionhandle"
+	"rcd/internal/statefile"
+	"rcd/internal/worktree"
 )
 
 // adoptPatience is how long the start waits for one holder, which may be frozen.
@@ -17,6 +20,8 @@ const adoptPatience = 10 * time.Second
 
 // recover adopts the holders that live, and ends the runs of those that do not.
 func (d *Daemon) recover() {
+	// Listed before this daemon makes its own, and deleted once no orphaned git can be using them.
+	defer d.deleteLeftovers(append(worktree.ClaimScratch(d.State.identity.ID()), statefile.Drafts(d.paths.Pointer())...))
 	d.pointer.found, d.pointer.foundErr = pointer.Read(d.paths.Pointer())
 	dirs, err := sessionhandle.Folders(d.paths.Runs())
 	if err != nil {
@@ -38,6 +43,14 @@ func (d *Daemon) recover() {
 	d.pointer.open = d.Single == nil
 	d.pointer.mu.Unlock()
 	d.refreshPointer()
+}
+
+func (d *Daemon) deleteLeftovers(paths []string) {
+	for _, path := range paths {
+		if err := os.RemoveAll(path); err != nil {
+			d.Log.Warn("delete what a crash left", zap.Error(err))
+		}
+	}
 }
 
 func (s *session) recover() {

@@ -20,9 +20,22 @@ type scratchIndex struct {
 	path string
 }
 
+var scratchPrefix = "rcd-index-"
+
+// ClaimScratch puts owner in the names of this process's temporary folders, and returns those that
+// an earlier process of that owner left. It must come before any other use of the package.
+func ClaimScratch(owner string) (left []string) {
+	scratchPrefix = "rcd-index-" + owner + "-"
+	names, _ := fs.Glob(os.DirFS(os.TempDir()), scratchPrefix+"*") // fails only for a bad pattern
+	for _, name := range names {
+		left = append(left, filepath.Join(os.TempDir(), name))
+	}
+	return left
+}
+
 // scratch returns a copy of the index at from, or an empty one if there is none.
 func (g git) scratch(from string) (scratchIndex, error) {
-	dir, err := os.MkdirTemp("", "rcd-index-")
+	dir, err := os.MkdirTemp("", scratchPrefix)
 	if err != nil {
 		return scratchIndex{}, err
 	}
