@@ -33,7 +33,7 @@ func mattersOf(sessions []protocol.Session) map[string]matter {
 			tag := cmp.Or(approval, s.ID)
 			matters[tag] = matter{
 				Event: protocol.NotifyOpened, Kind: kind, Tag: tag, At: at, Session: s.ID, Approval: approval,
-				Title: plain.Short(s.Title, maxTitle), Body: plain.Short(body, maxBody),
+				Title: s.Title, Body: body,
 			}
 		}
 		for _, a := range s.Approvals {
@@ -60,6 +60,12 @@ func mattersOf(sessions []protocol.Session) map[string]matter {
 		}
 	}
 	return matters
+}
+
+// shortened is left until a matter is sent, since every session in history may have one.
+func shortened(m matter) *protocol.Notification {
+	m.Title, m.Body = plain.Short(m.Title, maxTitle), plain.Short(m.Body, maxBody)
+	return &m
 }
 
 // discreet takes out of a notification all that a lock screen should not show.

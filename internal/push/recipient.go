@@ -110,7 +110,7 @@ func (n *Notifier) nextLocked(id string, r *recipient) (_ *protocol.Notification
 				n.recordLocked(id, m, held, "a person is looking at the session")
 			}
 		default:
-			return &m, due
+			return shortened(m), due
 		}
 	}
 	for tag, told := range r.Told {

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
@@ -52,7 +53,10 @@ func (s *session) updateLocked(apply func(*change) error) error {
 		record: &record{}, d: s.d, adapter: drivers[old.Protocol].New(), batch: journal.Batch{Session: s.id},
 		now: time.Now().UTC(), touched: map[string]*protocol.Item{}, counts: map[string]uint64{},
 	}
-	if c.err = json.Unmarshal(s.stored, c.record); c.err == nil && c.Adapter != nil {
+	if s.stored == nil {
+		s.stored, c.err = json.Marshal(old)
+	}
+	if c.err = cmp.Or(c.err, json.Unmarshal(s.stored, c.record)); c.err == nil && c.Adapter != nil {
 		c.err = json.Unmarshal(c.Adapter, c.adapter)
 	}
 	if c.err == nil {

@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -141,11 +140,7 @@ func (d *Daemon) admit(r *record) (*session, error) {
 		r.Slug = fmt.Sprintf("%s-%d", stem, n)
 	}
 	r.Ports = d.freePortsLocked()
-	stored, err := json.Marshal(r)
-	if err != nil {
-		return nil, err
-	}
-	s := d.newSession(r, stored)
+	s := d.newSession(r)
 	d.sessions = append(d.sessions, s)
 	return s, nil
 }

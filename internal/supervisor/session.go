@@ -1,9 +1,11 @@
 package supervisor
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,7 +27,7 @@ type session struct {
 	viewRev uint64
 
 	mu     sync.Mutex
-	stored []byte // record, encoded
+	stored []byte // record, encoded; nil until it first changes, as most in history never do
 	handle *sessionhandle.Handle
 	// ended closes once the end of handle's run has been recorded, or that has failed.
 	ended       chan struct{}
@@ -44,24 +46,40 @@ func (d *Daemon) loadSessions() error {
 	if err != nil {
 		return err
 	}
-	for _, stored := range records {
-		r := &record{}
-		if err := json.Unmarshal(stored, r); err != nil {
-			return fmt.Errorf("a session's record is damaged: %w", err)
-		}
+	decoded, err := decodeRecords(records)
+	if err != nil {
+		return fmt.Errorf("a session's record is damaged: %w", err)
+	}
+	for _, r := range decoded {
 		if drivers[r.Protocol] == nil {
 			return fmt.Errorf("session %s speaks %q, which this version does not", r.ID, r.Protocol)
 		}
 		// A single-session daemon serves only the session that it had before a restart.
 		if d.Single == nil || r.Run != nil && r.Mode == protocol.ModeSingleSession && sessionhandle.Held(d.runDir(r.ID)) {
-			d.sessions = append(d.sessions, d.newSession(r, stored))
+			d.sessions = append(d.sessions, d.newSession(r))
 		}
 	}
 	return nil
 }
 
-func (d *Daemon) newSession(r *record, stored []byte) *session {
-	s := &session{d: d, id: r.ID, stored: stored}
+// decodeRecords uses every core, since with a long history this is most of a start.
+func decodeRecords(stored [][]byte) ([]*record, error) {
+	records, failures, cores := make([]*record, len(stored)), make([]error, len(stored)), runtime.GOMAXPROCS(0)
+	var decoders sync.WaitGroup
+	for first := range min(cores, len(stored)) {
+		decoders.Go(func() {
+			for i := first; i < len(stored); i += cores {
+				records[i] = &record{}
+				failures[i] = json.Unmarshal(stored[i], records[i])
+			}
+		})
+	}
+	decoders.Wait()
+	return records, cmp.Or(failures...)
+}
+
+func (d *Daemon) newSession(r *record) *session {
+	s := &session{d: d, id: r.ID}
 	s.record.Store(r)
 	return s
 }
