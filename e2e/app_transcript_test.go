@@ -142,16 +142,20 @@ func TestAppScrollsALongTranscriptInASmallPage(t *testing.T) {
 			t.Fatalf("the view stopped following its end after %s", after)
 		}
 	}
-	m.Send(id, harness.Script(harness.Bash("touch made")))
-	phone.See("Bash needs your approval")
+	m.Send(id, harness.Script(harness.Say("Said after a resize.")))
+	phone.See("Said after a resize.")
 	following("a resize")
-	phone.Tap("Give a reason") // its row goes before the field comes
-	phone.Value("Reason")
-	following("a card changed")
+
+	// So does a render that takes something away before it adds more. Chromium's own event may come before or after the observer's.
+	browser.Eval[bool](phone, `((scroller) => {
+		const pad = (height) => ((scroller.querySelector(".rows").style.marginBottom = height), scroller.scrollHeight);
+		return !!(pad("-30px") + pad("100px")) && scroller.dispatchEvent(new Event("scroll"));
+	})(document.querySelector(".transcript .scroll"))`)
+	following("a render")
 
 	// A reader gets away even while the content grows under the finger.
 	browser.Eval[bool](phone, `((scroller) => {
-		scroller.firstChild.style.paddingBottom = "200px";
+		scroller.querySelector(".rows").style.marginBottom = "300px";
 		scroller.dispatchEvent(new TouchEvent("touchmove"));
 		return !!(scroller.scrollTop -= 100);
 	})(document.querySelector(".transcript .scroll"))`)
