@@ -64,7 +64,7 @@ fuzz: build ## Run each fuzz target for FUZZTIME (2m); FUZZ picks targets
 	$(STRICT) $(PURE) RCD_BIN="$(CURDIR)/bin/rcd" tools/fuzz '$(or $(FUZZTIME),2m)' '$(or $(FUZZ),.)'
 
 counters: build ## After make test and make soak, check that they raised every counter
-	$(STRICT) RCD_COUNTERS=1 RCD_BIN="$(CURDIR)/bin/rcd" $(E2E) -run='^TestEveryCounterWasRaised$$' -v
+	RCD_COUNTERS=1 RCD_BIN="$(CURDIR)/bin/rcd" $(E2E) -run='^TestEveryCounterWasRaised$$' -v
 
 audit: ## Look up known flaws of the dependencies; needs npm's audit service and Go's vulnerability database
 	status=0; for lock in $$(git ls-files '*package-lock.json'); do (cd "$$(dirname "$$lock")" && npm audit) || status=1; done; \

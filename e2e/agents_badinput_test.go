@@ -104,10 +104,8 @@ func TestAgentsThatMisbehaveStallNothing(t *testing.T) {
 	}
 }
 
-func TestAgentsThatNeverGetReadyAreEnded(t *testing.T) {
-	if harness.Rounds(0, 1) == 0 {
-		t.Skip("this waits out two minutes; run: make conformance")
-	}
+func TestSoakAgentsThatNeverGetReadyAreEnded(t *testing.T) {
+	onlyInSoak(t)
 	m := scriptedAgents(t, "acp", map[string]string{"mute": `exec sleep 3600`})
 	id := m.NewSession("mute", "hello")
 	harness.Check(t, m.Command("wait", id, "--for", "failed", "--timeout", "3m").Run())

@@ -48,6 +48,7 @@ func awaitEditorCounts(m *harness.Machine, names ...string) {
 	m.T.Helper()
 	harness.Eventually(m.T, fmt.Sprint("the counters ", names), func() bool {
 		counters := cliJSON[protocol.Status](m, "status").Counters
+		harness.NoteRaised(m.T, counters)
 		return !slices.ContainsFunc(names, func(name string) bool { return counters[name] == 0 })
 	})
 }

@@ -53,6 +53,7 @@ func lspExpectCounters(m *harness.Machine, want map[string]uint64) {
 	m.T.Helper()
 	var status protocol.Status
 	harness.Check(m.T, json.Unmarshal([]byte(m.Run("status", "--json")), &status))
+	harness.NoteRaised(m.T, status.Counters)
 	for name, n := range want {
 		expectEqual(m.T, name, status.Counters[name], n)
 	}
