@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -17,7 +18,7 @@ import (
 const codeServerAddress = "127.0.0.1:18432"
 
 // openCodeServer installs rcd's extension in real code-server, and opens the repository there.
-func openCodeServer(m *harness.Machine, bin string) *browser.Phone {
+func openCodeServer(m *harness.Machine, bin string, flags ...string) *browser.Phone {
 	t := m.T
 	m.Link("node", bin+"/node")
 	m.Env["EXTENSIONS_GALLERY"] = "{}"
@@ -25,11 +26,11 @@ func openCodeServer(m *harness.Machine, bin string) *browser.Phone {
 	harness.Check(t, os.Chmod(m.Bin+"/code-server", 0o700))
 	m.WriteFile(m.Home+"/.local/share/code-server/User/settings.json", `{
 		"workbench.startupEditor": "none", "workbench.secondarySideBar.defaultVisibility": "hidden", "chat.disableAIFeatures": true,
-		"git.enabled": false, "editor.minimap.enabled": false, "editor.quickSuggestions": false, "terminal.integrated.gpuAcceleration": "off"}`)
+		"security.workspace.trust.startupPrompt": "never", "git.enabled": false, "editor.minimap.enabled": false, "editor.quickSuggestions": false, "terminal.integrated.gpuAcceleration": "off"}`)
 	m.WriteFile(m.Home+"/.bashrc", "PS1='ready> ' PATH="+m.Bin+"\n") // the editor takes the system's PATH from a login shell
 	m.Run("ide", "install", "--editor", "code-server", "--wait=0")
 
-	server := m.Program("code-server", "--auth", "none", "--bind-addr", codeServerAddress, "--disable-telemetry", "--disable-update-check", "--disable-workspace-trust")
+	server := m.Program("code-server", append(flags, "--auth", "none", "--bind-addr", codeServerAddress, "--disable-telemetry", "--disable-update-check")...)
 	server.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	server.Cancel = func() error { return syscall.Kill(-server.Process.Pid, syscall.SIGKILL) }
 	harness.Check(t, server.Start())
@@ -38,15 +39,20 @@ func openCodeServer(m *harness.Machine, bin string) *browser.Phone {
 	desk := browser.NewDesk(t)
 	t.Cleanup(func() {
 		if t.Failed() {
-			logs, _ := filepath.Glob(m.Home + "/.local/share/code-server/logs/*/exthost*/rcd.rcd/rcd.log")
-			for _, path := range logs {
-				t.Log(m.ReadFile(path))
-			}
+			t.Log(extensionLog(m))
 			desk.Screenshot(filepath.Join(t.ArtifactDir(), "code-server.png"))
 		}
 	})
 	desk.Open("http://" + codeServerAddress + "/?folder=" + m.Repo)
 	return desk
+}
+
+func extensionLog(m *harness.Machine) (text string) {
+	logs, _ := filepath.Glob(m.Home + "/.local/share/code-server/logs/*/exthost*/rcd.rcd/rcd.log")
+	for _, path := range logs {
+		text += m.ReadFile(path)
+	}
+	return text
 }
 
 // statusOf gets a URL with headers, given as names and values. No answer is 0.
@@ -65,25 +71,60 @@ func statusOf(t testing.TB, url string, headers ...string) int {
 	return response.StatusCode
 }
 
-func TestCodeServerWithClaudeCode(t *testing.T) {
-	bin := os.Getenv("RCD_CODE_SERVER")
-	if bin == "" {
+func needCodeServer(t *testing.T) (bin string) {
+	if bin = os.Getenv("RCD_CODE_SERVER"); bin == "" {
 		t.Skip("make editor runs this")
 	}
-	m := harness.New(t)
+	return bin
+}
+
+func runEditorCommand(desk *browser.Phone, name string) {
+	desk.Control('P')
+	desk.Find(".quick-input-widget .monaco-list-row", "")
+	desk.Insert(name)
+	desk.Click(".quick-input-widget .monaco-list-row.focused", name)
+}
+
+func TestCodeServerThatDoesNotTrustTheFolderSendsNothing(t *testing.T) {
+	bin, m := needCodeServer(t), harness.New(t)
+	m.Start()
+	desk := openCodeServer(m, bin)
+	desk.Click(".explorer-item", "README.md")
+	desk.Click(".view-line", "Example")
+	desk.Control('l')
+	desk.Find(".statusbar-item", "selected")
+
+	// An upgrade under a running editor.
+	m.Run("ide", "enable")
+	harness.Contains(t, m.Run("ide", "install", "--editor", "code-server"), "code-server, connected (extension for rcd")
+	harness.Eventually(t, "word of the distrust", func() bool { return editorStatus(m).Window.Untrusted })
+	runEditorCommand(desk, "rcd: Send the Selection")
+	desk.Find("body", "This workspace is not trusted")
+	id := m.NewSession(harness.Fake, "")
+	m.Run("send", id, "bare")
+	m.AwaitTurns(id, 1)
+	expectEqual(t, "the prompt", lastPrompt(m), "bare")
+}
+
+func TestCodeServerWithClaudeCode(t *testing.T) {
+	bin, m := needCodeServer(t), harness.New(t)
 	m.UseClaude()
 	m.WriteFile(m.Repo+"/notes.txt", "the selected words\nsecond line\n")
 	m.WriteFile(m.Repo+"/broken.json", "{\"a\" 1}\n")
 	m.Git(m.Repo, "add", ".")
 	m.Git(m.Repo, "commit", "-qm", "More")
 	m.Start()
-	desk := openCodeServer(m, bin)
-	command := func(name string) {
-		t.Helper()
-		desk.Control('P')
-		desk.Find(".quick-input-widget .monaco-list-row", "")
-		desk.Insert(name)
-		desk.Click(".quick-input-widget .monaco-list-row.focused", name)
+	desk := openCodeServer(m, bin, "--disable-workspace-trust")
+	command := func(name string) { runEditorCommand(desk, name) }
+	saveFromMenu := func() {
+		desk.Click(".menubar-menu-button", "")
+		desk.Click(".monaco-menu .action-label", "File")
+		// A menu that has just opened ignores clicks.
+		const save = `.action-menu-item .action-label[aria-label="Save"]`
+		desk.Find(save, "")
+		browser.Eval[bool](desk, fmt.Sprintf(`document.querySelector(%q).dispatchEvent(new MouseEvent("mouseover", {bubbles: true}))`, save))
+		desk.Find(".focused "+save, "")
+		desk.Press("\r")
 	}
 	const proposed = ".editor.modified .view-line"
 	noDiff := func() {
@@ -113,6 +154,14 @@ func TestCodeServerWithClaudeCode(t *testing.T) {
 	expectEqual(t, "no token", statusOf(t, url), http.StatusUnauthorized)
 	expectEqual(t, "an origin", statusOf(t, url, "Origin", "http://page.test"), http.StatusForbidden)
 	expectEqual(t, "another host", statusOf(t, url, "Host", "page.test"), http.StatusForbidden)
+	var lock struct{ AuthToken string }
+	harness.Check(t, json.Unmarshal([]byte(m.ReadFile(locks[0])), &lock))
+	withToken := func(headers ...string) int {
+		return statusOf(t, url, append(headers, "Authorization", "Bearer "+lock.AuthToken)...)
+	}
+	expectEqual(t, "no session", withToken(), http.StatusBadRequest)
+	expectEqual(t, "an unknown session", withToken("Mcp-Session-Id", "x"), http.StatusNotFound)
+	expectEqual(t, "an unknown version", withToken("Mcp-Session-Id", "x", "Mcp-Protocol-Version", "1999-01-01"), http.StatusBadRequest)
 
 	id := m.NewSession(harness.Claude, "")
 	desk.Click(".view-line", "the selected words")
@@ -124,15 +173,19 @@ func TestCodeServerWithClaudeCode(t *testing.T) {
 	m.Run("send", id, harness.Script(
 		harness.Tool("Read", map[string]any{"file_path": dir + "/notes.txt"}),
 		harness.Tool("Edit", map[string]any{"file_path": dir + "/notes.txt", "old_string": "second line", "new_string": "proposed line"}),
-		write("rejected"), write("closed"), write("button"), write("saved"), write("elsewhere"),
+		write("rejected"), write("closed"), write("button"), write("saved"), write("menu"), write("menu-typed"), write("elsewhere"),
 	))
 
+	awaitAutoSave := func(name string) {
+		t.Helper()
+		harness.Eventually(t, "an auto save", func() bool { return strings.Contains(extensionLog(m), "Saved with no verdict: "+dir+"/"+name) })
+	}
 	desk.Click(proposed, "proposed line")
 	desk.Find(".statusbar-item", "rcd: 1 waiting")
 	harness.Contains(t, m.Model.Last().Messages, "Selected in "+dir+"/notes.txt:1 ", "```\\nthe selected words\\n```", "Mentioned: "+dir+"/notes.txt:1")
 	desk.Press(" and typed")
 	desk.Find(proposed, "proposed line and typed")
-	desk.Find(".tab:not(.dirty)", "(proposed in") // auto save, which accepts nothing
+	awaitAutoSave("notes.txt")
 	desk.Press(" more")
 	desk.Find(proposed, "proposed line and typed more")
 	desk.Screenshot(filepath.Join(t.ArtifactDir(), "diff.png"))
@@ -149,15 +202,22 @@ func TestCodeServerWithClaudeCode(t *testing.T) {
 	desk.Click(`.editor-actions [aria-label^="Accept the Edit"]`, "")
 	desk.Click(proposed, "text of saved")
 	desk.Control('s')
+	desk.Click(proposed, "text of menu")
+	saveFromMenu()
+	desk.Click(proposed, "text of menu-typed")
+	desk.Press("!")
+	awaitAutoSave("menu-typed")
+	saveFromMenu()
 	desk.Find(proposed, "text of elsewhere")
 	allowNext(m, id)
 	m.AwaitTurns(id, 1)
 	noDiff()
 	expectEqual(t, "the user's own copy", m.Git(m.Repo, "status", "--short"), "")
-	expectEqual(t, "new files", m.Git(dir, "ls-files", "--others"), "button\nelsewhere\nsaved")
+	expectEqual(t, "new files", m.Git(dir, "ls-files", "--others"), "button\nelsewhere\nmenu\nmenu-typed\nsaved")
+	expectEqual(t, "a file saved from the menu", m.ReadFile(dir, "menu-typed"), "text of menu-typed!\n")
 	expectEqual(t, "an accepted file", m.ReadFile(dir, "button"), "text of button\n")
 	harness.Contains(t, m.Model.Last().Messages, "I edited your Edit call", "and typed more")
-	harness.Contains(t, m.Run("ide", "status"), "6 shown, 3 accepted, 2 rejected or closed, 0 failed")
+	harness.Contains(t, m.Run("ide", "status"), "8 shown, 5 accepted, 2 rejected or closed, 0 failed")
 
 	harness.Call(m, protocol.OpenInEditor, protocol.OpenInEditorArgs{Session: id, Path: "broken.json"})
 	desk.Find(".squiggly-error", "")

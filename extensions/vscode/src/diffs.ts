@@ -39,9 +39,13 @@ export class Diffs {
     }),
     vscode.workspace.onWillSaveTextDocument(({ document, reason }) => {
       // Save All also saves a diff that nobody is looking at. The usual key is bound to the
-      // command as well, since not every save is announced.
+      // command as well, since a save that meets an auto save in progress is not announced.
       const diff = this.at(document.uri);
       if (diff && diff === this.active() && reason === vscode.TextDocumentSaveReason.Manual) void this.accept();
+    }),
+    vscode.workspace.onDidSaveTextDocument((document) => {
+      const diff = this.at(document.uri);
+      if (diff) this.log(`Saved with no verdict: ${diff.filePath}`);
     }),
     vscode.window.tabGroups.onDidChangeTabs(({ closed }) => {
       for (const diff of this.open) {
