@@ -51,6 +51,7 @@ func awaitEditorCounts(m *harness.Machine, names ...string) {
 		harness.NoteRaised(m.T, counters)
 		return !slices.ContainsFunc(names, func(name string) bool { return counters[name] == 0 })
 	})
+	m.Status() // which notes them for make counters, even if the daemon is restarted later
 }
 
 // lastPrompt is the latest prompt as the only fake agent got it.
