@@ -25,8 +25,9 @@ func TestAppOutboxSendsOnceOnPlainHTTP(t *testing.T) {
 			}
 
 			// The prompt arrives, and its receipt is lost.
+			phone.Type("Message", "second prompt")
 			gateway.Mute.Store(true)
-			appSend(phone, "second prompt")
+			phone.Tap("Send")
 			m.AwaitTurns(id, 2)
 			phone.See("Sending")
 			gateway.SetDown(true)

@@ -127,7 +127,8 @@ type downlink struct {
 }
 
 func (d downlink) Write(data []byte) (int, error) {
-	if d.gateway.Mute.Load() {
+	// One POST is in flight at a time, so swallowing its answer would hold back what the phone sends next.
+	if d.gateway.Mute.Load() && !bytes.HasPrefix(data, []byte("HTTP/1.1 204 ")) {
 		return len(data), nil
 	}
 	d.gateway.Downloaded.Add(int64(len(data)))
