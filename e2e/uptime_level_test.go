@@ -24,13 +24,12 @@ type gauge struct {
 
 func gauges() []gauge {
 	const kib, mib = 1 << 10, 1 << 20
-	// One round is too little to warm the caches up.
-	cold := int64(harness.Rounds(4, 1))
-	return []gauge{
+	all := []gauge{
 		{name: "goroutines", read: func(m *harness.Machine) int64 { return int64(m.Status().Goroutines) }},
 		{name: "descriptors", read: func(m *harness.Machine) int64 { return entries(fmt.Sprintf("/proc/%d/fd", m.PID())) }},
 		{name: "processes", read: processesAndZombies},
-		{name: "heap", slack: cold * 256 * kib, read: func(m *harness.Machine) int64 { return int64(m.Status().HeapBytes) }},
+		// The runtime keeps the most goroutines that it has had, and one round is too little to warm caches up.
+		{name: "heap", slack: int64(harness.Rounds(1024, 512)) * kib, read: func(m *harness.Machine) int64 { return int64(m.Status().HeapBytes) }},
 		{name: "runs", read: func(m *harness.Machine) int64 { return entries(m.Paths.Runs()) }},
 		{name: "worktrees", read: func(m *harness.Machine) int64 { return entries(m.Repo + "/.git/worktrees") }},
 		{name: "spool", slack: holder.SegmentSize + kib, read: func(m *harness.Machine) int64 { return bytesUnder(m.Paths.Runs()) }},
@@ -41,11 +40,14 @@ func gauges() []gauge {
 		// It keeps the driver's turns and the receipts, and must use the pages of each flood again.
 		{name: "journal", slack: 2 * mib, perRound: 16 * kib, read: func(m *harness.Machine) int64 { return bytesUnder(m.Paths.Journal()) }},
 		{name: "WAL past 4 MiB", slack: mib, read: func(m *harness.Machine) int64 { return max(0, bytesUnder(m.Paths.Journal()+"-wal")-4*mib) }},
-		// SQLite's memory is outside Go's heap. The race detector's own would drown it in a short run.
-		{name: "anonymous memory", slack: int64(harness.Rounds(1024, 4)) * mib, read: func(m *harness.Machine) int64 {
-			return int64(memoryMiB(m, "Anonymous", m.PID()) * mib)
-		}},
 	}
+	if harness.Rounds(0, 1) == 0 {
+		return all // a short run is over before the process's size has settled
+	}
+	// SQLite's memory is outside Go's heap.
+	return append(all, gauge{name: "anonymous memory", slack: 4 * mib, read: func(m *harness.Machine) int64 {
+		return int64(memoryMiB(m, "Anonymous", m.PID()) * mib)
+	}})
 }
 
 // A level holds a reading of each gauge, by name.
