@@ -57,8 +57,8 @@ editor: test-setup .cache/code-server/bin/code-server ## Test the extension in r
 presets: test-setup ## Test rust-analyzer and clangd, from PRESETS or /usr/bin
 	$(STRICT) RCD_PRESETS="$(or $(PRESETS),/usr/bin)" go test -count=1 -run='^TestPresetFor' -v ./e2e
 
-soak: test-setup ## Run the long versions of the random tests
-	$(STRICT) RCD_SOAK=1 go test -count=1 -timeout=2h -run=Soak -v ./...
+soak: test-setup ## Run the mixed soak, the long waits, and the random tests at full length
+	$(STRICT) RCD_SOAK=1 RCD_BIN="$(CURDIR)/bin/rcd" $(PURE) go test -count=1 -parallel=16 -timeout=2h -run=Soak -v ./...
 
 fuzz: build ## Run each fuzz target for FUZZTIME (2m); FUZZ picks targets
 	$(STRICT) $(PURE) RCD_BIN="$(CURDIR)/bin/rcd" tools/fuzz '$(or $(FUZZTIME),2m)' '$(or $(FUZZ),.)'

@@ -127,9 +127,7 @@ func TestAgentsOddValuesPoisonNoSpool(t *testing.T) {
 }
 
 func TestSoakAgentsThatLeaveAWaitUnansweredFailVisibly(t *testing.T) {
-	if harness.Rounds(0, 1) == 0 {
-		t.Skip("this waits out four minutes; run: make soak")
-	}
+	onlyInSoak(t)
 	m := acpAgents(t, map[string]string{
 		"hangs": `hear initialize; reply initialize '"result":{"protocolVersion":1,"agentCapabilities":{"loadSession":true}}'
 			hear session/new; reply open '"result":{"sessionId":"s"}'; hear session/prompt; finish`,

@@ -7,15 +7,8 @@ import (
 	"rcd/e2e/harness"
 )
 
-func chromeSoak(t *testing.T) {
-	if harness.Rounds(0, 1) == 0 {
-		t.Skip("run: make soak")
-	}
-	t.Parallel()
-}
-
 func TestSoakABrowserHas64TabsInAll(t *testing.T) {
-	chromeSoak(t)
+	onlyInSoak(t)
 	m, site := harness.New(t), newChromeSite(t)
 	chromeHeadless(m)
 	m.Start()
@@ -35,7 +28,7 @@ func TestSoakABrowserHas64TabsInAll(t *testing.T) {
 }
 
 func TestSoakASilentBrowserIsGivenUp(t *testing.T) {
-	chromeSoak(t)
+	onlyInSoak(t)
 	m := harness.New(t)
 	m.Configure(`browser = {headless = true, command = ["sh", "-c", "sleep 600"]}`)
 	m.Start()
@@ -46,7 +39,7 @@ func TestSoakASilentBrowserIsGivenUp(t *testing.T) {
 }
 
 func TestSoakAnIdleHeadlessBrowserEnds(t *testing.T) {
-	chromeSoak(t)
+	onlyInSoak(t)
 	const idleLimit = 30 * time.Minute
 	m, site := harness.New(t), newChromeSite(t)
 	chromeHeadless(m)

@@ -65,9 +65,7 @@ func packageExpectShared(t *testing.T, prefix, zshFolder string) {
 
 // It packages the last commit, since that is what a clone holds.
 func TestSoakWhatIsInstalledRunsTheMainJobWithNoCheckout(t *testing.T) {
-	if harness.Rounds(0, 1) == 0 {
-		t.Skip("it builds rcd for four platforms; run: make soak")
-	}
+	onlyInSoak(t)
 	dir := t.TempDir()
 	clone, prefix, dist := dir+"/clone", dir+"/my 100% prefix", dir+"/dist"
 	packageTool(t, dir, "git", "clone", "-q", "file://"+harness.Root(), clone)

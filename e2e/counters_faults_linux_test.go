@@ -16,13 +16,6 @@ import (
 	"rcd/internal/unixsock"
 )
 
-func onlyInSoak(t *testing.T) {
-	t.Helper()
-	if harness.Rounds(0, 1) == 0 {
-		t.Skip("this test is slow; run: make soak")
-	}
-}
-
 // pinFolder makes a folder that even root cannot delete, by mounting on it.
 func pinFolder(m *harness.Machine, dir string) (unpin func()) {
 	m.T.Helper()

@@ -85,10 +85,7 @@ func TestEditorWritesForCodex(t *testing.T) {
 }
 
 func TestSoakEditorWritesForACPAgents(t *testing.T) {
-	if harness.Rounds(0, 1) == 0 {
-		t.Skip("make soak runs this")
-	}
-	t.Parallel()
+	onlyInSoak(t)
 	for _, agent := range []string{harness.Gemini, harness.Qwen, harness.Opencode} {
 		t.Run(agent, func(t *testing.T) { editThroughDiffs(t, agent) })
 	}

@@ -10,10 +10,7 @@ import (
 )
 
 func TestSoakEditorsDiffClosesAfterTenMinutes(t *testing.T) {
-	if harness.Rounds(0, 1) == 0 {
-		t.Skip("make soak runs this")
-	}
-	t.Parallel()
+	onlyInSoak(t)
 	for _, kind := range []fakeide.Kind{fakeide.Neovim, fakeide.Gemini} {
 		t.Run(string(kind), func(t *testing.T) {
 			const limit = 10 * time.Minute

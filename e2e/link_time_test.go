@@ -80,10 +80,7 @@ func linkAppProbe(t *testing.T) {
 }
 
 func TestSoakTenMinutesEndTheBudgetAndALink(t *testing.T) {
-	if harness.Rounds(0, 1) == 0 {
-		t.Skip("it takes ten minutes; run: make soak")
-	}
-	t.Parallel()
+	onlyInSoak(t)
 	relay := newLinkRelay(t).start()
 	m := linkMachine(t, relay.URL)
 	link := m.Run("pair", "--url")

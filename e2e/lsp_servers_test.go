@@ -203,9 +203,7 @@ func TestARealServerFromTheSettings(t *testing.T) {
 
 // Claude Code waits 15 s for a hook that no daemon answers.
 func TestSoakAMissedBriefingComesWithTheNextPrompt(t *testing.T) {
-	if harness.Rounds(0, 1) == 0 {
-		t.Skip("run: make soak")
-	}
+	onlyInSoak(t)
 	m := lspMachine(t, "")
 	m.UseClaude()
 	m.WriteFile(m.Settings(harness.Claude), `{"permissions": {"allow": ["Write"]}}`)

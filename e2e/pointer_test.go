@@ -149,9 +149,7 @@ func TestThePointerHoldsNoLongerThanTheRelaysLease(t *testing.T) {
 }
 
 func TestSoakThePointerIsRefreshedAndAHolderWaitsOutTheLease(t *testing.T) {
-	if harness.Rounds(0, 1) == 0 {
-		t.Skip("takes six minutes; run: make soak")
-	}
+	onlyInSoak(t)
 	m := leasedMachine(t)
 	s, written := idleSession(m), time.Now()
 	harness.Eventually(t, "a refresh", func() bool { return readPointer(m).Updated.After(written) })

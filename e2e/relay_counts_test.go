@@ -102,10 +102,7 @@ func TestRelayBoundsUploadsAndLeases(t *testing.T) {
 }
 
 func TestSoakRelayEndsASilentConnection(t *testing.T) {
-	if harness.Rounds(0, 1) == 0 {
-		t.Skip("it takes 70 s; run: make soak")
-	}
-	t.Parallel()
+	onlyInSoak(t)
 	relay := newLinkRelay(t).startMetered()
 	relay.admitStranger(t)
 	<-time.After(harness.Patience / 2) // the silence is longer than one wait
