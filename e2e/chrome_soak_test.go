@@ -9,6 +9,7 @@ import (
 
 func TestSoakABrowserHas64TabsInAll(t *testing.T) {
 	onlyInSoak(t)
+	t.Parallel()
 	m, site := harness.New(t), newChromeSite(t)
 	chromeHeadless(m)
 	m.Start()
@@ -29,6 +30,7 @@ func TestSoakABrowserHas64TabsInAll(t *testing.T) {
 
 func TestSoakASilentBrowserIsGivenUp(t *testing.T) {
 	onlyInSoak(t)
+	t.Parallel()
 	m := harness.New(t)
 	m.Configure(`browser = {headless = true, command = ["sh", "-c", "sleep 600"]}`)
 	m.Start()
@@ -40,6 +42,7 @@ func TestSoakASilentBrowserIsGivenUp(t *testing.T) {
 
 func TestSoakAnIdleHeadlessBrowserEnds(t *testing.T) {
 	onlyInSoak(t)
+	t.Parallel()
 	const idleLimit = 30 * time.Minute
 	m, site := harness.New(t), newChromeSite(t)
 	chromeHeadless(m)

@@ -66,6 +66,7 @@ func packageExpectShared(t *testing.T, prefix, zshFolder string) {
 // It packages the last commit, since that is what a clone holds.
 func TestSoakWhatIsInstalledRunsTheMainJobWithNoCheckout(t *testing.T) {
 	onlyInSoak(t)
+	t.Parallel()
 	dir := t.TempDir()
 	clone, prefix, dist := dir+"/clone", dir+"/my 100% prefix", dir+"/dist"
 	packageTool(t, dir, "git", "clone", "-q", "file://"+harness.Root(), clone)

@@ -86,6 +86,7 @@ func TestEditorWritesForCodex(t *testing.T) {
 
 func TestSoakEditorWritesForACPAgents(t *testing.T) {
 	onlyInSoak(t)
+	t.Parallel()
 	for _, agent := range []string{harness.Gemini, harness.Qwen, harness.Opencode} {
 		t.Run(agent, func(t *testing.T) { editThroughDiffs(t, agent) })
 	}

@@ -11,6 +11,7 @@ import (
 
 func TestSoakEditorsDiffClosesAfterTenMinutes(t *testing.T) {
 	onlyInSoak(t)
+	t.Parallel()
 	for _, kind := range []fakeide.Kind{fakeide.Neovim, fakeide.Gemini} {
 		t.Run(string(kind), func(t *testing.T) {
 			const limit = 10 * time.Minute

@@ -81,6 +81,7 @@ func linkAppProbe(t *testing.T) {
 
 func TestSoakTenMinutesEndTheBudgetAndALink(t *testing.T) {
 	onlyInSoak(t)
+	t.Parallel()
 	relay := newLinkRelay(t).start()
 	m := linkMachine(t, relay.URL)
 	link := m.Run("pair", "--url")

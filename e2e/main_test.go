@@ -9,11 +9,10 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-// onlyInSoak is for a test that takes minutes. Most of them only wait, so they run side by side.
+// onlyInSoak is for a test that takes minutes.
 func onlyInSoak(t *testing.T) {
 	t.Helper()
 	if harness.Rounds(0, 1) == 0 {
 		t.Skip("this test takes minutes; run: make soak")
 	}
-	t.Parallel()
 }

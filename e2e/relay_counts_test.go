@@ -103,6 +103,7 @@ func TestRelayBoundsUploadsAndLeases(t *testing.T) {
 
 func TestSoakRelayEndsASilentConnection(t *testing.T) {
 	onlyInSoak(t)
+	t.Parallel()
 	relay := newLinkRelay(t).startMetered()
 	relay.admitStranger(t)
 	<-time.After(harness.Patience / 2) // the silence is longer than one wait
