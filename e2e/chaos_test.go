@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -105,12 +106,22 @@ func TestSoakChaosKeepsThePromises(t *testing.T) {
 	for _, id := range ids {
 		m.Run("stop", id)
 	}
-	expectEqual(t, "processes, the daemon included", len(m.Processes()), 1)
+	// The daemon may still be counting a turn's changes with git. A process has no command while it starts or ends.
+	for _, p := range m.Processes() {
+		daemon := strings.Contains(p.Command, "rcd run ") // or its fork, on the way to being git
+		if program, _, _ := strings.Cut(p.Command, " "); !daemon && program != "" && filepath.Base(program) != "git" {
+			t.Errorf("left after every stop: %v", p)
+		}
+	}
+	harness.Eventually(t, "only the daemon to be left", func() bool { return len(m.Processes()) == 1 })
 	runs, err := os.ReadDir(m.Paths.Runs())
 	harness.Check(t, err)
 	expectEqual(t, "holders' folders", len(runs), 0)
 	t.Logf("turns: %v", c.check(ids))
 	for _, id := range ids {
+		for _, paused := range m.Session(id).Queue { // a long run can fill the queue
+			harness.Call(m, protocol.CancelPrompt, protocol.PromptArgs{Session: id, Prompt: paused.ID})
+		}
 		m.Send(id, harness.Script(harness.Say("Still works.")))
 		m.AwaitText(id, protocol.KindText, "Still works.")
 	}
