@@ -15,8 +15,6 @@ import (
 const (
 	// keysEvery is how often the key file is read, and sleep is noticed.
 	keysEvery = 2 * time.Second
-	// restEvery takes its place while no agent runs, since waking is most of an idle daemon's CPU time.
-	restEvery = 5 * time.Second
 	// refreshEvery is well inside the shortest TTL of the pointer.
 	refreshEvery = 30 * time.Second
 )
@@ -46,16 +44,12 @@ func (d *Daemon) chores() {
 		case <-keys.C:
 			d.readKeys()
 			d.resetLimits()
-			keys.Reset(keysEvery)
 			// Once a burst of work is over, its memory goes back to the system.
-			switch seq, _ := d.journal.Head(); {
-			case seq != seen:
+			if seq, _ := d.journal.Head(); seq != seen {
 				seen = seq
-			case seq+1 != freed:
+			} else if seq+1 != freed {
 				freed = seq + 1
 				footprint.Trim()
-			case len(d.runningSessions()) == 0:
-				keys.Reset(restEvery)
 			}
 		}
 		for _, s := range d.runningSessions() {
