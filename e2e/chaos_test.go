@@ -70,7 +70,7 @@ func (c *chaos) kill(pid int) {
 
 // strike does four things to the sessions at about the same time. With crash, the daemon dies among them.
 func (c *chaos) strike(random *rand.Rand, ids []string, crash bool) {
-	sessions := slices.DeleteFunc(harness.Call(c.m, protocol.ListSessions, protocol.None{}).Sessions,
+	sessions := slices.DeleteFunc(harness.Call(c.m, protocol.ListSessions, protocol.ListArgs{}).Sessions,
 		func(s protocol.Session) bool { return !slices.Contains(ids, s.ID) })
 	var acts sync.WaitGroup
 	soon := func(act func()) {

@@ -200,6 +200,6 @@ func TestClaudeCannotCommandTheDaemon(t *testing.T) {
 		t.Error("the relay's token reached a tool")
 	}
 	expectEqual(t, "open approvals", len(m.Session(other).Approvals), 1)
-	expectEqual(t, "sessions", len(harness.Call(m, protocol.ListSessions, protocol.None{}).Sessions), 2)
+	expectEqual(t, "sessions", len(harness.Call(m, protocol.ListSessions, protocol.ListArgs{}).Sessions), 2)
 	expectEqual(t, "pairing links", len(m.Status().Pairings), 0)
 }

@@ -64,7 +64,7 @@ func (a *argumentMaker) fill(name string, v reflect.Value) {
 
 // fuzzedSession returns the only session, and starts one if a command has removed it.
 func fuzzedSession(m *harness.Machine) protocol.Session {
-	sessions := harness.Call(m, protocol.ListSessions, protocol.None{}).Sessions
+	sessions := harness.Call(m, protocol.ListSessions, protocol.ListArgs{}).Sessions
 	if len(sessions) == 0 {
 		id := m.NewSession(harness.Fake, harness.Script(harness.Bash("true")))
 		m.WriteFile(m.AwaitApproval(id).Dir+"/README.md", "changed\n")

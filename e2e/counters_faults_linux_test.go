@@ -55,8 +55,7 @@ func TestWhatCannotExpireIsCounted(t *testing.T) {
 	unpin := pinFolder(m, filepath.Join(m.Paths.Attachments(), removed, "pinned"))
 	pinFolder(m, filepath.Join(m.Paths.Attachments(), stopped, "pinned"))
 	m.Shutdown()
-	editJournal(m, `UPDATE sessions SET record = CAST(json_set(CAST(record AS TEXT), '$.since', ?) AS BLOB) WHERE id = ?`,
-		time.Now().AddDate(0, 0, -31).Format(time.RFC3339), stopped)
+	backdate(m, stopped, "$.since", 31)
 	m.Configure("history_days = 30")
 	m.Start()
 	linkAwaitCount(m, "history_expiry_failed", 1)

@@ -150,7 +150,7 @@ func fullMachine(b *testing.B) (*harness.Machine, []protocol.Session) {
 	for range 32 {
 		m.AwaitApproval(m.NewSession(harness.Fake, harness.Script(harness.Say("May I?"), harness.Bash("true"))))
 	}
-	return m, harness.Call(m, protocol.ListSessions, protocol.None{}).Sessions
+	return m, harness.Call(m, protocol.ListSessions, protocol.ListArgs{}).Sessions
 }
 
 // BenchmarkLs times the whole process, with 32 sessions to list.
@@ -174,7 +174,7 @@ func BenchmarkAdopt32(b *testing.B) {
 		m.Kill()
 		began := time.Now()
 		m.Start()
-		after := harness.Call(m, protocol.ListSessions, protocol.None{}).Sessions
+		after := harness.Call(m, protocol.ListSessions, protocol.ListArgs{}).Sessions
 		samples = append(samples, time.Since(began))
 		if !slices.EqualFunc(before, after, func(a, b protocol.Session) bool { return a.PID == b.PID && len(b.Approvals) == 1 }) {
 			b.Fatalf("not every session was adopted: %+v", after)

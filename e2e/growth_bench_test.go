@@ -17,14 +17,14 @@ import (
 	"rcd/internal/unixsock"
 )
 
-// BenchmarkGrowth measures the same things on a short history and on one ten times as long.
+// BenchmarkGrowth measures the same things on a short history and on ones ten times as long.
 func BenchmarkGrowth(b *testing.B) {
 	for _, size := range []struct {
 		name            string
 		sessions, items int
 	}{
 		{"100000items", 1, 100_000}, {"1000000items", 1, 1_000_000},
-		{"100sessions", 100, 1000}, {"1000sessions", 1000, 1000},
+		{"100sessions", 100, 1000}, {"1000sessions", 1000, 1000}, {"10000sessions", 10_000, 1000},
 	} {
 		b.Run(size.name, func(b *testing.B) {
 			m := benchMachine(b)
@@ -39,11 +39,16 @@ func BenchmarkGrowth(b *testing.B) {
 			b.ReportMetric(memoryMiB(m, "Pss", m.PID()), "idle-PSS-MiB")
 
 			reportMedian(b, "ls-ms", func() {}, func() { harness.Contains(b, m.Run("ls"), id) })
+			reportMedian(b, "ls-recent-ms", func() {}, func() { harness.Contains(b, m.Run("ls", "--recent"), id) })
 			reportMedian(b, "attach-ms", func() {}, func() { harness.Contains(b, m.Run("attach", id), "an old answer") })
 			bytes, mark := connectFreshDevice(m, id)
 			b.ReportMetric(float64(bytes)/1000, "fresh-device-kB")
 			reportMedian(b, "resume-client-ms", func() {}, func() { resumeClient(m, id, mark) })
 			reportMedian(b, "resume-session-ms", func() { m.Run("stop", id) }, func() { takeTurn(m, id) })
+			if old := 0; size.sessions > 1 {
+				reportMedian(b, "attach-old-ms", func() { old++ }, func() { harness.Contains(b, m.Run("attach", copyID(old)), "an old answer") })
+				reportMedian(b, "resume-old-ms", func() { m.Run("stop", copyID(old)); old++ }, func() { takeTurn(m, copyID(old)) })
+			}
 		})
 	}
 }
@@ -71,10 +76,10 @@ func growHistory(m *harness.Machine, sessions, items int) string {
 	m.Run("stop", id)
 	original := m.Transcript(id)
 	m.Shutdown()
+	copySession(m, id, sessions-1)
 
 	db, err := sql.Open("sqlite", m.Paths.Journal()+"?_pragma=cache_size(-500000)&_pragma=synchronous(off)")
 	harness.Check(m.T, err)
-	const counting = `WITH RECURSIVE n(i) AS (SELECT 1 WHERE :count > 0 UNION ALL SELECT i + 1 FROM n WHERE i < :count) `
 	exec := func(query string, count int) {
 		_, err := db.Exec(query, sql.Named("count", count), sql.Named("id", id), sql.Named("item", original.Of(protocol.KindText)[0].ID))
 		harness.Check(m.T, err)
@@ -85,8 +90,6 @@ func growHistory(m *harness.Machine, sessions, items int) string {
 			FROM made, (SELECT CAST(item AS TEXT) AS model FROM items WHERE id = :item LIMIT 1)`, count)
 		exec(`UPDATE meta SET seq = seq + :count`, count)
 	}
-	exec(counting+`INSERT INTO sessions SELECT printf('%012x', i),
-		CAST(json_set(CAST(record AS TEXT), '$.id', printf('%012x', i), '$.slug', 'copy-' || i) AS BLOB) FROM n, sessions WHERE id = :id`, sessions-1)
 	copyItems(`printf('%012x', (i + 99) / 100)`, (sessions-1)*100)
 	copyItems(`:id`, items-len(original))
 	var got [2]int
@@ -115,7 +118,7 @@ func resumeClient(m *harness.Machine, id, mark string) {
 	const missed = 50
 	ctx, c := m.T.Context(), m.Dial()
 	defer c.Close()
-	watchOnce(m, c, protocol.WatchArgs{Since: mark})
+	watchOnce(m, c, protocol.WatchArgs{Recent: true, Since: mark})
 	_, err := client.Call(ctx, c, protocol.Follow, protocol.FollowArgs{Session: id, After: c.Hello.Seq - missed})
 	harness.Check(m.T, err)
 	expectEqual(m.T, "items", readUntil(ctx, m.T, c, func(message protocol.Message) bool { return message.Type == protocol.TypeLive }), missed)
@@ -156,7 +159,7 @@ func connectFreshDevice(m *harness.Machine, id string) (bytes int64, mark string
 	c, err := client.New(ctx, stream)
 	harness.Check(m.T, err)
 	defer c.Close()
-	_, synced := watchOnce(m, c, protocol.WatchArgs{})
+	_, synced := watchOnce(m, c, protocol.WatchArgs{Recent: true})
 	_, err = client.Call(ctx, c, protocol.History, protocol.HistoryArgs{Session: id, Bytes: 24_000})
 	harness.Check(m.T, err)
 	return stream.read.Load(), synced.Mark

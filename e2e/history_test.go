@@ -1,11 +1,8 @@
 package e2e
 
 import (
-	"database/sql"
-	"errors"
 	"strings"
 	"testing"
-	"time"
 
 	"rcd/e2e/harness"
 	"rcd/internal/protocol"
@@ -18,11 +15,7 @@ func TestOldHistoryIsDeletedOnlyIfAsked(t *testing.T) {
 	output := m.AwaitTurns(old, 1).Of(protocol.KindTool)[0].Tool.Output.Ref
 	recent := idleSession(m).ID
 	m.Shutdown()
-	journal, err := sql.Open("sqlite", m.Paths.Journal())
-	harness.Check(t, err)
-	_, err = journal.Exec(`UPDATE sessions SET record = CAST(json_set(CAST(record AS TEXT), '$.since', ?) AS BLOB) WHERE id = ?`,
-		time.Now().AddDate(0, 0, -31).Format(time.RFC3339), old)
-	harness.Check(t, errors.Join(err, journal.Close()))
+	backdate(m, old, "$.since", 31)
 
 	m.Start()
 	harness.Call(m, protocol.ReadBody, protocol.BodyArgs{Ref: output.ID})
@@ -31,7 +24,7 @@ func TestOldHistoryIsDeletedOnlyIfAsked(t *testing.T) {
 	m.Configure("history_days = 30")
 	m.Start()
 	expectEqual(t, "items left", len(m.AwaitText(old, protocol.KindNotice, "history_days")), 1)
-	_, err = harness.TryCall(m, protocol.ReadBody, protocol.BodyArgs{Ref: output.ID})
+	_, err := harness.TryCall(m, protocol.ReadBody, protocol.BodyArgs{Ref: output.ID})
 	expectCode(t, err, protocol.CodeNotFound)
 	linkAwaitCount(m, "history_expired", 1)
 	expectEqual(t, "the recent prompt", m.Transcript(recent).Text(protocol.KindUser), "hello")

@@ -231,7 +231,7 @@ func TestCodeServerWithClaudeCode(t *testing.T) {
 	desk.Click(".quick-input-widget .monaco-list-row", id)
 	desk.Find(".xterm-rows", "[idle")
 	command("rcd: Start a Session")
-	harness.Eventually(t, "a second session", func() bool { return len(harness.Call(m, protocol.ListSessions, protocol.None{}).Sessions) == 2 })
+	harness.Eventually(t, "a second session", func() bool { return len(harness.Call(m, protocol.ListSessions, protocol.ListArgs{}).Sessions) == 2 })
 	command("rcd: Open a Session's Worktree")
 	desk.Click(".quick-input-widget .monaco-list-row", id)
 	harness.Eventually(t, "a window on the worktree", func() bool {

@@ -211,7 +211,7 @@ func TestEditorInTheApp(t *testing.T) {
 	diff := editor.AwaitDiff()
 	harness.Contains(t, lastPrompt(m), "first selection")
 	diff.Accept(diff.Text)
-	id := harness.Call(m, protocol.ListSessions, protocol.None{}).Sessions[0].ID
+	id := harness.Call(m, protocol.ListSessions, protocol.ListArgs{}).Sessions[0].ID
 	m.AwaitTurns(id, 1)
 
 	editor.Select(m.Repo+"/README.md", 1, "second selection\n")

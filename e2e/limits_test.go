@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"database/sql"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -14,15 +12,6 @@ import (
 	"rcd/internal/client"
 	"rcd/internal/protocol"
 )
-
-// editJournal changes the journal of a daemon that has ended, in place of months of use.
-func editJournal(m *harness.Machine, statement string, args ...any) {
-	m.T.Helper()
-	journal, err := sql.Open("sqlite", m.Paths.Journal())
-	harness.Check(m.T, err)
-	_, err = journal.Exec(statement, args...)
-	harness.Check(m.T, errors.Join(err, journal.Close()))
-}
 
 func TestTheOldestRuleAndAuditEntryMakeRoom(t *testing.T) {
 	m := startedMachine(t, "")
@@ -48,6 +37,7 @@ func TestTheOldestRuleAndAuditEntryMakeRoom(t *testing.T) {
 	rules := harness.Call(m, protocol.ListRules, protocol.None{}).Rules
 	expectEqual(t, "rules", fmt.Sprint(len(rules), " from ", rules[0].ID, " to ", rules[len(rules)-1].ID), "1000 from 2 to "+newest)
 	expectCounted(m, "rules_forgotten", 1)
+	expectCounted(m, "audit_entries_dropped", 1)
 	var audited []string
 	for _, decision := range harness.Call(m, protocol.Audit, protocol.AuditArgs{}).Decisions {
 		audited = append(audited, decision.Approval)

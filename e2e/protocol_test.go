@@ -45,7 +45,7 @@ func TestRepeatedCommandRunsOnce(t *testing.T) {
 		return first
 	}
 	repeat(protocol.NewSession.Name, protocol.NewSessionArgs{Agent: harness.Fake})
-	sessions := harness.Call(m, protocol.ListSessions, protocol.None{}).Sessions
+	sessions := harness.Call(m, protocol.ListSessions, protocol.ListArgs{}).Sessions
 	expectEqual(t, "sessions", len(sessions), 1)
 	expectEqual(t, "branches", strings.Count(m.Git(m.Repo, "branch"), "rcd/"), 1)
 	id := sessions[0].ID

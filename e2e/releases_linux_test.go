@@ -138,6 +138,8 @@ func expectKept(t *testing.T, path string, now, then any) {
 		for i, value := range old {
 			expectKept(t, fmt.Sprintf("%s[%d]", path, i), list[i], value)
 		}
+	} else if seq, ok := now.(float64); ok && path == "history.seq" && seq >= then.(float64) {
+		return // the sequence jumps after a reboot
 	} else if !reflect.DeepEqual(now, then) {
 		t.Errorf("%s is now %v, and was %v", path, now, then)
 	}

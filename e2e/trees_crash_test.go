@@ -68,7 +68,7 @@ func TestSoakCrashDuringCreateLeavesAWholeSessionOrNothing(t *testing.T) {
 	before := wholeState(m, m.Repo)
 	atEachGitCommand(t, func(at int) int {
 		calls := wire.run(at, "new", "--agent", harness.Fake)
-		for _, s := range harness.Call(m, protocol.ListSessions, protocol.None{}).Sessions {
+		for _, s := range harness.Call(m, protocol.ListSessions, protocol.ListArgs{}).Sessions {
 			w := workbench{m, s.ID, s.Dir}
 			w.turn("echo works >a")
 			w.wantChanged("added a")

@@ -1,19 +1,14 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"rcd/e2e/harness"
-	"rcd/internal/journal"
-	"rcd/internal/proctree"
 	"rcd/internal/protocol"
 )
 
@@ -179,20 +174,7 @@ func TestWorktreeDeletedByHand(t *testing.T) {
 func ageTrash(m *harness.Machine, days int) {
 	m.T.Helper()
 	m.Shutdown()
-	boot, err := proctree.BootID()
-	harness.Check(m.T, err)
-	stored, err := journal.Open(m.Paths.Journal(), boot)
-	harness.Check(m.T, err)
-	records, err := stored.Sessions()
-	harness.Check(m.T, err)
-	removed := fmt.Appendf(nil, `"removed":%q`, time.Now().AddDate(0, 0, -days).Format(time.RFC3339))
-	for _, record := range records {
-		var session struct{ ID string }
-		harness.Check(m.T, json.Unmarshal(record, &session))
-		record = regexp.MustCompile(`"removed":"[^"]*"`).ReplaceAll(record, removed)
-		harness.Check(m.T, stored.Commit(&journal.Batch{Session: session.ID, Record: record}))
-	}
-	harness.Check(m.T, stored.Close())
+	backdate(m, "", "$.trash.removed", days)
 	m.Start()
 }
 

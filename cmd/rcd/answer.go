@@ -46,7 +46,7 @@ and a session's ID also works. To leave them unanswered, use rcd deny.`,
 // openApproval has only its ID if it is not open, so that the daemon can say why.
 func (a *app) openApproval(ctx context.Context, id string) (protocol.Approval, error) {
 	id = strings.ToLower(strings.TrimSpace(id))
-	list, err := call(ctx, a, protocol.ListSessions, protocol.None{})
+	list, err := call(ctx, a, protocol.ListSessions, protocol.ListArgs{Recent: true})
 	for _, session := range list.Sessions {
 		if i := slices.IndexFunc(session.Approvals, func(open protocol.Approval) bool { return open.ID == id }); i >= 0 {
 			return session.Approvals[i], nil

@@ -47,7 +47,7 @@ func completeAgent(*cobra.Command, []string, string) ([]cobra.Completion, cobra.
 
 func (a *app) completeSession(cmd *cobra.Command, args []string, _ string) (slugs []cobra.Completion, _ cobra.ShellCompDirective) {
 	if len(args) == 0 {
-		for _, s := range askToComplete(cmd.Context(), a, protocol.ListSessions, protocol.None{}).Sessions {
+		for _, s := range askToComplete(cmd.Context(), a, protocol.ListSessions, protocol.ListArgs{Recent: true}).Sessions {
 			slugs = append(slugs, cobra.CompletionWithDesc(s.Slug, plain.Line(s.Title)))
 		}
 	}

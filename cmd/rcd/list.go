@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -15,14 +16,25 @@ func init() { register(newList) }
 func newList(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "ls", Short: "List the sessions and their open approvals", Args: cobra.NoArgs}
 	asJSON := jsonFlag(cmd)
+	recent := cmd.Flags().Bool("recent", false, fmt.Sprintf("of the stopped and failed sessions, list only the last %d", protocol.RecentSessions))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		list, err := call(cmd.Context(), a, protocol.ListSessions, protocol.None{})
+		sessions, err := a.listSessions(cmd.Context(), protocol.ListArgs{Recent: *recent, Brief: !*asJSON})
 		if err != nil {
 			return err
 		}
-		return printList(list.Sessions, *asJSON, sessionRows, "There are no sessions. Start one with: rcd new PROMPT")
+		return printList(sessions, *asJSON, sessionRows, "There are no sessions. Start one with: rcd new PROMPT")
 	}
 	return cmd
+}
+
+func (a *app) listSessions(ctx context.Context, args protocol.ListArgs) ([]protocol.Session, error) {
+	sessions := []protocol.Session{}
+	for args.Paged = true; ; {
+		page, err := call(ctx, a, protocol.ListSessions, args)
+		if sessions, args.After = append(sessions, page.Sessions...), page.Next; err != nil || page.Next == 0 {
+			return sessions, err
+		}
+	}
 }
 
 func sessionRows(sessions []protocol.Session) [][]string {

@@ -48,7 +48,7 @@ func newLSPStatus(a *app, use, short string, op protocol.Op[protocol.None, proto
 		if err := printTable(languageRows(status)); err != nil || len(status.Servers) == 0 {
 			return err
 		}
-		list, err := call(cmd.Context(), a, protocol.ListSessions, protocol.None{})
+		list, err := call(cmd.Context(), a, protocol.ListSessions, protocol.ListArgs{Recent: true})
 		if err != nil {
 			return err
 		}

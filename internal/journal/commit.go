@@ -19,6 +19,8 @@ type Batch struct {
 	Session string
 	// Record replaces the session's record, if set.
 	Record []byte
+	// Entry replaces its entry in the catalog, if set. A session's first batch has one.
+	Entry *Entry
 	// Erase deletes the session with all that it holds.
 	Erase bool
 	// EraseItems deletes its earlier items, and the bodies that they refer to.
@@ -33,6 +35,8 @@ type Batch struct {
 	Settled uint64
 	// Decisions go to the audit log, each under its own session.
 	Decisions []protocol.Decision
+	// DecisionsDropped, which Commit sets, is how many old ones made room for them.
+	DecisionsDropped uint64
 	// Rules are added. They outlive their session, unless they are temporary.
 	Rules              []Rule
 	DropRule           string
@@ -96,6 +100,7 @@ func (j *Journal) Commit(b *Batch) error {
 func (t *tx) putSession(b *Batch) {
 	if b.Erase {
 		t.exec(`DELETE FROM sessions WHERE id = ?`, b.Session)
+		t.exec(`DELETE FROM catalog WHERE id = ?`, b.Session)
 		for _, table := range []string{"items", "bodies", "inputs", "audit"} {
 			t.exec(`DELETE FROM `+table+` WHERE session = ?`, b.Session)
 		}
@@ -108,6 +113,9 @@ func (t *tx) putSession(b *Batch) {
 	}
 	if b.Record != nil {
 		t.exec(`INSERT INTO sessions VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2`, b.Session, b.Record)
+	}
+	if b.Entry != nil {
+		t.putEntry(b.Session, b.Entry)
 	}
 	for id, text := range b.Bodies {
 		for start := 0; start < len(text); {

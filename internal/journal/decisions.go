@@ -24,6 +24,9 @@ func (t *tx) putDecisions(b *Batch) {
 	for _, decision := range b.Decisions {
 		t.exec(`INSERT INTO audit (session, decision) VALUES (?, ?)`, decision.Session, t.encode(decision))
 		t.exec(`DELETE FROM audit WHERE n <= last_insert_rowid() - ?`, keptDecisions)
+		var dropped uint64
+		t.scan(&dropped, `SELECT changes()`)
+		b.DecisionsDropped += dropped
 	}
 	for _, rule := range b.Rules {
 		t.exec(`INSERT INTO rules VALUES (?, ?, ?, ?)`, rule.ID, rule.Session, rule.Temporary, t.encode(rule))

@@ -37,6 +37,18 @@ var migrations = []string{`
 `, `
 	CREATE TABLE audit (n INTEGER PRIMARY KEY AUTOINCREMENT, session TEXT NOT NULL, decision BLOB NOT NULL) STRICT;
 	CREATE TABLE rules (id TEXT PRIMARY KEY, session TEXT NOT NULL, temporary INTEGER NOT NULL, rule BLOB NOT NULL) STRICT;
+`, `
+	CREATE TABLE catalog (n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, slug TEXT, busy INTEGER NOT NULL DEFAULT 1,
+		rested INTEGER, removed INTEGER, expirable INTEGER, ports INTEGER, worktree TEXT, conversation TEXT, import TEXT) STRICT;
+	CREATE INDEX catalog_by_slug ON catalog (slug);
+	CREATE INDEX catalog_busy ON catalog (busy) WHERE busy;
+	CREATE INDEX catalog_by_rest ON catalog (removed, rested);
+	CREATE INDEX catalog_expirable ON catalog (rested) WHERE expirable;
+	CREATE INDEX catalog_by_ports ON catalog (ports);
+	CREATE INDEX catalog_by_worktree ON catalog (worktree);
+	CREATE INDEX catalog_by_conversation ON catalog (conversation);
+	CREATE INDEX catalog_by_import ON catalog (import);
+	INSERT INTO catalog (id) SELECT id FROM sessions ORDER BY rowid;
 `}
 
 // A Journal is the open database. It is safe for concurrent use.

@@ -96,16 +96,16 @@ func TestFailedBatchStoresNothing(t *testing.T) {
 	check(t, j.Commit(&Batch{Receipt: &protocol.Receipt{ID: "once"}}))
 	before, _ := j.Head()
 	err := j.Commit(&Batch{
-		Session: "s", Record: []byte("{}"), Items: []*protocol.Item{{ID: "i"}}, Inputs: []Input{{N: 1}}, Receipt: &protocol.Receipt{ID: "once"},
+		Session: "s", Record: []byte("{}"), Entry: &Entry{}, Items: []*protocol.Item{{ID: "i"}}, Inputs: []Input{{N: 1}}, Receipt: &protocol.Receipt{ID: "once"},
 	})
 	if err == nil {
 		t.Fatal("a second receipt for one command was stored")
 	}
-	records, _ := j.Sessions()
+	records, _ := j.Sessions(All(), 0, 1)
 	inputs, _ := j.Inputs("s")
 	_, itemErr := j.Item("i")
 	if after, _ := j.Head(); after != before || len(records)+len(inputs) > 0 || !errors.Is(itemErr, ErrNotFound) {
-		t.Errorf("left behind: head %d to %d, records %q, inputs %v, item error %v", before, after, records, inputs, itemErr)
+		t.Errorf("left behind: head %d to %d, records %v, inputs %v, item error %v", before, after, records, inputs, itemErr)
 	}
 }
 

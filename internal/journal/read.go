@@ -14,11 +14,6 @@ import (
 // ErrNotFound means that the journal holds no such thing.
 var ErrNotFound = errors.New("not in the journal")
 
-// Sessions returns every session's record, oldest first.
-func (j *Journal) Sessions() ([][]byte, error) {
-	return collect(j, func(record *[]byte) []any { return []any{record} }, `SELECT record FROM sessions ORDER BY rowid`)
-}
-
 // Inputs returns a session's unconfirmed input, in order.
 func (j *Journal) Inputs(session string) ([]Input, error) {
 	return collect(j, func(input *Input) []any { return []any{&input.N, &input.Item, &input.Data} },

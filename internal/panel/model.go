@@ -14,6 +14,8 @@ type model struct {
 	machine  protocol.Machine
 	sessions []protocol.Session
 	synced   bool
+	// older is set if there are sessions besides these.
+	older bool
 }
 
 // apply takes in a message and returns the devices that it shows to be newly paired.
@@ -32,12 +34,29 @@ func (m *model) apply(message *protocol.Message) (paired []protocol.Device) {
 		} else {
 			m.sessions = append(m.sessions, *message.Session)
 		}
+		m.dropOldest()
 	case message.Type == protocol.TypeRemoved:
 		m.sessions = slices.DeleteFunc(m.sessions, func(s protocol.Session) bool { return s.ID == message.Removed })
 	case message.Type == protocol.TypeSynced:
-		m.synced = true
+		m.synced, m.older = true, m.older || message.Synced != nil && !message.Synced.Older.IsZero()
 	}
 	return paired
+}
+
+// dropOldest bounds the ended sessions, which would otherwise gather for as long as the daemon runs.
+func (m *model) dropOldest() {
+	oldest, ended := -1, 0
+	for i, s := range m.sessions {
+		if s.State != protocol.Stopped && s.State != protocol.Failed {
+			continue
+		}
+		if ended++; oldest < 0 || s.Since.Before(m.sessions[oldest].Since) {
+			oldest = i
+		}
+	}
+	if ended > protocol.RecentSessions {
+		m.sessions, m.older = slices.Delete(m.sessions, oldest, oldest+1), true
+	}
 }
 
 // problems lists the daemon's problems, then those that its snapshot implies.

@@ -154,7 +154,7 @@ func (p *panel) handle(ctx context.Context, event feed.Event) error {
 
 // watch leaves a lost connection to the feed, which reports it next.
 func watch(ctx context.Context, c *client.Client) error {
-	if _, err := client.Call(ctx, c, protocol.Watch, protocol.WatchArgs{}); !errors.Is(err, client.ErrDisconnected) && ctx.Err() == nil {
+	if _, err := client.Call(ctx, c, protocol.Watch, protocol.WatchArgs{Recent: true}); !errors.Is(err, client.ErrDisconnected) && ctx.Err() == nil {
 		return err
 	}
 	return nil

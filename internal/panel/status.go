@@ -37,7 +37,9 @@ func (v *view) status(width int) []string {
 	for _, s := range sessions {
 		rows = append(rows, v.sessionRows(s, width)...)
 	}
-	if len(sessions) == 0 {
+	if v.older {
+		rows = append(rows, v.styles.Faint.Render("  For older ones: rcd ls"))
+	} else if len(sessions) == 0 {
 		rows = append(rows, "  None. Start one from the phone, or: rcd new PROMPT")
 	}
 

@@ -10,6 +10,8 @@ var (
 	// Watch sends the machine, every session and a synced message, and from then
 	// on a new snapshot of whichever changes.
 	Watch = define[WatchArgs, None]("watch", Read)
+	// WatchOlder sends, before its receipt, the next snapshots of those that a watch of recent sessions left out.
+	WatchOlder = define[OlderSessions, OlderSessions]("watch.older", Read)
 	// Doctor checks the whole path from the daemon's own environment.
 	Doctor = define[None, Report]("doctor", Direct)
 	// AddWorkspace records a person's consent to control a directory remotely.
@@ -62,6 +64,8 @@ type Machine struct {
 type WatchArgs struct {
 	// Session is the whole id of the only session to send.
 	Session string `json:"session,omitempty"`
+	// Recent leaves older sessions out, until they change or a command names them.
+	Recent bool `json:"recent,omitempty"`
 	// Since is the Mark of an earlier watch, whose sessions the client still has.
 	Since string `json:"since,omitempty"`
 }
@@ -71,6 +75,16 @@ type Synced struct {
 	Mark string `json:"mark"`
 	// Partial says that sessions unchanged since WatchArgs.Since were left out. Otherwise any that was not sent is gone.
 	Partial bool `json:"partial,omitempty"`
+	OlderSessions
+}
+
+// RecentSessions is how many stopped and failed sessions count as recent. Those in use always do.
+const RecentSessions = 50
+
+// OlderSessions tells of the sessions that are left out.
+type OlderSessions struct {
+	// Older is no earlier than the Since of any of them, and absent if there are none.
+	Older time.Time `json:"older,omitzero"`
 }
 
 // Status is the Machine with what a script or a bug report needs besides.

@@ -8,7 +8,7 @@ import (
 // The ops on sessions. Wherever one takes a session, that is its id, a unique
 // prefix of its id, or its slug.
 var (
-	ListSessions = define[None, SessionList]("session.list", Read)
+	ListSessions = define[ListArgs, SessionList]("session.list", Read)
 	GetSession   = define[SessionArgs, Session]("session.get", Read)
 	// Stderr returns the agent's last lines on its standard error.
 	Stderr     = define[SessionArgs, Lines]("session.stderr", Read)
@@ -120,9 +120,23 @@ type Failure struct {
 	Stderr  []string `json:"stderr,omitempty"`
 }
 
+// ListArgs narrows a list, which by default has every session.
+type ListArgs struct {
+	// Recent leaves older sessions out, as it does in a watch.
+	Recent bool `json:"recent,omitempty"`
+	// Brief leaves out each session's Activities and Capabilities, which are most of its bytes.
+	Brief bool `json:"brief,omitempty"`
+	// Paged asks for one page, since some thousands of sessions do not fit a message.
+	Paged bool `json:"paged,omitempty"`
+	// After is the Next of the page before.
+	After int64 `json:"after,omitempty"`
+}
+
 // SessionList holds sessions, oldest first.
 type SessionList struct {
 	Sessions []Session `json:"sessions"`
+	// Next is absent on the last page.
+	Next int64 `json:"next,omitempty"`
 }
 
 // Lines is a list of lines, oldest first.

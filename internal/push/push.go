@@ -67,13 +67,14 @@ type Notifier struct {
 	// unusable is why the file could not be read. It is then left alone.
 	unusable *protocol.Error
 	matters  map[string]matter // by tag
-	looks    map[any]look      // by client
-	changed  chan struct{}     // closed and replaced when a recipient may have work
+	horizon  time.Time
+	looks    map[any]look  // by client
+	changed  chan struct{} // closed and replaced when a recipient may have work
 }
 
-// Start loads what was stored and begins to notify of sessions.
-func Start(o Options, sessions []protocol.Session) *Notifier {
-	n := &Notifier{Options: o, matters: mattersOf(sessions), looks: map[any]look{}, changed: make(chan struct{})}
+// Start loads what was stored and begins to notify of sessions, which it takes as Observe does.
+func Start(o Options, sessions []protocol.Session, horizon time.Time) *Notifier {
+	n := &Notifier{Options: o, matters: mattersOf(sessions), horizon: horizon, looks: map[any]look{}, changed: make(chan struct{})}
 	n.ctx, n.stop = context.WithCancel(context.Background())
 	n.send = n.deliver
 	for _, name := range counterNames {
@@ -110,12 +111,12 @@ func (n *Notifier) Close() {
 	n.running.Wait()
 }
 
-// Observe takes the sessions as they are now.
-func (n *Notifier) Observe(sessions []protocol.Session) {
+// Observe takes the sessions as they are now. Those that came to rest no later than horizon may be left out.
+func (n *Notifier) Observe(sessions []protocol.Session, horizon time.Time) {
 	matters := mattersOf(sessions)
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.matters = matters
+	n.matters, n.horizon = matters, horizon
 	n.wakeLocked()
 }
 

@@ -39,7 +39,7 @@ func options(t *testing.T) Options {
 }
 
 func newBench(t *testing.T, answer func() error) *bench {
-	b := &bench{Notifier: Start(options(t), nil), t: t, notes: make(chan protocol.Notification, 100), answer: answer}
+	b := &bench{Notifier: Start(options(t), nil, time.Time{}), t: t, notes: make(chan protocol.Notification, 100), answer: answer}
 	t.Cleanup(b.Close)
 	synctest.Wait()
 	b.send = func(_ context.Context, _ *protocol.PushSubscription, note protocol.Notification) error {
@@ -50,7 +50,7 @@ func newBench(t *testing.T, answer func() error) *bench {
 }
 
 func (b *bench) ask() {
-	b.Observe([]protocol.Session{{ID: "s", State: protocol.Waiting, Since: time.Now(), Approvals: []protocol.Approval{{ID: "a", Tool: "Bash"}}}})
+	b.Observe([]protocol.Session{{ID: "s", State: protocol.Waiting, Since: time.Now(), Approvals: []protocol.Approval{{ID: "a", Tool: "Bash"}}}}, time.Time{})
 }
 
 func (b *bench) expectAttempts(after time.Duration, want int) {
@@ -117,7 +117,7 @@ func TestASettledMatterIsNotRetried(t *testing.T) {
 		b := newBench(t, func() error { return passingError{error: errors.New("busy")} })
 		b.ask()
 		b.expectAttempts(0, 1)
-		b.Observe(nil)
+		b.Observe(nil, time.Time{})
 		b.expectAttempts(time.Hour, 1)
 	})
 }
@@ -144,7 +144,7 @@ func TestADamagedFileIsLeftAlone(t *testing.T) {
 	if err := os.WriteFile(o.File, []byte(damaged), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	n := Start(o, nil)
+	n := Start(o, nil, time.Time{})
 	defer n.Close()
 	if _, err := n.State("phone"); err == nil || !strings.Contains(n.Check()[0].Message, "push.json") {
 		t.Errorf("State gave %v, and doctor %v", err, n.Check())

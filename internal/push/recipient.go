@@ -23,7 +23,7 @@ const (
 type recipient struct {
 	// Subscription is nil for notify_command. It is replaced, never changed.
 	Subscription *protocol.PushSubscription `json:"subscription,omitempty"`
-	// Since keeps older matters from greeting a new recipient.
+	// Since keeps older matters from greeting a new recipient, and those of an old session from coming again when it is next used.
 	Since time.Time `json:"since"`
 	// Told holds the open matters that are dealt with, by tag.
 	Told map[string]telling `json:"told"`
@@ -88,6 +88,9 @@ func await(ctx context.Context, changed <-chan struct{}, due time.Time) {
 
 // nextLocked returns the next notification to send, or else when a hold ends, if one does.
 func (n *Notifier) nextLocked(id string, r *recipient) (_ *protocol.Notification, due time.Time) {
+	if !r.Since.After(n.horizon) && n.horizon.Before(time.Now()) {
+		r.Since = n.horizon.Add(time.Nanosecond)
+	}
 	maps.DeleteFunc(r.held, func(tag string, _ time.Time) bool { return n.matters[tag].Tag == "" })
 	for _, m := range slices.SortedFunc(maps.Values(n.matters), func(a, b matter) int { return a.At.Compare(b.At) }) {
 		if !r.isNews(m) {
@@ -117,7 +120,7 @@ func (n *Notifier) nextLocked(id string, r *recipient) (_ *protocol.Notification
 		if _, open := n.matters[tag]; open {
 			continue
 		}
-		if told.Shown {
+		if aged := tag == told.Session && !told.At.After(n.horizon); told.Shown && !aged {
 			// The device that answered has closed its own notification.
 			if note, by := n.settlement(tag, told); by != id {
 				return &note, due

@@ -84,7 +84,7 @@ func (d *Daemon) announceSessions(ctx context.Context, link *browser.Link) {
 	for told := []browser.Title(nil); ctx.Err() == nil; {
 		_, changed := d.changes()
 		titles := []browser.Title{}
-		for _, s := range d.allSessions() {
+		for _, s := range d.keptSessions() {
 			if r := s.record.Load(); r.listed() {
 				titles = append(titles, browser.Title{ID: r.ID, Title: cmp.Or(r.Title, r.Slug)})
 			}

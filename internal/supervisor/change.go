@@ -48,6 +48,9 @@ func (s *session) update(apply func(*change) error) error {
 // updateLocked applies a change to a copy of the record and commits it. Only
 // then does the agent or any client hear of it; after an error nothing has changed.
 func (s *session) updateLocked(apply func(*change) error) error {
+	if s.erased {
+		return errPurged
+	}
 	old := s.record.Load()
 	c := &change{
 		record: &record{}, d: s.d, adapter: drivers[old.Protocol].New(), batch: journal.Batch{Session: s.id},
@@ -67,11 +70,17 @@ func (s *session) updateLocked(apply func(*change) error) error {
 	if c.seal(); c.err != nil {
 		return s.d.storageError(c.err)
 	}
+	if entry := c.entry(); entry != old.entry() || old.Provisional {
+		c.batch.Entry = &entry
+	}
 	if err := s.d.commit(&c.batch); err != nil {
 		return err
 	}
 	s.stored = c.batch.Record
 	s.record.Store(c.record)
+	if c.batch.Entry != nil {
+		s.d.keep(s)
+	}
 	for name, n := range c.counts {
 		s.d.Counters.Add(name, n)
 	}

@@ -65,7 +65,7 @@ func (d *Daemon) chores() {
 }
 
 func (d *Daemon) runningSessions() []*session {
-	return slices.DeleteFunc(d.allSessions(), func(s *session) bool { return s.record.Load().Run == nil })
+	return slices.DeleteFunc(d.keptSessions(), func(s *session) bool { return s.record.Load().Run == nil })
 }
 
 func (d *Daemon) linkChanged() {
@@ -83,7 +83,10 @@ func (d *Daemon) wakeChores() {
 // keepAwake holds off idle sleep while any agent is in a turn, which includes waiting for a verdict.
 func (d *Daemon) keepAwake() {
 	busy := func() bool {
-		return slices.ContainsFunc(d.views(), func(s protocol.Session) bool { return s.State == protocol.Working || s.State == protocol.Waiting })
+		return slices.ContainsFunc(d.keptSessions(), func(s *session) bool {
+			view := s.view.Load()
+			return view != nil && (view.State == protocol.Working || view.State == protocol.Waiting)
+		})
 	}
 	for d.Config.KeepAwake && d.await(d.work, busy) {
 		hold, letGo := context.WithCancel(d.work)

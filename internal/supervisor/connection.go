@@ -39,6 +39,7 @@ type connection struct {
 
 	// Only commands that run in order use these.
 	watching, following *feed
+	watcher             *watcher
 	attending           bool
 	// divert, once set, gets every further line, and no command runs.
 	divert func(line []byte)
@@ -56,6 +57,7 @@ func (d *Daemon) serve(ctx context.Context, stream io.ReadWriteCloser, kind peer
 		return
 	}
 	defer d.disconnect(c)
+	defer c.unwatch()
 	seq, _ := d.journal.Head()
 	allowed := slices.DeleteFunc(slices.Sorted(maps.Keys(d.ops)), func(op string) bool { return kind.permit(op, d.ops[op].access) != nil })
 	c.send(protocol.Message{Type: protocol.TypeHello, Hello: &protocol.Hello{

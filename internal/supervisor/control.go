@@ -15,6 +15,7 @@ const (
 	countModesRefused    = "modes_refused"
 	countModesReverted   = "modes_reverted"
 	countRulesForgotten  = "rules_forgotten"
+	countAuditDropped    = "audit_entries_dropped"
 	countUploadsDropped  = "uploads_dropped"
 	countImagesAsFiles   = "images_sent_as_files"
 	countImagesNotShown  = "images_not_shown"
@@ -65,7 +66,7 @@ type controlRun struct {
 }
 
 func (d *Daemon) registerControlOps() {
-	for _, name := range []string{countModesRefused, countModesReverted, countRulesForgotten, countUploadsDropped, countImagesAsFiles, countImagesNotShown, countHistoriesMissed} {
+	for _, name := range []string{countModesRefused, countModesReverted, countRulesForgotten, countAuditDropped, countUploadsDropped, countImagesAsFiles, countImagesNotShown, countHistoriesMissed} {
 		d.Counters.Add(name, 0)
 	}
 	d.attachments = &attachment.Store{Root: d.paths.Attachments(), Dropped: func() { d.Counters.Inc(countUploadsDropped) }}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"rcd/internal/agent"
+	"rcd/internal/journal"
 	"rcd/internal/plain"
 	"rcd/internal/proctree"
 	"rcd/internal/protocol"
@@ -48,7 +49,7 @@ func (d *Daemon) listConversations(r *request, args protocol.ConversationArgs) (
 			list.Warnings = append(list.Warnings, fmt.Sprintf("%s: %s", p.name, d.quote(plain.Short(failures[i].Error(), maxHead))))
 		}
 		for _, conversation := range found[i] {
-			if !seen[conversation.ID] && d.ownerOf(conversation.ID) == nil {
+			if !seen[conversation.ID] && d.checkUnowned(conversation.ID) == nil {
 				list.Conversations, seen[conversation.ID] = append(list.Conversations, conversation), true
 			}
 		}
@@ -96,18 +97,23 @@ func (d *Daemon) conversationsOf(ctx context.Context, p program, dir string) (us
 	return usable, err
 }
 
-// ownerOf returns the session that has a conversation, if one does.
-func (d *Daemon) ownerOf(conversation string) *record {
-	for _, s := range d.allSessions() {
+// checkUnowned refuses a conversation that a session or a draft has.
+func (d *Daemon) checkUnowned(conversation string) error {
+	if conversation == "" {
+		return nil
+	}
+	kept := d.keptSessions()
+	stored, err := d.find(journal.Having(conversation))
+	for _, s := range append(kept, stored...) {
 		if r := s.record.Load(); r.has(conversation) {
-			return r
+			return alreadyImported(r)
 		}
 	}
-	return nil
+	return err
 }
 
 func (r *record) has(conversation string) bool {
-	return conversation != "" && (r.Conversation == conversation || r.Import == conversation)
+	return r.Conversation == conversation || r.Import == conversation
 }
 
 func alreadyImported(owner *record) error {
@@ -124,8 +130,8 @@ func (d *Daemon) findConversation(r *request, args protocol.NewSessionArgs) (non
 		return none, protocol.Errorf(protocol.CodeInvalid, "an imported conversation goes on where it began, on no base or branch of its own").Fix("leave that out")
 	}
 	typed := strings.TrimSpace(args.Import)
-	if owner := d.ownerOf(typed); owner != nil {
-		return none, alreadyImported(owner)
+	if err := d.checkUnowned(typed); err != nil {
+		return none, err
 	}
 	list, err := d.listConversations(r, protocol.ConversationArgs{Dir: args.Dir, Agent: args.Agent})
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -125,23 +124,36 @@ func (d *Daemon) draft(args protocol.NewSessionArgs, past protocol.Conversation)
 
 // admit gives a draft a slug of its own and a place in the list.
 func (d *Daemon) admit(r *record) (*session, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.Single != nil && len(d.sessions) > 0 {
+	d.admitting.Lock()
+	defer d.admitting.Unlock()
+	// These are read before the journal, which has a draft by the time that they lack it.
+	kept := d.keptSessions()
+	if d.Single != nil && len(kept) > 0 {
 		return nil, protocol.Errorf(protocol.CodeLimit, "a single-session daemon runs one session only").
 			Fix("send a prompt to that session, or run rcd in another mode")
 	}
-	for _, s := range d.sessions {
-		if other := s.record.Load(); other.has(r.Import) {
-			return nil, alreadyImported(other)
-		}
+	if err := d.checkUnowned(r.Import); err != nil {
+		return nil, err
 	}
-	for stem, n := r.Slug, 2; slices.ContainsFunc(d.sessions, func(s *session) bool { return s.record.Load().Slug == r.Slug }); n++ {
+	slugs, err := d.journal.Slugs(r.Slug)
+	if err != nil {
+		return nil, d.storageError(err)
+	}
+	taken := map[string]bool{}
+	for _, slug := range slugs {
+		taken[slug] = true
+	}
+	for _, s := range kept {
+		taken[s.record.Load().Slug] = true
+	}
+	for stem, n := r.Slug, 2; taken[r.Slug]; n++ {
 		r.Slug = fmt.Sprintf("%s-%d", stem, n)
 	}
-	r.Ports = d.freePortsLocked()
-	s := d.newSession(r)
-	d.sessions = append(d.sessions, s)
+	if r.Ports, err = d.freePorts(kept); err != nil {
+		return nil, err
+	}
+	s := d.enrol(r)
+	d.keep(s)
 	return s, nil
 }
 
@@ -161,5 +173,5 @@ func (s *session) undo() {
 		d.Log.Error("undo a session that did not start", zap.String("session", s.id), zap.Error(err))
 	}
 	s.leavePlaceLocked()
-	d.forget(s)
+	d.letGo(s)
 }

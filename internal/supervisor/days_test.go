@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"rcd/internal/journal"
 	"rcd/internal/pointer"
 	"rcd/internal/protocol"
 )
@@ -76,15 +77,14 @@ func TestTheTrashKeepsThirtyDaysAndWorkForEver(t *testing.T) {
 		b.check(empty.moveToTrash(notInTrash))
 		b.check(holding.moveToTrash(notInTrash))
 		b.change(holding, func(c *change) { c.Trash.TeardownBegan = true })
-		b.tasks.Go(b.expireTrash)
+		b.tasks.Go(b.expireOld)
 		b.expectCount(30*day-time.Second, countTrashExpired, 0)
 		b.expectCount(time.Hour, countTrashExpired, 1)
 		b.expectCount(7*day, countTrashExpired, 1)
 		b.expectCount(0, countTrashStuck, 0)
-		records, err := b.journal.Sessions()
-		b.check(err)
-		if !slices.Equal(b.allSessions(), []*session{listed, holding}) || len(records) != 2 {
-			b.t.Errorf("%d sessions and %d records are left, or the wrong ones", len(b.allSessions()), len(records))
+		left, err := b.find(journal.All())
+		if b.check(err); !slices.Equal(left, []*session{listed, holding}) {
+			b.t.Errorf("%d sessions are left, or the wrong ones", len(left))
 		}
 	})
 }
@@ -92,7 +92,7 @@ func TestTheTrashKeepsThirtyDaysAndWorkForEver(t *testing.T) {
 func TestHistoryExpiresOnceAndOnlyWhenStopped(t *testing.T) {
 	inBubble(t, "history_days = 3\nidle_timeout = \"0s\"", func(b *bubble) {
 		stopped, running := b.stopped(), b.running(true)
-		b.tasks.Go(b.expireTrash)
+		b.tasks.Go(b.expireOld)
 		b.expectCount(3*day-time.Second, countHistoryExpired, 0)
 		b.expectCount(2*time.Hour, countHistoryExpired, 1)
 		b.expectCount(30*day, countHistoryExpired, 1)

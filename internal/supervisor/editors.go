@@ -51,11 +51,7 @@ func (d *Daemon) prepareEditors() {
 }
 
 func (r *record) editorPlace() ide.Place {
-	p := ide.Place{Workspace: r.Workspace, Dir: r.Dir}
-	if r.Tree != nil && !r.Tree.InPlace {
-		p.Worktree = r.Tree.Path
-	}
-	return p
+	return ide.Place{Workspace: r.Workspace, Dir: r.Dir, Worktree: r.ownWorktree()}
 }
 
 func (d *Daemon) workspaceDirs() (dirs []string) {
@@ -66,7 +62,7 @@ func (d *Daemon) workspaceDirs() (dirs []string) {
 }
 
 func (d *Daemon) servedByEditors() (workspaces []string, sessions []ide.Session) {
-	for _, s := range d.allSessions() {
+	for _, s := range d.keptSessions() {
 		if view := s.view.Load(); view != nil {
 			sessions = append(sessions, ide.Session{Place: s.record.Load().editorPlace(), ID: s.id, Title: view.Title, Waiting: len(view.Approvals)})
 		}
@@ -78,7 +74,7 @@ func (d *Daemon) editorsChanged(relinked bool) {
 	if relinked {
 		d.announce(true)
 	}
-	for _, s := range d.allSessions() {
+	for _, s := range d.keptSessions() {
 		s.mu.Lock()
 		s.publishLocked()
 		s.showDiffsLocked()
@@ -99,13 +95,15 @@ func (d *Daemon) placeOf(dir string) (ide.Place, error) {
 	if err != nil {
 		return ide.Place{}, err
 	}
-	real, _ := realDir(dir)
-	for _, s := range d.allSessions() {
-		if p := s.record.Load().editorPlace(); dir != "" && p.Worktree != "" && Within(real, p.Worktree) {
-			return p, nil
-		}
+	var s *session
+	if real, _ := realDir(dir); dir != "" {
+		s, err = d.worktreeAround(real)
 	}
-	return ide.Place{Workspace: w.Dir, Dir: w.Dir}, nil
+	if s == nil {
+		return ide.Place{Workspace: w.Dir, Dir: w.Dir}, err
+	}
+	s.visit()
+	return s.record.Load().editorPlace(), nil
 }
 
 func (d *Daemon) useEditor(r *request, args protocol.UseEditorArgs) (status protocol.EditorStatus, _ error) {

@@ -88,13 +88,20 @@ func (s *session) tree() (worktree.Tree, error) {
 	return *r.Tree, nil
 }
 
-// freePortsLocked returns a range that no session has, or zero.
-func (d *Daemon) freePortsLocked() worktree.Ports {
+// freePorts returns a range that no session has, or zero. kept has the drafts, which the journal may lack.
+func (d *Daemon) freePorts(kept []*session) (worktree.Ports, error) {
+	stored, err := d.journal.Ports()
+	if err != nil {
+		return 0, d.storageError(err)
+	}
 	taken := map[worktree.Ports]bool{}
-	for _, s := range d.sessions {
+	for _, first := range stored {
+		taken[worktree.Ports(first)] = true
+	}
+	for _, s := range kept {
 		taken[s.record.Load().Ports] = true
 	}
-	return worktree.FreePorts(d.work, taken)
+	return worktree.FreePorts(d.work, taken), nil
 }
 
 // makeFiles gives a provisional session its files. It journals them before making them, so that a crash can undo that.

@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"rcd/internal/journal"
 	"rcd/internal/protocol"
 )
 
@@ -15,15 +16,24 @@ const (
 	countHistoryStuck   = "history_expiry_failed"
 )
 
-// expireHistory deletes the transcript of a session that has been stopped for history_days. Its files stay.
-func (s *session) expireHistory() {
-	days := s.d.Config.HistoryDays
-	due := func(r *record) bool {
-		return days > 0 && r.Run == nil && len(r.Queue) == 0 && r.HistoryFrom.Before(r.Since) && r.Since.Before(time.Now().AddDate(0, 0, -days))
+func (r *record) historyMayExpire() bool {
+	return r.Run == nil && len(r.Queue) == 0 && r.HistoryFrom.Before(r.Since)
+}
+
+// expireHistory deletes the transcripts of sessions that have been stopped for history_days. Their files stay.
+func (d *Daemon) expireHistory() error {
+	days := d.Config.HistoryDays
+	if days == 0 {
+		return nil
 	}
+	cutoff := time.Now().AddDate(0, 0, -days)
+	return d.walk(d.work, journal.ExpirableBy(cutoff), func(s *session) { s.expireHistory(cutoff, days) })
+}
+
+func (s *session) expireHistory(cutoff time.Time, days int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !due(s.record.Load()) {
+	if r := s.record.Load(); !r.historyMayExpire() || r.Since.After(cutoff) {
 		return
 	}
 	err := s.updateLocked(func(c *change) error {

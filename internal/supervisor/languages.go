@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"rcd/internal/journal"
 	"rcd/internal/lsp"
 	"rcd/internal/protocol"
 	"rcd/internal/tools"
@@ -81,16 +82,16 @@ func (d *Daemon) reloadLanguages(r *request, none protocol.None) (protocol.Langu
 		return protocol.LanguageServers{}, err
 	}
 	d.languages.Reload(settings.LSP)
-	for _, s := range d.allSessions() {
+	unread := d.walk(r.ctx, journal.All(), func(s *session) {
 		if s.record.Load().Counts != nil && !s.hasLanguages() {
 			err = errors.Join(err, s.update(func(c *change) error {
 				c.Counts, c.Untold = nil, false
 				return nil
 			}))
 		}
-	}
+	})
 	status, _ := d.languageStatus(r, none)
-	return status, err
+	return status, errors.Join(err, unread)
 }
 
 func (d *Daemon) checkDiagnostics(r *request, s *session, _ protocol.SessionArgs) (report protocol.DiagnosticReport, _ error) {

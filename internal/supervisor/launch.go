@@ -37,6 +37,7 @@ func (s *session) takePlaceLocked() error {
 	default:
 		d.agents++
 		s.hasPlace = true
+		d.keepLocked(s) // so that a Close finds the agent
 	}
 	return nil
 }

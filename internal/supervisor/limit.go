@@ -44,7 +44,7 @@ func (d *Daemon) awaitReset(r *request, s *session, args protocol.AwaitResetArgs
 
 // resetLimits goes by the wall clock, so that a limit which resets during sleep is noticed on waking.
 func (d *Daemon) resetLimits() {
-	for _, s := range d.allSessions() {
+	for _, s := range d.keptSessions() {
 		if s.record.Load().limitIsOver() {
 			s.resetLimit()
 		}

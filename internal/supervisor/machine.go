@@ -26,6 +26,10 @@ func (d *Daemon) announce(machine bool) {
 	if machine {
 		d.machineRev++
 	}
+	d.announceLocked()
+}
+
+func (d *Daemon) announceLocked() {
 	close(d.changed)
 	d.changed = make(chan struct{})
 }

@@ -45,6 +45,7 @@ func forDevice[Args, Result any](run func(*request, Args) (Result, error)) func(
 // startNotifier keeps the notifier abreast of the sessions for as long as the daemon works.
 func (d *Daemon) startNotifier() {
 	_, changed := d.changes()
+	recent, horizon := d.recentViews()
 	d.notifier = push.Start(push.Options{
 		File: filepath.Join(d.paths.State, "push.json"), Machine: d.State.identity.ID(), Log: d.Log, Counters: d.Counters,
 		Command: d.Config.NotifyCommand, Allowed: d.Config.PushAllow,
@@ -59,13 +60,13 @@ func (d *Daemon) startNotifier() {
 			}
 			return nil
 		},
-	}, d.views())
+	}, recent, horizon)
 	d.tasks.Go(func() {
 		for {
 			select {
 			case <-changed:
 				_, changed = d.changes()
-				d.notifier.Observe(d.views())
+				d.notifier.Observe(d.recentViews())
 			case <-d.work.Done():
 				return
 			}

@@ -34,6 +34,7 @@ func (d *Daemon) registerOps() {
 	handle(d, protocol.Ping, inOrder, func(_ *request, none protocol.None) (protocol.None, error) { return none, nil })
 	handle(d, protocol.GetStatus, inOrder, d.status)
 	handle(d, protocol.Watch, inOrder, d.watch)
+	handle(d, protocol.WatchOlder, inOrder, d.watchOlder)
 	handle(d, protocol.Attend, inOrder, d.attend)
 	handle(d, protocol.Doctor, aside, d.doctor)
 	handle(d, protocol.AddWorkspace, inOrder, d.addWorkspace)

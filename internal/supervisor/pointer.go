@@ -108,7 +108,7 @@ func (d *Daemon) writePointer() {
 		return
 	}
 	entries := []pointer.Session{}
-	for _, s := range d.allSessions() {
+	for _, s := range d.keptSessions() {
 		if entry := s.record.Load().pointerEntry(); entry.ID != "" {
 			entries = append(entries, entry)
 		}

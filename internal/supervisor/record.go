@@ -8,6 +8,7 @@ import (
 
 	"rcd/internal/agent"
 	"rcd/internal/awake"
+	"rcd/internal/journal"
 	"rcd/internal/protocol"
 	"rcd/internal/sessionhandle"
 	"rcd/internal/worktree"
@@ -147,6 +148,34 @@ func (r *record) deriveState() protocol.State {
 
 // listed reports whether clients see the session.
 func (r *record) listed() bool { return !r.Provisional && r.Trash == nil }
+
+// ownWorktree is empty for a session that works in the user's own files.
+func (r *record) ownWorktree() string {
+	if r.Tree == nil || r.Tree.InPlace {
+		return ""
+	}
+	return r.Tree.Path
+}
+
+// busy reports whether the daemon has something to do for the session unasked, now or at its next start.
+func (r *record) busy() bool {
+	return r.Provisional || r.Run != nil || r.wantsRun() || r.Job != "" || r.Script != "" || r.Setup == protocol.SetupRunning ||
+		r.Limit != nil && !r.Limit.Resets.IsZero() || r.listed() && r.Tallied != r.Edits
+}
+
+// entry is what the journal finds a record by. It does not change while an agent works.
+func (r *record) entry() journal.Entry {
+	e := journal.Entry{Slug: r.Slug, Busy: r.busy(), Ports: int(r.Ports), Worktree: r.ownWorktree(), Conversation: r.Conversation, Import: r.Import}
+	if !e.Busy {
+		e.Rested, e.Expirable = r.Since.UTC(), r.historyMayExpire()
+	}
+	if r.Trash != nil {
+		if e.Removed = r.Trash.Removed.UTC(); r.Trash.Purging {
+			e.Removed = e.Removed.Add(-trashLife) // the next expiry finishes it
+		}
+	}
+	return e
+}
 
 // snapshot is the part of a record that may leave the daemon.
 func (r *record) snapshot() *protocol.Session {

@@ -35,7 +35,7 @@ func (d *Daemon) recover() {
 		}
 	}
 	recoveries.Wait() // a session's next run would take such a folder for its own
-	for _, s := range d.allSessions() {
+	for _, s := range d.keptSessions() {
 		recoveries.Go(s.recover)
 	}
 	recoveries.Wait()
@@ -72,8 +72,9 @@ func (s *session) recover() {
 	} else {
 		d.mu.Lock()
 		d.agents++
+		s.hasPlace = true
 		d.mu.Unlock()
-		if s.hasPlace, s.stopping = true, r.Run.Stopping != ""; s.stopping {
+		if s.stopping = r.Run.Stopping != ""; s.stopping {
 			handle.Stop(nil)
 		}
 		s.holdLocked(handle)

@@ -206,6 +206,7 @@ func (s *session) bringBack(ctx context.Context) (worktree.Restored, error) {
 // restored lists a session whose files are back, and reports whether they need their setup.
 func (c *change) restored(back worktree.Restored) (setupDue bool) {
 	setupDue = (back.Fresh || c.Trash != nil && c.Trash.TeardownBegan) && back.Tree.NeedsSetup()
+	c.Since = c.now // which makes it recent
 	if c.Tree, c.Trash = &back.Tree, nil; !back.Tree.InPlace {
 		c.Branch = back.Tree.Branch
 	}

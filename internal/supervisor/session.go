@@ -1,11 +1,7 @@
 package supervisor
 
 import (
-	"cmp"
-	"encoding/json"
-	"fmt"
 	"reflect"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,65 +19,23 @@ type session struct {
 	// record is the last committed, and view is nil while clients may not see it.
 	record atomic.Pointer[record]
 	view   atomic.Pointer[protocol.Session]
-	// viewRev is the daemon's when view was stored. The daemon's lock guards it.
+	// The daemon's lock guards these. viewRev is the daemon's when view was stored, and kept says that the session is among its sessions.
 	viewRev uint64
+	kept    bool
 
 	mu     sync.Mutex
-	stored []byte // record, encoded; nil until it first changes, as most in history never do
+	stored []byte // record, encoded; nil until it first changes
 	handle *sessionhandle.Handle
 	// ended closes once the end of handle's run has been recorded, or that has failed.
 	ended       chan struct{}
 	stopping    bool // even if that could not be recorded
-	hasPlace    bool // among the maxAgents
+	hasPlace    bool // among the maxAgents; changed under the daemon's lock too
 	dispatching bool
 	alarm       *time.Timer
 	notBefore   time.Duration // holds back an alarm whose work could not be done
 	fileJobs
 	languageWork
 	diffs map[string]offeredDiff // by approval
-}
-
-func (d *Daemon) loadSessions() error {
-	records, err := d.journal.Sessions()
-	if err != nil {
-		return err
-	}
-	decoded, err := decodeRecords(records)
-	if err != nil {
-		return fmt.Errorf("a session's record is damaged: %w", err)
-	}
-	for _, r := range decoded {
-		if drivers[r.Protocol] == nil {
-			return fmt.Errorf("session %s speaks %q, which this version does not", r.ID, r.Protocol)
-		}
-		// A single-session daemon serves only the session that it had before a restart.
-		if d.Single == nil || r.Run != nil && r.Mode == protocol.ModeSingleSession && sessionhandle.Held(d.runDir(r.ID)) {
-			d.sessions = append(d.sessions, d.newSession(r))
-		}
-	}
-	return nil
-}
-
-// decodeRecords uses every core, since with a long history this is most of a start.
-func decodeRecords(stored [][]byte) ([]*record, error) {
-	records, failures, cores := make([]*record, len(stored)), make([]error, len(stored)), runtime.GOMAXPROCS(0)
-	var decoders sync.WaitGroup
-	for first := range min(cores, len(stored)) {
-		decoders.Go(func() {
-			for i := first; i < len(stored); i += cores {
-				records[i] = &record{}
-				failures[i] = json.Unmarshal(stored[i], records[i])
-			}
-		})
-	}
-	decoders.Wait()
-	return records, cmp.Or(failures...)
-}
-
-func (d *Daemon) newSession(r *record) *session {
-	s := &session{d: d, id: r.ID}
-	s.record.Store(r)
-	return s
 }
 
 // settleLocked does whatever the committed record calls for. It is safe to repeat.

@@ -4,32 +4,10 @@ import (
 	"slices"
 	"strings"
 
+	"rcd/internal/journal"
 	"rcd/internal/plain"
 	"rcd/internal/protocol"
 )
-
-func (d *Daemon) allSessions() []*session {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return slices.Clone(d.sessions)
-}
-
-func (d *Daemon) forget(s *session) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.sessions = slices.DeleteFunc(d.sessions, func(other *session) bool { return other == s })
-}
-
-// views returns the sessions that clients see.
-func (d *Daemon) views() []protocol.Session {
-	views := []protocol.Session{}
-	for _, s := range d.allSessions() {
-		if view := s.view.Load(); view != nil {
-			views = append(views, *view)
-		}
-	}
-	return views
-}
 
 // resolve finds a listed session by its id, its slug, or a unique prefix of its id.
 func (d *Daemon) resolve(name string) (*session, error) {
@@ -42,16 +20,21 @@ func (d *Daemon) resolve(name string) (*session, error) {
 
 func (d *Daemon) resolveAmong(name string, eligible func(*record) bool) (*session, error) {
 	typed := strings.ToLower(strings.TrimSpace(name))
+	candidates, err := d.candidates(typed)
+	if err != nil {
+		return nil, err
+	}
 	for _, matches := range []func(*record) bool{
 		func(r *record) bool { return r.ID == typed },
 		func(r *record) bool { return r.Slug == typed },
-		func(r *record) bool { return typed != "" && strings.HasPrefix(r.ID, typed) },
+		func(r *record) bool { return strings.HasPrefix(r.ID, typed) },
 	} {
-		found := slices.DeleteFunc(d.allSessions(), func(s *session) bool {
+		found := slices.DeleteFunc(slices.Clone(candidates), func(s *session) bool {
 			r := s.record.Load()
 			return !eligible(r) || !matches(r)
 		})
 		if len(found) == 1 {
+			found[0].visit()
 			return found[0], nil
 		}
 		if len(found) > 1 {
@@ -66,8 +49,49 @@ func (d *Daemon) resolveAmong(name string, eligible func(*record) bool) (*sessio
 	return nil, protocol.Errorf(protocol.CodeNotFound, "there is no session %q", plain.Short(name, maxTitle)).Fix("list the sessions with: rcd ls")
 }
 
-func (d *Daemon) listSessions(*request, protocol.None) (protocol.SessionList, error) {
-	return protocol.SessionList{Sessions: d.views()}, nil
+// candidates returns the sessions that a name could mean. A whole id of one in use needs no journal.
+func (d *Daemon) candidates(typed string) ([]*session, error) {
+	if typed == "" {
+		return nil, nil
+	}
+	for _, s := range d.keptSessions() {
+		if s.id == typed {
+			return []*session{s}, nil
+		}
+	}
+	return d.find(journal.Named(typed))
+}
+
+func (d *Daemon) listSessions(_ *request, args protocol.ListArgs) (list protocol.SessionList, err error) {
+	if args.Recent {
+		list.Sessions, _ = d.recentViews()
+	} else {
+		list, err = d.listStored(args.After, args.Paged)
+	}
+	for i := 0; args.Brief && i < len(list.Sessions); i++ {
+		list.Sessions[i].Activities, list.Sessions[i].Capabilities = []protocol.Activity{}, nil
+	}
+	return list, err
+}
+
+func (d *Daemon) listStored(after int64, onePage bool) (protocol.SessionList, error) {
+	list := protocol.SessionList{Sessions: []protocol.Session{}, Next: after}
+	for {
+		page, next, err := d.findPage(journal.All(), list.Next)
+		list.Sessions, list.Next = appendViews(list.Sessions, page), next
+		if err != nil || onePage || next == 0 {
+			return list, err
+		}
+	}
+}
+
+func appendViews(views []protocol.Session, sessions []*session) []protocol.Session {
+	for _, s := range sessions {
+		if view := s.view.Load(); view != nil {
+			views = append(views, *view)
+		}
+	}
+	return views
 }
 
 func (d *Daemon) getSession(_ *request, s *session, _ protocol.SessionArgs) (protocol.Session, error) {

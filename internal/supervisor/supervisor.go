@@ -99,9 +99,15 @@ type Daemon struct {
 	commands         sync.WaitGroup
 	tasks            sync.WaitGroup
 
+	admitting sync.Mutex // one draft at a time, so that no two get one slug or range of ports
+	catalog   catalog
+
 	mu          sync.Mutex
 	closing     bool
-	sessions    []*session // oldest first
+	sessions    []*session // those kept in memory, oldest first
+	visited     []*session // older ones that commands named last
+	horizon     time.Time  // no listed session outside sessions came to rest later
+	watchers    map[*watcher]bool
 	workspaces  []consent.Workspace
 	problems    map[string]protocol.Problem
 	findings    []protocol.Problem // what doctor last found wrong
@@ -111,7 +117,7 @@ type Daemon struct {
 	running     map[string]chan struct{} // commands in progress, by id
 	machineRev  uint64
 	viewRev     uint64        // counts the changes to sessions' views
-	removalRev  uint64        // viewRev when a session last left the list
+	lostRev     uint64        // the last viewRev of which sessions shows no trace
 	changed     chan struct{} // closed and replaced when a snapshot changes
 }
 
@@ -121,6 +127,7 @@ func Start(o Options) (_ *Daemon, err error) {
 		Options: o, paths: o.State.paths, started: time.Now(),
 		endings: make(chan Ending, 1), nudge: make(chan struct{}, 1), ready: make(chan struct{}), changed: make(chan struct{}),
 		problems: map[string]protocol.Problem{}, connections: map[peerKind]int{}, running: map[string]chan struct{}{},
+		watchers: map[*watcher]bool{},
 	}
 	d.life, d.endLife = context.WithCancel(context.Background())
 	d.work, d.endWork = context.WithCancel(d.life)
@@ -166,7 +173,7 @@ func (d *Daemon) Serve() {
 	d.editors.Start()
 	d.tasks.Go(d.accept)
 	d.tasks.Go(d.chores)
-	d.tasks.Go(d.expireTrash)
+	d.tasks.Go(d.expireOld)
 	d.tasks.Go(d.keepAwake)
 	d.Log.Info("started", zap.String("version", version.Version), zap.Bool("service", d.Service))
 }
@@ -208,14 +215,14 @@ func (d *Daemon) Close(how Ending) {
 	} else {
 		d.endWork()
 		var stops sync.WaitGroup
-		for _, s := range d.allSessions() {
+		for _, s := range d.keptSessions() {
 			stops.Go(func() { _ = s.stop(stopShutdown, nil) })
 		}
 		stops.Wait()
 	}
 	d.commands.Wait()
 	d.endLife()
-	for _, s := range d.allSessions() {
+	for _, s := range d.keptSessions() {
 		s.detach()
 	}
 	d.release()
@@ -223,7 +230,7 @@ func (d *Daemon) Close(how Ending) {
 
 // Hurry kills the agents that a Close in progress is stopping, with no more grace.
 func (d *Daemon) Hurry() {
-	for _, s := range d.allSessions() {
+	for _, s := range d.keptSessions() {
 		s.mu.Lock()
 		if s.handle != nil && s.stopping {
 			s.handle.Kill()
@@ -276,6 +283,7 @@ func (d *Daemon) commit(batch *journal.Batch) error {
 	const code = "storage"
 	err := d.journal.Commit(batch)
 	if err == nil {
+		d.Counters.Add(countAuditDropped, batch.DecisionsDropped)
 		d.clearProblem(code)
 		return nil
 	}

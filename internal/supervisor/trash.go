@@ -34,10 +34,10 @@ func (r *record) holds(ctx context.Context) []string {
 
 func (d *Daemon) listTrash(r *request, _ protocol.None) (protocol.TrashList, error) {
 	entries := []protocol.TrashEntry{}
-	for _, s := range d.allSessions() {
+	err := d.walk(r.ctx, journal.InTrash(), func(s *session) {
 		removed := s.record.Load()
 		if removed.Trash == nil {
-			continue
+			return
 		}
 		entry := protocol.TrashEntry{
 			ID: s.id, Slug: removed.Slug, Title: removed.Title, Workspace: removed.Workspace, Branch: removed.Branch,
@@ -47,9 +47,9 @@ func (d *Daemon) listTrash(r *request, _ protocol.None) (protocol.TrashList, err
 			entry.Expires = new(entry.Removed.Add(trashLife))
 		}
 		entries = append(entries, entry)
-	}
+	})
 	slices.SortStableFunc(entries, func(a, b protocol.TrashEntry) int { return a.Removed.Compare(b.Removed) })
-	return protocol.TrashList{Entries: entries}, r.ctx.Err()
+	return protocol.TrashList{Entries: entries}, err
 }
 
 func (d *Daemon) purge(r *request, args protocol.PurgeArgs) (result protocol.Change, _ error) {
@@ -129,37 +129,41 @@ func (s *session) erase() error {
 		return err
 	}
 	s.erased = true
-	s.d.forget(s)
+	s.d.letGo(s)
 	return nil
 }
 
-// expireTrash purges the entries that are old and hold nothing, and finishes purges that were cut short.
-func (d *Daemon) expireTrash() {
-	due := func(r *record) error {
-		if r.Trash == nil || !r.Trash.Purging && time.Since(r.Trash.Removed) < trashLife {
-			return errNotDue
-		}
-		return nil
-	}
+// expireOld deletes, every hour, the history and the trash that are past their time.
+func (d *Daemon) expireOld() {
 	for tick := time.Tick(trashEvery); ; {
-		for _, s := range d.allSessions() {
-			s.expireHistory()
-			switch result, err := s.purge(d.work, "", due); {
-			case d.work.Err() != nil:
-				return
-			case errors.Is(err, errNotDue), result.Ask != nil:
-			case err != nil:
-				d.Counters.Inc(countTrashStuck)
-				d.Log.Warn("an expired session stays in the trash", zap.String("session", s.id))
-			default:
-				d.Counters.Inc(countTrashExpired)
-			}
+		err := errors.Join(d.expireHistory(), d.walk(d.work, journal.RemovedBy(time.Now().Add(-trashLife)), (*session).expire))
+		if err != nil && d.work.Err() == nil {
+			d.Log.Error("look for what has expired", zap.Error(err))
 		}
 		select {
 		case <-tick:
 		case <-d.work.Done():
 			return
 		}
+	}
+}
+
+// expire purges an old entry of the trash that holds nothing, or finishes a purge that was cut short.
+func (s *session) expire() {
+	d := s.d
+	due := func(r *record) error {
+		if r.Trash == nil || !r.Trash.Purging && time.Since(r.Trash.Removed) < trashLife {
+			return errNotDue
+		}
+		return nil
+	}
+	switch result, err := s.purge(d.work, "", due); {
+	case d.work.Err() != nil, errors.Is(err, errNotDue), result.Ask != nil:
+	case err != nil:
+		d.Counters.Inc(countTrashStuck)
+		d.Log.Warn("an expired session stays in the trash", zap.String("session", s.id))
+	default:
+		d.Counters.Inc(countTrashExpired)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"rcd/internal/consent"
+	"rcd/internal/journal"
 	"rcd/internal/plain"
 	"rcd/internal/protocol"
 	"rcd/internal/worktree"
@@ -62,10 +63,10 @@ func (d *Daemon) workspaceFor(dir string) (found consent.Workspace, _ error) {
 	if real, err := filepath.EvalSymlinks(dir); err == nil {
 		dir = real
 	}
-	for _, s := range d.allSessions() {
-		if r := s.record.Load(); r.Tree != nil && !r.Tree.InPlace && Within(dir, r.Tree.Path) {
-			dir = r.Workspace
-		}
+	if s, err := d.worktreeAround(dir); err != nil {
+		return found, err
+	} else if s != nil {
+		dir = s.record.Load().Workspace
 	}
 	for _, w := range workspaces {
 		if Within(dir, w.Dir) && len(w.Dir) > len(found.Dir) {
@@ -77,6 +78,17 @@ func (d *Daemon) workspaceFor(dir string) (found consent.Workspace, _ error) {
 			Fix("open it by running rcd there, or name one of rcd workspaces with --dir")
 	}
 	return found, nil
+}
+
+// worktreeAround returns the session whose worktree holds dir, if there is one.
+func (d *Daemon) worktreeAround(dir string) (*session, error) {
+	found, err := d.find(journal.Around(dir))
+	for _, s := range found {
+		if worktree := s.record.Load().ownWorktree(); worktree != "" && Within(dir, worktree) {
+			return s, nil
+		}
+	}
+	return nil, err
 }
 
 func branchOf(ctx context.Context, dir string) string {
@@ -93,8 +105,8 @@ func (d *Daemon) describeWorkspace(w consent.Workspace, defaultAgent string) pro
 
 // sharers counts the agents that work in dir.
 func (d *Daemon) sharers(dir string) (n int) {
-	for _, view := range d.views() {
-		if view.Dir == dir && view.PID != 0 {
+	for _, s := range d.keptSessions() {
+		if view := s.view.Load(); view != nil && view.Dir == dir && view.PID != 0 {
 			n++
 		}
 	}

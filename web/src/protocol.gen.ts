@@ -63,7 +63,7 @@ export interface Ops {
   "session.get": { args: SessionArgs; result: Session };
   "session.handoff": { args: HandOffArgs; result: Handoff };
   "session.interrupt": { args: SessionArgs; result: Record<string, never> };
-  "session.list": { args: Record<string, never>; result: SessionList };
+  "session.list": { args: ListArgs; result: SessionList };
   "session.looking": { args: SessionArgs; result: Record<string, never> };
   "session.new": { args: NewSessionArgs; result: Created };
   "session.offer": { args: SessionArgs; result: Offer };
@@ -82,6 +82,7 @@ export interface Ops {
   "trash.purge": { args: PurgeArgs; result: Change };
   "unfollow": { args: Record<string, never>; result: Record<string, never> };
   "watch": { args: WatchArgs; result: Record<string, never> };
+  "watch.older": { args: OlderSessions; result: OlderSessions };
   "workspace.add": { args: WorkspaceArgs; result: Workspace };
   "workspace.remove": { args: WorkspaceArgs; result: Record<string, never> };
 }
@@ -559,6 +560,13 @@ export interface LinkBrowserArgs {
   origin: string;
 }
 
+export interface ListArgs {
+  recent?: boolean;
+  brief?: boolean;
+  paged?: boolean;
+  after?: number;
+}
+
 export interface Machine {
   id: string;
   name: string;
@@ -628,6 +636,10 @@ export interface Offer {
   models?: Choice[];
   modes?: Choice[];
   commands?: Choice[];
+}
+
+export interface OlderSessions {
+  older?: string;
 }
 
 export interface Omission {
@@ -885,6 +897,7 @@ export interface SessionEditor {
 
 export interface SessionList {
   sessions: Session[];
+  next?: number;
 }
 
 export interface SetArgs {
@@ -930,6 +943,7 @@ export interface Status {
 export interface Synced {
   mark: string;
   partial?: boolean;
+  older?: string;
 }
 
 export interface Tab {
@@ -1006,6 +1020,7 @@ export type Verdict = "allow" | "allow_edited" | "deny" | "allow_always" | "allo
 
 export interface WatchArgs {
   session?: string;
+  recent?: boolean;
   since?: string;
 }
 

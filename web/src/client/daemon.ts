@@ -24,6 +24,8 @@ export class Daemon {
   /** Null until the first connection. Afterwards, like sessions, the last that was known. */
   readonly machine = signal<Machine | null>(null);
   readonly sessions = signal<ReadonlyMap<string, Session>>(new Map());
+  /** Set while the machine has sessions that are not among those, and says where they begin. */
+  readonly older = signal<string | undefined>(undefined);
   /** Whether what is on screen is the present. */
   readonly live = computed(() => this.client.ready.value && this.synced.value);
   /** While it is not live, when it last was. */
@@ -47,6 +49,8 @@ export class Daemon {
   private arriving: Map<string, Session> | null = null;
   /** Lets the next watch leave out the sessions that have not changed. */
   private mark: string | undefined;
+  /** The sessions that had ended by then are not recent. */
+  private horizon = 0;
   private clockOffset = 0;
   private wasLive = false;
   private snapshotTimer: ReturnType<typeof setTimeout> | undefined;
@@ -62,9 +66,8 @@ export class Daemon {
     this.outbox = new Outbox(this.client, this.key("outbox"), ({ created }) => {
       if (created?.warning) this.warn({ message: created.warning });
     });
-    const exists = (session: string) => this.sessions.peek().has(session);
-    this.read = new Marks(this.key("read"), exists);
-    this.handled = new Marks(this.key("handled"), exists);
+    this.read = new Marks(this.key("read"));
+    this.handled = new Marks(this.key("handled"));
     this.restore();
     this.client.link.subscribe((link) => this.linkChanged(link));
   }
@@ -91,8 +94,20 @@ export class Daemon {
     saveSnapshot(this.key("snapshot"), {
       at: this.client.lastHeard,
       machine,
-      sessions: [...this.sessions.peek().values()],
+      sessions: [...this.sessions.peek().values()].filter((session) => this.isRecent(session)),
     });
+  }
+
+  isRecent({ state, since }: Session): boolean {
+    return (state !== "stopped" && state !== "failed") || Date.parse(since) > this.horizon;
+  }
+
+  /** Adds the next page of older sessions. */
+  async fetchOlder(): Promise<void> {
+    const from = this.older.peek();
+    if (!from) return;
+    const { older } = await this.client.once("watch.older", { older: from });
+    if (this.older.peek() === from) this.older.value = older;
   }
 
   workspaceName(dir: string): string {
@@ -171,14 +186,16 @@ export class Daemon {
     this.synced.value = false;
     this.arriving = new Map();
     this.client
-      .once("watch", this.mark ? { since: this.mark } : {})
+      .once("watch", { recent: true, since: this.mark })
       .catch((error) => error instanceof Disconnected || this.warn(troubleOf(error)));
   }
 
   private finishSync(synced: Message["synced"]): void {
     const arrived = this.arriving ?? this.sessions.value;
     this.mark = synced?.mark;
+    this.horizon = synced?.older ? Date.parse(synced.older) : 0;
     batch(() => {
+      if (!synced?.partial) this.older.value = synced?.older;
       this.sessions.value = synced?.partial ? new Map([...this.sessions.value, ...arrived]) : arrived;
       this.synced.value = true;
     });

@@ -2,6 +2,9 @@ import { signal } from "@preact/signals";
 import type { Session } from "../protocol.gen";
 import { load, save } from "../storage";
 
+/** Far more than the recent sessions, which alone have cards in the inbox. The oldest mark goes. */
+const maxMarks = 1000;
+
 /** Names the latest news of a session: the end of a turn, or a failure. It is empty while there is none. */
 function newsOf({ last_turn, state, since }: Session): string {
   return state === "failed" ? since : (last_turn?.at ?? "");
@@ -11,10 +14,7 @@ function newsOf({ last_turn, state, since }: Session): string {
 export class Marks {
   private readonly marked = signal<Record<string, string>>({});
 
-  constructor(
-    private readonly key: string,
-    private readonly exists: (session: string) => boolean,
-  ) {
+  constructor(private readonly key: string) {
     this.reload();
   }
 
@@ -26,7 +26,9 @@ export class Marks {
 
   add(session: Session): void {
     if (!this.lacks(session)) return;
-    const kept = Object.entries(this.marked.value).filter(([id]) => this.exists(id));
+    const kept = Object.entries(this.marked.value)
+      .filter(([id]) => id !== session.id)
+      .slice(1 - maxMarks);
     this.marked.value = { ...Object.fromEntries(kept), [session.id]: newsOf(session) };
     save(this.key, this.marked.value);
   }

@@ -21,7 +21,7 @@ export function HomeScreen() {
   const all = daemons.value;
   const known = all.filter(({ machine, refusal }) => machine.value && !refusal.value);
   const target = lastMachine(known);
-  const empty = known.every(({ sessions }) => sessions.value.size === 0);
+  const empty = known.every(({ sessions, older }) => sessions.value.size === 0 && !older.value);
   const scroller = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => scroller.current?.scrollTo(0, scrolledTo), []);
   const remember = () => {

@@ -10,13 +10,15 @@ import { StateLabel } from "../sessions/StateLabel";
 import { count, excerpt, moment, span } from "../ui/format";
 import { useNow } from "../ui/hooks";
 import { Text } from "../ui/Text";
+import { OlderSessions } from "./OlderSessions";
 
 /** It outlives the screen, so that coming back from a result shows the others. */
 const query = signal("");
 
-/** Every session, grouped by workspace, with a search. */
+/** The sessions, grouped by workspace, with a search. */
 export function SessionList({ machines }: { machines: readonly Daemon[] }) {
   const groups = machines.flatMap((daemon) => groupsOf(daemon, query.value));
+  const incomplete = machines.filter(({ older }) => older.value);
   return (
     <>
       <input
@@ -33,7 +35,14 @@ export function SessionList({ machines }: { machines: readonly Daemon[] }) {
           <Group dir={dir} sessions={sessions} />
         </DaemonContext.Provider>
       ))}
-      {groups.length === 0 && <p class="muted centered">No session matches. Try a title, branch or repository.</p>}
+      {incomplete.map((daemon) => (
+        <DaemonContext.Provider value={daemon} key={daemon}>
+          <OlderSessions searching={query.value.trim() !== ""} />
+        </DaemonContext.Provider>
+      ))}
+      {groups.length + incomplete.length === 0 && (
+        <p class="muted centered">No session matches. Try a title, branch or repository.</p>
+      )}
     </>
   );
 }
@@ -53,7 +62,10 @@ function groupsOf(daemon: Daemon, search: string) {
     const about = folded(
       [title, slug, branch, agent, state, daemon.workspaceName(workspace), daemon.name.value].join(" "),
     );
-    if (words.every((word) => about.includes(word))) groups.set(workspace, [...(groups.get(workspace) ?? []), session]);
+    if (!words.every((word) => about.includes(word))) continue;
+    const group = groups.get(workspace) ?? [];
+    group.push(session);
+    groups.set(workspace, group);
   }
   return [...groups].map(([dir, sessions]) => ({ daemon, dir, sessions }));
 }

@@ -21,6 +21,7 @@ export function mattersOf(machines: readonly Daemon[]): Matter[] {
 }
 
 function mattersIn(daemon: Daemon, session: Session): Matter[] {
+  if (!daemon.isRecent(session)) return []; // a card must not appear because the list below was extended
   if (session.approvals.length > 0) {
     return session.approvals.map((approval) => ({ key: approval.id, daemon, session, kind: "approval", approval }));
   }

@@ -1,9 +1,10 @@
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { useDaemon } from "../app/daemons";
 import { homePath, pathTo, route } from "../app/route";
 import { Screen } from "../app/Screen";
 import { ApprovalCard } from "../approval/ApprovalCard";
 import { type Entry, sessionOf } from "../client/outbox";
+import { troubleOf } from "../client/trouble";
 import { Composer } from "../composer/Composer";
 import { useDraft } from "../composer/draft";
 import type { Approval, Failure, Session } from "../protocol.gen";
@@ -25,7 +26,8 @@ import { Unsent } from "./Unsent";
 export function SessionScreen({ id }: { id: string }) {
   const daemon = useDaemon();
   const session = daemon.sessions.value.get(id);
-  if (session || !daemon.live.value) return <Conversation id={id} session={session} />;
+  const gone = useGone(id, daemon.live.value && !session);
+  if (!gone) return <Conversation id={id} session={session} />;
   return (
     <Screen title="Session" back={homePath}>
       <main>
@@ -38,6 +40,18 @@ export function SessionScreen({ id }: { id: string }) {
       </main>
     </Screen>
   );
+}
+
+/** A session that is missing may only be old. Asking for it adds it to the watch. */
+function useGone(id: string, missing: boolean): boolean {
+  const { client, older } = useDaemon();
+  const [refused, setRefused] = useState(false);
+  useEffect(() => {
+    setRefused(false);
+    if (!missing) return;
+    client.once("session.get", { session: id }).catch((error) => setRefused(troubleOf(error).code === "not_found"));
+  }, [missing]);
+  return missing && (refused || !older.value);
 }
 
 /** Session is undefined after a reload with no connection, when the outbox and the composer still work. */
