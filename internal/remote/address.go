@@ -48,7 +48,7 @@ func (r *runner) describe() {
 	if settings.Relay == "" && settings.AppURL == "" && !web.Built() {
 		warn("no-app", "this rcd binary lacks the phone app", "build it with: make build")
 	}
-	if file, err := os.Stat(r.tokenFile()); settings.Relay != "" && err == nil && file.Mode().Perm()&0o077 != 0 {
+	if settings.Relay != "" && readableByOthers(r.tokenFile()) {
 		warn("token-file", "other users have access to "+r.tokenFile(), "set its mode to 600 with chmod")
 	}
 
@@ -59,6 +59,11 @@ func (r *runner) describe() {
 	if changed {
 		r.options.Changed()
 	}
+}
+
+func readableByOthers(path string) bool {
+	file, err := os.Stat(path)
+	return err == nil && file.Mode().Perm()&0o077 != 0
 }
 
 // localOrigin is the URL of a listener, with anyHost for one on every interface.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"rcd/internal/bridge"
+	"rcd/internal/cadence"
 	"rcd/internal/protocol"
 	"rcd/internal/transport"
 	"rcd/internal/wire"
@@ -66,7 +67,7 @@ func (r *runner) run(ctx context.Context) {
 		}
 		r.settle.Do(func() { close(r.settled) })
 		select {
-		case <-time.After(recheckEvery):
+		case <-cadence.Next(recheckEvery):
 		case <-ctx.Done():
 		}
 	}
@@ -110,7 +111,7 @@ func (r *runner) bridgeUntilRefused(ctx context.Context) *protocol.Error {
 	watcher.Go(func() {
 		for {
 			select {
-			case <-time.After(recheckEvery):
+			case <-cadence.Next(recheckEvery):
 			case <-ctx.Done():
 				return
 			}

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"rcd/internal/awake"
+	"rcd/internal/cadence"
 	"rcd/internal/footprint"
 	"rcd/internal/protocol"
 )
@@ -21,16 +22,15 @@ const (
 
 // chores does the daemon's periodic work.
 func (d *Daemon) chores() {
-	keys, refresh := time.NewTicker(keysEvery), time.NewTicker(refreshEvery)
-	defer keys.Stop()
-	defer refresh.Stop()
+	keys, refresh := cadence.Next(keysEvery), cadence.Next(refreshEvery)
 	ttl := d.ttl()
 	var seen, freed uint64
 	for {
 		select {
 		case <-d.work.Done():
 			return
-		case <-refresh.C:
+		case <-refresh:
+			refresh = cadence.Next(refreshEvery)
 			d.refreshPointer()
 			d.announce(true) // a branch or an agent may have come or gone
 		case <-d.nudge:
@@ -41,7 +41,8 @@ func (d *Daemon) chores() {
 			for _, s := range d.runningSessions() {
 				s.ring()
 			}
-		case <-keys.C:
+		case <-keys:
+			keys = cadence.Next(keysEvery)
 			d.readKeys()
 			d.resetLimits()
 			// Once a burst of work is over, its memory goes back to the system.
