@@ -113,8 +113,15 @@ func (s *Store) Upload(piece protocol.UploadArgs, data []byte) (file protocol.At
 	return file, err
 }
 
-// beginLocked makes an empty upload. Those that are too old, and the oldest past the limit, go.
-func (s *Store) beginLocked(name string) (id string, _ error) {
+// Expire deletes the uploads that have waited too long.
+func (s *Store) Expire() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.keepLocked(maxWaiting)
+}
+
+// keepLocked leaves no more than the newest count uploads, and none that is too old.
+func (s *Store) keepLocked(count int) error {
 	entries, _ := os.ReadDir(s.Dir(waiting)) // there is none before the first upload
 	var uploads []fs.FileInfo
 	for _, entry := range entries {
@@ -124,12 +131,20 @@ func (s *Store) beginLocked(name string) (id string, _ error) {
 	}
 	slices.SortFunc(uploads, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	for i, upload := range uploads {
-		if i >= maxWaiting-1 || time.Since(upload.ModTime()) > waitLimit {
+		if i >= count || time.Since(upload.ModTime()) > waitLimit {
 			if err := os.RemoveAll(filepath.Join(s.Dir(waiting), upload.Name())); err != nil {
-				return "", err
+				return err
 			}
 			s.Dropped()
 		}
+	}
+	return nil
+}
+
+// beginLocked makes an empty upload, and room for it.
+func (s *Store) beginLocked(name string) (id string, _ error) {
+	if err := s.keepLocked(maxWaiting - 1); err != nil {
+		return "", err
 	}
 	id = rand.Text()
 	dir := filepath.Join(s.Dir(waiting), id+unfinished)

@@ -124,16 +124,20 @@ func (m *Manager) launch() (*headless, error) {
 		return nil, err
 	}
 	h.process, _ = proctree.Find(cmd.Process.Pid) // not yet waited for, so it is there
-	h.idle = time.AfterFunc(idleLimit, func() { m.endHeadless(h) })
 	go func() {
 		_ = cmd.Wait()
 		close(h.exited)
 	}()
 	m.Counters.Inc(countHeadless)
+	m.own(h)
+	return h, nil
+}
+
+// own makes h the headless browser, until it has been idle for too long.
+func (m *Manager) own(h *headless) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.headless = h
-	return h, nil
+	m.headless, h.idle = h, time.AfterFunc(idleLimit, func() { m.endHeadless(h) })
 }
 
 func (m *Manager) keepHeadless() {

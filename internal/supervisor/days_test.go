@@ -106,6 +106,20 @@ func TestHistoryExpiresOnceAndOnlyWhenStopped(t *testing.T) {
 	})
 }
 
+func TestAnUploadThatNoPromptNamesGoesAfterADay(t *testing.T) {
+	inBubble(t, "", func(b *bubble) {
+		file, err := b.attachments.Upload(protocol.UploadArgs{Name: "note", Size: 1}, []byte("x"))
+		b.check(err)
+		b.check(os.Chtimes(b.attachments.Dir("waiting/"+file.ID), time.Now(), time.Now())) // the disk does not keep the bubble's time
+		b.tasks.Go(b.expireOld)
+		b.expectCount(day, countUploadsDropped, 0)
+		b.expectCount(time.Hour, countUploadsDropped, 1)
+		if _, err := b.attachments.Claim("session", []string{file.ID}); err == nil {
+			b.t.Error("it can still be attached")
+		}
+	})
+}
+
 // Each half minute costs a synced write, so only make soak goes on for days.
 func TestSoakThePointerStaysFreshWhileAnAgentRuns(t *testing.T) {
 	length := pointer.TTL(0) + 10*time.Minute

@@ -133,10 +133,10 @@ func (s *session) erase() error {
 	return nil
 }
 
-// expireOld deletes, every hour, the history and the trash that are past their time.
+// expireOld deletes, every hour, the uploads, the history and the trash that are past their time.
 func (d *Daemon) expireOld() {
 	for tick := time.Tick(trashEvery); ; {
-		err := errors.Join(d.expireHistory(), d.walk(d.work, journal.RemovedBy(time.Now().Add(-trashLife)), (*session).expire))
+		err := errors.Join(d.attachments.Expire(), d.expireHistory(), d.walk(d.work, journal.RemovedBy(time.Now().Add(-trashLife)), (*session).expire))
 		if err != nil && d.work.Err() == nil {
 			d.Log.Error("look for what has expired", zap.Error(err))
 		}

@@ -58,15 +58,24 @@ type stopOrder struct {
 	farewell []byte
 }
 
+func newHolder(spec Spec) *holder {
+	h := &holder{
+		spec: spec, inputs: make(chan Request, 1), stop: make(chan stopOrder, 1), hurry: make(chan struct{}),
+		status: Status{Version: Version}, ttl: spec.TTL,
+	}
+	h.changed = sync.NewCond(&h.mu)
+	h.kill = sync.OnceFunc(func() { close(h.hurry) })
+	h.alone = time.AfterFunc(h.ttl, func() { h.order(Abandoned, nil) })
+	h.rest = time.AfterFunc(restAfter, footprint.Trim)
+	return h
+}
+
 // Run is the holder process. It returns when the agent's whole tree has ended.
 func Run() error {
 	runtime.GOMAXPROCS(1)
 	debug.SetGCPercent(25)
 	proctree.SetName("rcd-holder")
 	const lockFD, socketFD = 3, 4
-	h := &holder{inputs: make(chan Request, 1), stop: make(chan stopOrder, 1), hurry: make(chan struct{})}
-	h.changed = sync.NewCond(&h.mu)
-	h.kill = sync.OnceFunc(func() { close(h.hurry) })
 	socket := os.NewFile(socketFD, "socket")
 	listener, err := net.FileListener(socket)
 	if err != nil {
@@ -74,15 +83,14 @@ func Run() error {
 	}
 	_ = socket.Close()
 	syscall.CloseOnExec(lockFD)
-	if err := json.NewDecoder(os.Stdin).Decode(&h.spec); err != nil {
+	var spec Spec
+	if err := json.NewDecoder(os.Stdin).Decode(&spec); err != nil {
 		return fmt.Errorf("read the holder's instructions: %w", err)
 	}
-	if h.spec.KeepsPort {
+	if spec.KeepsPort {
 		syscall.CloseOnExec(portFD)
 	}
-	h.status.Version, h.ttl = Version, h.spec.TTL
-	h.alone = time.AfterFunc(h.ttl, func() { h.order(Abandoned, nil) })
-	h.rest = time.AfterFunc(restAfter, footprint.Trim)
+	h := newHolder(spec)
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	go func() {

@@ -47,6 +47,11 @@ func (h *holder) admit(conn *net.UnixConn) bool {
 	if held, err := Holds(filepath.Dir(h.spec.Dir), pid); held || err != nil {
 		return false
 	}
+	return h.arrive()
+}
+
+// arrive counts a client, unless there are too many.
+func (h *holder) arrive() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.clients == maxClients {
@@ -84,6 +89,10 @@ func (h *holder) serve(conn *net.UnixConn) {
 		_ = encoder.Encode(status)
 	}
 	_ = conn.Close()
+	h.leave()
+}
+
+func (h *holder) leave() {
 	h.change(func() {
 		if h.clients--; h.clients == 0 {
 			h.alone.Reset(h.ttl)
