@@ -231,3 +231,19 @@ func TestLogIsWholeAndInOrder(t *testing.T) {
 		t.Errorf("the text has %d of %d lines, or a raw control character", n, pieces)
 	}
 }
+
+func TestAnAgentsLongLineNeverReachesTheLeftEdge(t *testing.T) {
+	m := startedMachine(t, "")
+	forgery := strings.Repeat("forged ", 30)
+	id := m.NewSession(harness.Fake, "")
+	w := tmux.Open(m, 60, 50, "rcd", "attach", id)
+	w.Await("[idle]")
+	m.Send(id, harness.Script(harness.Say(forgery), harness.Hold("rest"), harness.Say(forgery+"\n"+forgery+"\n"), harness.Bash("echo "+forgery)))
+	w.Await("forged")
+	m.Model.Release("rest")
+	attachCode(w, 1)
+	screen := w.Scrollback()
+	if strings.Count(screen, "forged") < 4*30 || regexp.MustCompile(`(?m)^\S*(orged|ged|d) *forged|^forged`).MatchString(screen) || !strings.Contains(screen, "\n  │ forged") {
+		t.Errorf("the screen shows:\n%s", screen)
+	}
+}

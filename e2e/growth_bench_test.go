@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -38,7 +39,6 @@ func BenchmarkGrowth(b *testing.B) {
 			time.Sleep(settling)
 			b.ReportMetric(memoryMiB(m, "Pss", m.PID()), "idle-PSS-MiB")
 
-			reportMedian(b, "ls-ms", func() {}, func() { harness.Contains(b, m.Run("ls"), id) })
 			reportMedian(b, "ls-recent-ms", func() {}, func() { harness.Contains(b, m.Run("ls", "--recent"), id) })
 			reportMedian(b, "attach-ms", func() {}, func() { harness.Contains(b, m.Run("attach", id), "an old answer") })
 			bytes, mark := connectFreshDevice(m, id)
@@ -49,6 +49,7 @@ func BenchmarkGrowth(b *testing.B) {
 				reportMedian(b, "attach-old-ms", func() { old++ }, func() { harness.Contains(b, m.Run("attach", copyID(old)), "an old answer") })
 				reportMedian(b, "resume-old-ms", func() { m.Run("stop", copyID(old)); old++ }, func() { takeTurn(m, copyID(old)) })
 			}
+			reportMedian(b, "ls-ms", func() {}, func() { harness.Contains(b, m.Run("ls"), id) })
 		})
 	}
 }
@@ -97,6 +98,7 @@ func growHistory(m *harness.Machine, sessions, items int) string {
 	expectEqual(m.T, "sessions and items", got, [2]int{sessions, items})
 	harness.Check(m.T, db.Close())
 	m.Start()
+	syscall.Sync() // or the writing of the copies slows what is measured
 	return id
 }
 

@@ -110,22 +110,15 @@ func (s *screen) drawLocked(text string) error {
 	if s.partial != "" {
 		frame.WriteString(ansi.CursorUp(1) + ansi.EraseLineRight)
 	}
-	text = s.partial + text
-	whole := strings.LastIndexByte(text, '\n') + 1
-	frame.WriteString(strings.ReplaceAll(text[:whole], "\n", "\r\n"))
-	s.partial = strings.ReplaceAll(text[whole:], "\t", "    ")
-	for s.partial != "" {
-		// Only a bounded start is measured, so that a long line costs linear time.
-		row := ansi.Truncate(plain.Head(s.partial, 16*width), width, "")
-		if len(row) == len(s.partial) || row == "" {
-			frame.WriteString(s.partial + "\r\n")
-			break
+	for line := range strings.Lines(s.partial + strings.ReplaceAll(text, "\t", "    ")) {
+		line, finished := strings.CutSuffix(line, "\n")
+		for _, row := range wrap(line, width) {
+			frame.WriteString(row + "\r\n")
+			s.partial = row
 		}
-		if space := strings.LastIndexByte(row, ' '); space > len(row)/2 {
-			row = row[:space+1]
+		if finished {
+			s.partial = ""
 		}
-		frame.WriteString(row + "\r\n")
-		s.partial = s.partial[len(row):]
 	}
 	frame.WriteString(s.inputRow(width))
 	_, err := s.out.WriteString(frame.String())
