@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -132,9 +131,7 @@ func TestAWatchOfRecentSessionsPagesThroughTheRest(t *testing.T) {
 func TestASessionThatGrowsOldIsNotAnnouncedAgain(t *testing.T) {
 	t.Parallel()
 	m := harness.New(t)
-	events := filepath.Join(m.Dir, "events")
-	m.WriteFile(events, "")
-	m.Configure(fmt.Sprintf(`notify_command = ["sh", "-c", 'cat >>"$0"', %q]`, events))
+	events := notifyIntoFile(m)
 	m.Start("--mode", "same-dir")
 	finish := func(title string) string {
 		id := appNew(m, title, harness.Say("Done."))

@@ -173,12 +173,18 @@ func TestAQuestionIsPushedUntilTheSubscriptionExpires(t *testing.T) {
 	}
 }
 
+// notifyIntoFile sets a notify_command that appends to a file, and fails once there is a ".broken" one beside it.
+func notifyIntoFile(m *harness.Machine) (events string) {
+	events = filepath.Join(m.Dir, "events")
+	m.WriteFile(events, "")
+	m.Configure(fmt.Sprintf(`notify_command = ["sh", "-c", 'cat >>"$0" && test ! -e "$0.broken"', %q]`, events))
+	return events
+}
+
 func TestNotifyCommandGetsTheEvents(t *testing.T) {
 	t.Parallel()
 	m := harness.New(t)
-	events := filepath.Join(m.Dir, "events")
-	m.WriteFile(events, "")
-	m.Configure(fmt.Sprintf(`notify_command = ["sh", "-c", 'cat >>"$0" && test ! -e "$0.broken"', %q]`, events))
+	events := notifyIntoFile(m)
 	m.Start()
 	await := func(event protocol.NotifyEvent, kind protocol.NotifyKind) (note protocol.Notification) {
 		t.Helper()

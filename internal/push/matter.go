@@ -62,7 +62,7 @@ func mattersOf(sessions []protocol.Session) map[string]matter {
 	return matters
 }
 
-// shortened is left until a matter is sent, since every session in history may have one.
+// shortened is left until a matter is sent, since most never are.
 func shortened(m matter) *protocol.Notification {
 	m.Title, m.Body = plain.Short(m.Title, maxTitle), plain.Short(m.Body, maxBody)
 	return &m
