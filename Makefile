@@ -86,8 +86,8 @@ lint: $(WEB_MODULES) $(LINTER) ## Check style, types, dead code and generated fi
 	@diff -u web/src/protocol.gen.ts .cache/protocol.gen.ts || { echo "The TypeScript types are stale. Run: make generate"; exit 1; }
 	cd web && npm run lint && npm run typecheck
 
-cross: $(APP) ## Check that rcd builds for macOS
-	GOOS=darwin GOARCH=arm64 $(GO_BUILD) -o /dev/null ./cmd/rcd
+cross: $(APP) ## Check that rcd builds for macOS; unoptimised, which is quicker
+	GOOS=darwin GOARCH=arm64 $(GO_BUILD) -gcflags='all=-N -l -dwarf=false' -o /dev/null ./cmd/rcd
 
 generate: ## Write the TypeScript types from the Go ones
 	$(PURE) go generate ./...

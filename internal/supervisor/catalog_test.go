@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"runtime"
-	"sync"
 	"testing"
 	"time"
 
@@ -10,42 +9,35 @@ import (
 	"rcd/internal/protocol"
 )
 
-func TestNoChangeIsLostWhileSessionsLeaveMemoryAndComeBack(t *testing.T) {
-	const old, writers = 2 * maxVisited, 4
+func TestASessionThatACommandStillHoldsIsNeverLoadedTwice(t *testing.T) {
 	inBubble(t, "", func(b *bubble) {
 		var ids []string
-		for range old + protocol.RecentSessions {
+		for range 2*maxVisited + protocol.RecentSessions {
 			ids = append(ids, b.stopped().id)
 			b.pass(time.Second)
 		}
-		var writing sync.WaitGroup
-		for writer := range writers {
-			writing.Go(func() {
-				for i := range old {
-					s, err := b.resolve(ids[(i+writer*5)%old])
-					if runtime.GC(); err == nil {
-						err = s.update(func(c *change) error {
-							c.Title += "x"
-							return nil
-						})
-					}
-					if err != nil {
-						t.Error(err)
-					}
-				}
-			})
+		named := func(id string) *session {
+			runtime.GC()
+			s, err := b.resolve(id)
+			b.check(err)
+			return s
 		}
-		writing.Wait()
-		stored, err := b.journal.Sessions(journal.All(), 0, old)
+		slow := named(ids[0])
+		for _, id := range ids[1 : 2*maxVisited] {
+			named(id)
+		}
+		if slow.kept {
+			t.Fatal("the first is still kept")
+		}
+		b.change(named(ids[0]), func(c *change) { c.Title += "quick" })
+		b.change(slow, func(c *change) { c.Title += " and slow" })
+		stored, err := b.journal.Sessions(journal.All(), 0, 1)
 		b.check(err)
-		for _, one := range stored {
-			if r, err := decodeRecord(one); err != nil || len(r.Title) != writers {
-				t.Errorf("after %d changes: %s, %v", writers, one.Record, err)
-			}
+		if r, err := decodeRecord(stored[0]); err != nil || r.Title != "quick and slow" {
+			t.Errorf("after both changes: %s, %v", stored[0].Record, err)
 		}
-		runtime.GC()
-		_, err = b.find(journal.Busy())
-		if b.check(err); len(b.catalog.live) > protocol.RecentSessions+maxVisited {
+		named("work")
+		if len(b.catalog.live) != protocol.RecentSessions+maxVisited {
 			t.Errorf("%d sessions are in memory", len(b.catalog.live))
 		}
 	})
