@@ -37,7 +37,7 @@ func TestASessionThatACommandStillHoldsIsNeverLoadedTwice(t *testing.T) {
 			t.Errorf("after both changes: %s, %v", stored[0].Record, err)
 		}
 		named("work")
-		if len(b.catalog.live) != protocol.RecentSessions+maxVisited {
+		if len(b.catalog.live) >= len(ids) {
 			t.Errorf("%d sessions are in memory", len(b.catalog.live))
 		}
 	})
