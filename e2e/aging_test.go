@@ -22,7 +22,9 @@ func editJournal(m *harness.Machine, statement string, args ...any) {
 }
 
 // refile leaves the catalog as its migration does, so that the next daemon fills it from the records.
+// A count of changes that the shutdown cut short would keep a session busy, and days later none would be due.
 func refile(m *harness.Machine) {
+	editJournal(m, `UPDATE sessions SET record = CAST(json_set(CAST(record AS TEXT), '$.tallied', CAST(record AS TEXT) ->> 'edits') AS BLOB)`)
 	editJournal(m, `DELETE FROM catalog; INSERT INTO catalog (id) SELECT id FROM sessions ORDER BY CAST(record AS TEXT) ->> 'created'`)
 }
 

@@ -23,10 +23,10 @@ func TestOldHistoryIsDeletedOnlyIfAsked(t *testing.T) {
 
 	m.Configure("history_days = 30")
 	m.Start()
+	linkAwaitCount(m, "history_expired", 1)
 	expectEqual(t, "items left", len(m.AwaitText(old, protocol.KindNotice, "history_days")), 1)
 	_, err := harness.TryCall(m, protocol.ReadBody, protocol.BodyArgs{Ref: output.ID})
 	expectCode(t, err, protocol.CodeNotFound)
-	linkAwaitCount(m, "history_expired", 1)
 	expectEqual(t, "the recent prompt", m.Transcript(recent).Text(protocol.KindUser), "hello")
 	expectEqual(t, "lines of the work", strings.Count(m.ReadFile(m.Session(old).Dir, "work"), "\n"), 20000)
 	m.Send(old, "go on")
