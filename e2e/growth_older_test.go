@@ -31,6 +31,13 @@ func longHistory(t *testing.T, copies int) (_ *harness.Machine, ancient protocol
 	return m, ancient
 }
 
+// ageOut ends so many sessions that none from before is recent.
+func ageOut(m *harness.Machine) {
+	for range protocol.RecentSessions + 1 {
+		m.Run("stop", m.NewSession(harness.Fake, ""))
+	}
+}
+
 func listedSlugs(m *harness.Machine, flags ...string) (slugs []string) {
 	m.T.Helper()
 	var sessions []protocol.Session
@@ -140,11 +147,9 @@ func TestASessionThatGrowsOldIsNotAnnouncedAgain(t *testing.T) {
 	}
 	first := finish("First")
 	m.Run("stop", first)
-	for range protocol.RecentSessions + 1 {
-		m.Run("stop", m.NewSession(harness.Fake, ""))
-	}
+	ageOut(m)
 	finish("Second")
-	expectEqual(t, "whether the first is recent", slices.Contains(listedSlugs(m, "--recent"), "first"), false)
+	harness.Eventually(t, "the first to leave the recent ones", func() bool { return !slices.Contains(listedSlugs(m, "--recent"), "first") })
 	m.Run("rename", first, "Renamed")
 	finish("Third")
 	expectEqual(t, "events", strings.Count(m.ReadFile(events), "\n"), 3)

@@ -36,7 +36,7 @@ type pushService struct {
 	key      *ecdh.PrivateKey
 	auth     string
 	received chan pushMessage
-	// refusals holds the statuses of its next answers.
+	// refusals holds the statuses of its next answers. A 503 asks for five minutes' peace.
 	refusals chan int
 }
 
@@ -55,6 +55,9 @@ func newPushService(t *testing.T) *pushService {
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		select {
 		case status := <-s.refusals:
+			if status == http.StatusServiceUnavailable {
+				w.Header().Set("Retry-After", "300")
+			}
 			w.WriteHeader(status)
 		default:
 			sealed, _ := io.ReadAll(r.Body)

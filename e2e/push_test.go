@@ -211,3 +211,22 @@ func TestNotifyCommandGetsTheEvents(t *testing.T) {
 	linkAwaitCount(m, "notifications_failed", 1)
 	harness.Contains(t, m.Try("doctor").Stdout, "to notify_command: exit status 1", "run the command by hand")
 }
+
+func TestAPushThatGrowsTooOldIsCounted(t *testing.T) {
+	service := newPushService(t)
+	t.Parallel()
+	m := harness.New(t)
+	m.Configure(service.setting())
+	m.Start("--mode", "same-dir")
+	ctx, c := newLinkDevice(m, "phone", transport.Options{}).connect(t)
+	_, err := client.Call(ctx, c, protocol.SetPush, service.subscription(true, protocol.NotifyFinished))
+	harness.Check(t, err)
+
+	service.refusals <- http.StatusServiceUnavailable
+	id := idleSession(m).ID
+	linkAwaitCount(m, "notifications_retried", 1)
+	m.Run("stop", id)
+	ageOut(m)
+	linkAwaitCount(m, "notifications_failed", 1)
+	harness.Contains(t, m.Try("doctor").Stdout, "finished in session "+id+" to phone: 50 later sessions ended")
+}

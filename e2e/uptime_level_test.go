@@ -74,10 +74,11 @@ func (l level) has(g gauge) bool {
 
 // awaitLevel waits for every gauge to come back to where it was so many rounds ago.
 func awaitLevel(m *harness.Machine, before level, rounds int) {
+	after := restingLevel(m) // read as before was, so that the table compares like with like
 	deadline, pace := time.Now().Add(harness.Patience), time.Tick(100*time.Millisecond)
 	var table strings.Builder
 	for _, g := range gauges() {
-		now, limit := g.read(m), before[g.name]+g.slack+g.perRound*int64(rounds)
+		now, limit := after[g.name], before[g.name]+g.slack+g.perRound*int64(rounds)
 		for ; now > limit && time.Now().Before(deadline); now = g.read(m) {
 			<-pace
 		}

@@ -116,6 +116,11 @@ func (n *Notifier) Observe(sessions []protocol.Session, horizon time.Time) {
 	matters := mattersOf(sessions)
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	if horizon.After(n.horizon) && horizon.Before(time.Now()) {
+		for id, r := range n.Recipients {
+			n.giveUpLocked(id, r, horizon)
+		}
+	}
 	n.matters, n.horizon = matters, horizon
 	n.wakeLocked()
 }

@@ -3,6 +3,7 @@ package push
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -130,6 +131,16 @@ func (n *Notifier) nextLocked(id string, r *recipient) (_ *protocol.Notification
 	}
 	r.attempts = 0
 	return nil, due
+}
+
+// giveUpLocked records the unsent matters that horizon has passed, since they are about to be forgotten.
+func (n *Notifier) giveUpLocked(id string, r *recipient, horizon time.Time) {
+	for _, m := range n.matters {
+		if m.Approval == "" && !m.At.After(horizon) && r.isNews(m) {
+			r.tell(m, false)
+			n.recordLocked(id, m, failed, fmt.Sprintf("%d later sessions ended before it was sent", protocol.RecentSessions))
+		}
+	}
 }
 
 // isNews reports whether m is still to be dealt with. An approval is news once, however
