@@ -113,3 +113,14 @@ func TestAnotherVersionNamesRestart(t *testing.T) {
 		return strings.Contains(screen, "link connected") && !strings.Contains(screen, "The daemon is version")
 	})
 }
+
+func TestDoctorEndsAnAgentThatHangsBehindAWrapper(t *testing.T) {
+	t.Parallel()
+	m := harness.New(t)
+	writeProgram(m, "claude", "#!/bin/sh\ntail -f /dev/null\necho unreached\n")
+	m.Start()
+	harness.Contains(t, doctorFaults(m)["agent-claude"].Message, "ask for the version: it did not answer in time")
+	if slices.ContainsFunc(m.Processes(), func(p harness.Process) bool { return strings.HasPrefix(p.Command, "tail ") }) {
+		t.Errorf("the wrapper's child is left among %v", m.Processes())
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"rcd/internal/plain"
+	"rcd/internal/proctree"
 	"rcd/internal/protocol"
 )
 
@@ -97,8 +98,7 @@ func (e Editor) Install(ctx context.Context, pack func() ([]byte, error)) error 
 	}
 	ctx, cancel := context.WithTimeout(ctx, installLimit)
 	defer cancel()
-	install := exec.CommandContext(ctx, program, "--install-extension", path, "--force")
-	install.WaitDelay = time.Second
+	install := proctree.Command(ctx, program, "--install-extension", path, "--force")
 	if output, err := install.CombinedOutput(); err != nil {
 		return protocol.Errorf(protocol.CodeFailed, "%s did not install the extension (%v): %s", program, err, plain.Short(string(output), 4*maxSaid)).
 			Fix("if it asks for a restart, restart %s and run this again", e.Name)

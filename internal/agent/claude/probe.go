@@ -9,20 +9,20 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"time"
 
 	"rcd/internal/agent"
 	"rcd/internal/plain"
+	"rcd/internal/proctree"
 )
-
-// pipeGrace bounds the wait for a wrapper script's children to close the output.
-const pipeGrace = time.Second
 
 func (driver) Probe(ctx context.Context, command, env []string) (agent.Health, error) {
 	ask := func(args ...string) ([]byte, error) {
-		cmd := exec.CommandContext(ctx, command[0], slices.Concat(command[1:], args)...)
-		cmd.Env, cmd.Dir, cmd.WaitDelay = env, "/", pipeGrace // outside any project, whose settings could run hooks
+		cmd := proctree.Command(ctx, command[0], slices.Concat(command[1:], args)...)
+		cmd.Env, cmd.Dir = env, "/" // outside any project, whose settings could run hooks
 		output, err := cmd.Output()
+		if err != nil && ctx.Err() != nil {
+			return nil, errors.New("it did not answer in time")
+		}
 		if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
 			err = fmt.Errorf("%w: %s", err, plain.Short(string(exit.Stderr), maxSubject))
 		}
