@@ -72,7 +72,7 @@ func TestAResultForAnOldVersionIsDropped(t *testing.T) {
 }
 
 func TestDeliveriesAreBounded(t *testing.T) {
-	m := lspMachine(t, "")
+	m := lspMachineAlone(t, "")
 	m.Start()
 	s := idleSession(m)
 	tell := func() string { return lspTurn(m, s.ID, harness.Write("edited.fake", "")).Text(protocol.KindNotice) }
@@ -97,7 +97,7 @@ func TestDeliveriesAreBounded(t *testing.T) {
 }
 
 func TestASessionRemembersFiveHundredFiles(t *testing.T) {
-	m := lspMachine(t, "")
+	m := lspMachineAlone(t, "")
 	m.Start()
 	s := idleSession(m)
 	for i := range 501 {

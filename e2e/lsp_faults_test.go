@@ -21,6 +21,11 @@ func lspEntry(name string, fault ...string) string {
 // lspMachine has the fake server for .fake files, and no daemon yet.
 func lspMachine(t *testing.T, settings string) *harness.Machine {
 	t.Parallel()
+	return lspMachineAlone(t, settings)
+}
+
+// lspMachineAlone is for a test that needs the processors to itself, to stay within the time that rcd gives a server.
+func lspMachineAlone(t *testing.T, settings string) *harness.Machine {
 	m := harness.New(t)
 	m.UseServer(harness.FakeServer)
 	m.Configure(settings + lspEntry("fake"))
