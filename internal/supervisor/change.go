@@ -73,6 +73,8 @@ func (s *session) updateLocked(apply func(*change) error) error {
 	if entry := c.entry(); entry != old.entry() || old.Provisional {
 		c.batch.Entry = &entry
 	}
+	head, _ := s.d.journal.Head()
+	defer s.d.unshown.begin(s.id, head)()
 	if err := s.d.commit(&c.batch); err != nil {
 		return err
 	}

@@ -80,6 +80,7 @@ func (d *Daemon) follow(r *request, args protocol.FollowArgs) (none protocol.Non
 				c.end() // a gap must not pass for silence
 				return nil
 			}
+			d.unshown.await(items)
 			var messages []protocol.Message
 			for i := range items {
 				messages, cursor = append(messages, protocol.Message{Type: protocol.TypeItem, Item: &items[i]}), items[i].Seq
@@ -106,6 +107,7 @@ func (d *Daemon) history(_ *request, s *session, args protocol.HistoryArgs) (pag
 	if page.Items, page.More, err = d.journal.Before(s.id, before, min(cmp.Or(args.Bytes, defaultPage), maxPage)); err != nil {
 		return page, d.storageError(err)
 	}
+	d.unshown.await(page.Items)
 	return page, nil
 }
 

@@ -101,6 +101,7 @@ type Daemon struct {
 
 	admitting sync.Mutex // one draft at a time, so that no two get one slug or range of ports
 	catalog   catalog
+	unshown   unshownChanges
 
 	mu          sync.Mutex
 	closing     bool
