@@ -92,7 +92,7 @@ func visible(pid int) bool {
 func Family(roots []Process, marker string) []Process {
 	children := map[int][]entry{}
 	var queue []entry
-	for _, e := range all() {
+	for e := range all {
 		children[e.parent] = append(children[e.parent], e)
 		if slices.Contains(roots, e.Process) || marker != "" && slices.Contains(Environ(e.PID), marker) {
 			queue = append(queue, e)

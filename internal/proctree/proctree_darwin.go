@@ -37,13 +37,13 @@ func lookUp(pid int) (entry, error) {
 	return fromKernel(info), nil
 }
 
-func all() []entry {
+func all(yield func(entry) bool) {
 	infos, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
-	entries := make([]entry, len(infos))
 	for i := range infos {
-		entries[i] = fromKernel(&infos[i])
+		if !yield(fromKernel(&infos[i])) {
+			return
+		}
 	}
-	return entries
 }
 
 func fromKernel(info *unix.KinfoProc) entry {

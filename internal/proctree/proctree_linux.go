@@ -27,41 +27,61 @@ func BootID() (string, error) {
 	return strings.TrimSpace(string(id)), err
 }
 
-// Environ returns the environment that a process started with, if it can be read.
-func Environ(pid int) []string {
-	block, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
-	return strings.Split(string(block), "\x00")
+// Places in what statFields returns; proc_pid_stat(5) numbers them from 3.
+const (
+	statState, statParent, statThreads, statStart, statMemory = 0, 1, 17, 19, 20
+	statCodeEnd, statEnvironStart, statEnvironEnd             = 24, 47, 48
+)
+
+// statFields returns the fields after a process's name, which is in brackets and may hold anything.
+func statFields(pid int) ([]string, error) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	if err != nil {
+		return nil, err
+	}
+	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+	if len(fields) <= statEnvironEnd {
+		return nil, fmt.Errorf("process %d: short stat line", pid)
+	}
+	return fields, nil
 }
 
 func lookUp(pid int) (entry, error) {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	fields, err := statFields(pid)
 	if err != nil {
 		return entry{}, err
 	}
-	// The name, in brackets, may hold anything. These are the fields after it.
-	const state, parent, threads, start = 0, 1, 17, 19
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	if len(fields) <= start {
-		return entry{}, fmt.Errorf("process %d: short stat line", pid)
-	}
 	e := entry{Process: Process{PID: pid}}
 	// A process whose first thread has ended looks like a zombie while the others run.
-	e.zombie = fields[state] == "X" || fields[state] == "Z" && fields[threads] == "1"
-	if e.parent, err = strconv.Atoi(fields[parent]); err == nil {
-		e.Start, err = strconv.ParseUint(fields[start], 10, 64)
+	e.zombie = fields[statState] == "X" || fields[statState] == "Z" && fields[statThreads] == "1"
+	if e.parent, err = strconv.Atoi(fields[statParent]); err == nil {
+		e.Start, err = strconv.ParseUint(fields[statStart], 10, 64)
 	}
 	return e, err
 }
 
-func all() []entry {
-	names, _ := os.ReadDir("/proc")
-	var entries []entry
-	for _, name := range names {
-		if pid, err := strconv.Atoi(name.Name()); err == nil {
-			if e, err := lookUp(pid); err == nil {
-				entries = append(entries, e)
+// maxListings ends a search on a machine that never stops forking.
+const maxListings = 16
+
+// all yields every process. One that forks and exits after a listing leaves a
+// child that only the next one shows, so it lists until nothing is new.
+func all(yield func(entry) bool) {
+	seen := map[int]bool{}
+	for range maxListings {
+		known := len(seen)
+		names, _ := os.ReadDir("/proc")
+		for _, name := range names {
+			pid, err := strconv.Atoi(name.Name())
+			if err != nil || seen[pid] {
+				continue
+			}
+			seen[pid] = true
+			if e, err := lookUp(pid); err == nil && !yield(e) {
+				return
 			}
 		}
+		if len(seen) == known {
+			return
+		}
 	}
-	return entries
 }
