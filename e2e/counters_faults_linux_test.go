@@ -88,7 +88,7 @@ func TestGitsSurprisesAreCounted(t *testing.T) {
 	expectCounted(m, "git_output_unreadable", 1)
 }
 
-// As with sudo, a tool and a setup each leave a process of another user, which rcd may not signal.
+// As with sudo, a tool and a setup each leave a process with another user and environment, which rcd may not signal.
 func TestProcessesThatCannotBeKilledAreReported(t *testing.T) {
 	t.Parallel()
 	m := harness.New(t)
@@ -96,7 +96,7 @@ func TestProcessesThatCannotBeKilledAreReported(t *testing.T) {
 	if r := m.Finish(m.Program("setpriv", "--reuid=1", "true")); r.Code != 0 {
 		t.Skip("this test needs root:", r.Stderr)
 	}
-	const leave = `setpriv --reuid=1 sleep 600 >/dev/null 2>&1 & echo $! >%s/%s; until grep -q '^Uid:.1' /proc/$!/status; do :; done`
+	const leave = `setpriv --reuid=1 env -i sleep 600 >/dev/null 2>&1 & echo $! >%s/%s; until grep -q '^Uid:.1' /proc/$!/status; do :; done`
 	m.Configure(`stop_grace = "100ms"`)
 	m.StartCommand(m.Program("setpriv", "--bounding-set=-kill", "rcd", "run", "--yes", "--listen", "127.0.0.1:0"))
 	w := openBench(m)

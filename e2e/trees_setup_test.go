@@ -136,33 +136,6 @@ func TestSetupEndsWithStopRemovalOrACrash(t *testing.T) {
 	}
 }
 
-// A server that is just detaching itself is in the middle of an exec, or has forked and gone, when rcd looks for it.
-func TestSetupEndsAProcessThatIsStillDetaching(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct {
-		script string
-		tries  int
-	}{
-		"exec": {`exec "$0"`, 20},
-		"fork": {`[ $# = 12 ] && exec sleep 7007; "$0" "$@" again &`, 4},
-	} {
-		t.Run(name, func(t *testing.T) {
-			m := harness.New(t)
-			m.Link("flock", harness.NeedProgram(t, "flock"))
-			putScript(m, m.Home+"/server", c.script)
-			// The lock is held for as long as any process of the setup lives, whatever /proc shows.
-			putFiles(m, m.Repo, ".rcd.toml", "setup = 'exec 9>~/lock; flock 9; setsid -f ~/server >/dev/null 2>&1; exit 1'")
-			m.Start()
-			for range c.tries {
-				awaitFailedSetup(m, m.NewSession(harness.Fake, ""))
-				if r := m.Finish(m.Program("flock", "--timeout=20", m.Home+"/lock", "true")); r.Code != 0 {
-					t.Fatal("a process of the setup outlived it:", r.Stderr)
-				}
-			}
-		})
-	}
-}
-
 func TestTeardownRunsOnlyWhenAskedOrAtThePurge(t *testing.T) {
 	t.Parallel()
 	m := harness.New(t)

@@ -18,6 +18,7 @@ import (
 	"rcd/internal/sessionhandle"
 	"rcd/internal/sessionhandle/holder"
 	"rcd/internal/version"
+	"rcd/internal/worktree"
 )
 
 // An app holds what every command needs.
@@ -46,6 +47,8 @@ func main() {
 	var err error
 	if len(os.Args) == 3 && os.Args[1] == sessionhandle.Command {
 		err = holder.Run() // without the memory of a command tree, since there is one for each agent
+	} else if len(os.Args) > 2 && os.Args[1] == worktree.KeeperCommand {
+		err = worktree.Keep(os.Args[2:])
 	} else if browser.IsHost(os.Args) {
 		err = browser.RunHost(os.Args, os.Stdin, os.Stdout)
 	} else {

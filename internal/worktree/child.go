@@ -29,8 +29,8 @@ type job string
 // marker is the environment entry by which a job's processes are found, whatever session they move to.
 func (j job) marker() string { return "RCD_JOB=" + string(j) }
 
-func endMarked(marker string) {
-	_, survivors := proctree.End(nil, marker, childGrace, nil)
+func endMarked(marker string, roots ...proctree.Process) {
+	_, survivors := proctree.End(roots, marker, childGrace, nil)
 	Counters.Add("job_processes_survived", uint64(survivors))
 }
 
@@ -63,10 +63,8 @@ func (c child) run(ctx context.Context) error {
 		defer cancel()
 	}
 	cmd := exec.CommandContext(ctx, c.argv[0], c.argv[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = c.dir, c.stdout, c.stderr
-	cmd.Env = slices.Concat(slices.DeleteFunc(os.Environ(), withheld), []string{"PWD=" + c.dir}, c.env)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.dir, c.environ(), c.stdout, c.stderr
 	if c.job != "" {
-		cmd.Env = append(cmd.Env, c.job.marker())
 		defer endMarked(c.job.marker())
 	}
 	if c.stdin != "" {
@@ -87,6 +85,14 @@ func (c child) run(ctx context.Context) error {
 		return context.Cause(ctx)
 	}
 	return err
+}
+
+func (c child) environ() []string {
+	env := slices.Concat(slices.DeleteFunc(os.Environ(), withheld), []string{"PWD=" + c.dir}, c.env)
+	if c.job != "" {
+		env = append(env, c.job.marker())
+	}
+	return env
 }
 
 // withheld reports whether an environment entry is one of rcd's secrets, points

@@ -107,5 +107,5 @@ func (t Tree) Run(ctx context.Context, command string, env []string, out io.Writ
 		return protocol.Errorf(protocol.CodeNotFound, "its directory %s is gone", dir)
 	}
 	env = slices.Concat(unattended(), env, []string{"RCD_WORKSPACE=" + t.Workspace, "RCD_WORKTREE=" + t.Path, "RCD_BRANCH=" + t.Branch})
-	return child{argv: []string{"/bin/sh", "-ec", command}, dir: dir, env: env, stdout: out, stderr: out, job: job(t.ID)}.run(ctx)
+	return child{argv: []string{"/bin/sh", "-ec", command}, dir: dir, env: env, stdout: out, stderr: out, job: job(t.ID)}.runKept(ctx)
 }

@@ -136,7 +136,10 @@ func (h *holder) runAgent() Exit {
 	go h.feed(farewell)
 	exited := make(chan struct{})
 	var status syscall.WaitStatus
-	go reap(card.Agent.PID, &status, exited)
+	go proctree.Reap(card.Agent.PID, func(ended syscall.WaitStatus) {
+		status = ended
+		close(exited)
+	})
 	h.change(func() { h.status.PID = card.Agent.PID })
 
 	roots := []proctree.Process{card.Holder, card.Agent}
@@ -165,7 +168,7 @@ func (h *holder) runAgent() Exit {
 	exit.Killed, exit.Survivors = proctree.End(roots, h.spec.Marker, h.spec.Grace, h.hurry)
 	select {
 	case <-exited:
-		exit.Clean, exit.Detail = status == 0, describe(status)
+		exit.Clean, exit.Detail = status == 0, proctree.Describe(status)
 	case <-time.After(drainWait):
 	}
 	h.change(func() { h.draining = true })
@@ -209,27 +212,6 @@ func (h *holder) start() (card Card, stdout, stderr *os.File, err error) {
 	card.Agent.PID = agent.Process.Pid
 	_ = writeCard()
 	return card, stdout, stderr, nil
-}
-
-// reap collects the agent and every adopted orphan.
-func reap(agent int, status *syscall.WaitStatus, exited chan<- struct{}) {
-	for {
-		var ended syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &ended, 0, nil)
-		if pid == agent {
-			*status, agent = ended, 0
-			close(exited)
-		} else if err != nil && !errors.Is(err, syscall.EINTR) {
-			return
-		}
-	}
-}
-
-func describe(status syscall.WaitStatus) string {
-	if status.Signaled() {
-		return "signal: " + status.Signal().String()
-	}
-	return fmt.Sprintf("exit status %d", status.ExitStatus())
 }
 
 // feed alone writes to the agent, so that a blocked write delays no stop.
