@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -80,12 +81,25 @@ func (a *app) shell(ctx context.Context, name string, flags shellFlags) (code in
 		fmt.Fprintf(os.Stderr, "rcd: the terminal goes on. To go back, run:\n  %s\n", a.shellCommand(session, id))
 		return 0, nil
 	case err != nil:
-		return 0, err
+		return 0, namingOthers(err, session.Shells)
 	case exit.Code == nil:
 		return 0, errors.New(exit.Text)
 	default:
 		return *exit.Code, nil
 	}
+}
+
+// namingOthers adds a session's terminals to the refusal of one that it lacks.
+func namingOthers(err error, running []protocol.Shell) error {
+	refusal, refused := errors.AsType[*protocol.Error](err)
+	if !refused || refusal.Code != protocol.CodeNotFound || len(running) == 0 {
+		return err
+	}
+	var ids []string
+	for _, terminal := range running {
+		ids = append(ids, terminal.ID)
+	}
+	return refusal.Fix("open another with --new, or give --terminal one of: %s", strings.Join(ids, ", "))
 }
 
 // chooseShell returns the id of the terminal to show, which it opens if need be.

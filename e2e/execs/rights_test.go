@@ -7,6 +7,7 @@ import (
 	"rcd/e2e/harness"
 	"rcd/e2e/harness/expect"
 	"rcd/e2e/harness/network"
+	"rcd/e2e/harness/tmux"
 	"rcd/internal/protocol"
 )
 
@@ -65,6 +66,18 @@ func TestThePolicyTurnsCommandsOff(t *testing.T) {
 		setPolicy(limit + "\nterminal = true")
 		m.Run("exec", s.ID, "--", "sh", "-c", ":")
 	}
+
+	joined := tmux.Open(m, 100, 20, "rcd", "shell", s.ID)
+	joined.Await("to leave this running")
+	joined.Enter("echo $((6*7))")
+	joined.Await("42")
+	tmux.Open(m, 100, 20, "rcd", "shell", s.ID, "--terminal", "none").Await("one of: " + m.Session(s.ID).Shells[0].ID)
+	setPolicy("terminal = false")
+	joined.Enter("touch typed")
+	joined.Await("forbids running commands", "[exit 255]")
+	tmux.Open(m, 100, 20, "rcd", "shell", s.ID).Await("forbids running commands", "[exit 255]")
+	expect.NoFile(t, s.Dir, "typed")
+
 	setPolicy("terminal = maybe")
 	expectOff(t, m, s, "policy.toml")
 }

@@ -47,6 +47,8 @@ type Options struct {
 	Counters *counter.Set
 	// DeviceName, if set, returns a paired device's present name.
 	DeviceName func(id string) string
+	// AllowStreams, if set, is asked about all that a stream's client sends. Its error is then that of the Read.
+	AllowStreams func() error
 }
 
 // A Server holds the ops. All are registered before the first connection.

@@ -63,7 +63,24 @@ func (c *Conn) becomeStream(rest io.Reader) {
 		}
 	})
 	defer stop()
+	if allow := c.server.AllowStreams; allow != nil {
+		rest = checkedReader{rest, allow}
+	}
 	c.serveStream(Stream{Reader: rest, Writer: c.stream, Ctx: c.ctx, Linger: c.linger})
+}
+
+// A checkedReader lets a rule that changes hold for the streams that are open already.
+type checkedReader struct {
+	io.Reader
+	allow func() error
+}
+
+func (r checkedReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if refusal := r.allow(); refusal != nil {
+		return 0, refusal
+	}
+	return n, err
 }
 
 func (c *Conn) linger(hungUp <-chan struct{}) {

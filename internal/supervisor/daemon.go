@@ -222,7 +222,7 @@ func (d *Daemon) open() (err error) {
 	}
 	d.server = server.New(server.Options{
 		Store: d.store, Life: d.life, Sessions: d.sessions, Log: d.Log, Counters: d.Counters,
-		DeviceName: d.deviceName,
+		DeviceName: d.deviceName, AllowStreams: func() error { return gate.AllowTerminal(d.Config.Terminal) },
 	})
 	d.listener, err = unixsock.Listen(d.paths.Socket())
 	if err != nil {
