@@ -131,7 +131,7 @@ func TestAPicturedPageIsWholeAndTakesTaps(t *testing.T) {
 	m.Start()
 	s := m.IdleSession()
 	own := pageServer(m, s, "own",
-		"index.html", forPhones+`<div style="height:2900px"></div>
+		"index.html", forPhones+`<form style="height:2900px;margin:0"><input name="email"><input name="tel"><select></select></form>
 			<div style="height:100px;background:red" onclick="if (!confirm('Sure?')) fetch('/tapped')"></div>`,
 		"wide.html", `<body style="margin:0"><a href="/next.html?a=1" target="_blank"
 			style="position:absolute;left:880px;width:100px;height:100px"></a><div style="height:90000px"></div>`)
@@ -158,6 +158,7 @@ func TestAPicturedPageIsWholeAndTakesTaps(t *testing.T) {
 	args.Tap = &protocol.Tap{Picture: shown.ID, X: 0.5, Y: 0.99}
 	harness.Contains(t, strings.Join(harness.Call(m, protocol.ShowPage, args).Notes, " "), "dismissed: Sure?")
 	harness.Contains(t, strings.Join(harness.Call(m, protocol.ShowPage, args).Notes, " "), "an earlier picture")
+	expect.Equal(t, "connections that no page asked for", m.Status().Counters["page_connections_refused"], 0)
 	expect.Equal(t, "taps that arrived", strings.Count(m.ReadFile(m.Home, "own.log"), "/tapped"), 1)
 
 	args = pageArgs(s, own, "/wide.html")

@@ -15,6 +15,10 @@ import (
 	"rcd/internal/state/config"
 )
 
+// NoCallsHome turns off what Chromium asks its makers about a page even without background networking, such as what the
+// fields of a form are for.
+const NoCallsHome = "--disable-features=AutofillServerCommunication,OptimizationHints,Translate"
+
 const (
 	startLimit = 45 * time.Second
 	// idleLimit is how long after its last call a headless browser is ended, to free its memory. Its tabs go with it.
@@ -118,6 +122,7 @@ func (m *Manager) launch() (*headless, error) {
 	h := &headless{leash: []*os.File{in, out}, exited: make(chan struct{})}
 	argv := append(command, "--headless", "--user-data-dir="+profile, "--load-extension="+extension,
 		"--remote-debugging-pipe", "--window-size=1280,900", "--no-first-run", "--disable-background-networking",
+		NoCallsHome,
 		"--disable-component-update", "--password-store=basic", "--use-mock-keychain", "about:blank")
 	h.stderr.Limit = 400
 	var child *proctree.Child

@@ -34,7 +34,7 @@ var chromes = []string{
 var flags = []string{
 	"--headless", "--remote-debugging-pipe", "--no-first-run", "--no-startup-window", "--mute-audio",
 	"--hide-scrollbars", "--disable-background-networking", "--disable-component-update", "--disable-extensions",
-	"--password-store=basic", "--use-mock-keychain", "--deny-permission-prompts",
+	"--password-store=basic", "--use-mock-keychain", "--deny-permission-prompts", browser.NoCallsHome,
 	"--host-resolver-rules=MAP " + fenceHost + " 127.0.0.1, MAP * ~NOTFOUND",
 	// WebRTC would otherwise send UDP to any address. The flag's name differs between builds.
 	"--webrtc-ip-handling-policy=disable_non_proxied_udp", "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
