@@ -181,6 +181,12 @@ func TestAppTerminalWorksByTouch(t *testing.T) {
 	phone.Check("terminal-link")
 	phone.Tap("Close")
 
+	phone.TapAt(low)
+	appRun(phone, `clear; echo http://localhost:$((5000+173))/page`)
+	phone.TapAt(phone.Locate("5173/page"))
+	phone.Await(`document.querySelector("dialog a")?.hash.includes("/page/` + id + `/5173/")`)
+	phone.Tap("Close")
+
 	// A flood leaves the keys working.
 	phone.TapAt(low)
 	appRun(phone, "yes flood")
@@ -244,6 +250,12 @@ func TestAppSharesTerminalsWithADesk(t *testing.T) {
 	desk.See("Closed by")
 	m.AwaitSession(id, "one terminal", func(s protocol.Session) bool { return len(s.Shells) == 1 })
 	phone.Await(`document.querySelector(".terminals")?.innerText === "Terminal"`)
+	phone.Tap("Session menu")
+	phone.Tap("Stop the agent")
+	phone.See("Its terminals end too")
+	expect.Equal(t, "terminals before the answer", len(m.Session(id).Shells), 1)
+	phone.Tap("End them")
+	m.AwaitSession(id, "no terminal", func(s protocol.Session) bool { return len(s.Shells) == 0 })
 
 	phone.AwaitValue(`caches.keys().then(async ([name]) => name && (await (await caches.open(name)).keys())
 		.flatMap(({ url }) => url.match(/sideScreens|display/) ?? []).join())`, "sideScreens")

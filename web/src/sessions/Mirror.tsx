@@ -54,7 +54,7 @@ export function Mirror({ session, first, whyNot }: Props) {
       <div class="scroll" tabIndex={0} ref={scroller}>
         <p class="meta mirror-why">
           This is a picture from a browser on the machine, and it takes taps. <Text>{sentence(whyNot)}</Text> To get the
-          real page on a computer, run <code>{forward}</code> with <code>--machine</code> there.
+          real page on a computer, run <code>{forward}</code> with <code class="unbroken">--machine</code> there.
         </p>
         {page && <Pictured page={page} busy={fetching.busy} onTap={(tap) => show(here, tap)} />}
         {!page && fetching.busy && (

@@ -10,7 +10,7 @@ import { Callout } from "../ui/Callout";
 import { Facts } from "../ui/Facts";
 import { TextField } from "../ui/fields";
 import { useAction } from "../ui/hooks";
-import { FormSheet, Sheet } from "../ui/Sheet";
+import { Confirm, FormSheet, Sheet } from "../ui/Sheet";
 import { useTyped } from "../ui/useTyped";
 import { TabShots } from "./TabShots";
 
@@ -24,12 +24,25 @@ export function SessionMenu({ session, onClose }: Props) {
   const { client } = daemon;
   const action = useAction();
   const [renaming, setRenaming] = useState(false);
+  const [doubtful, setDoubtful] = useState<{ title: string; run: () => Promise<unknown> } | null>(null);
   if (renaming) return <Rename session={session} onClose={onClose} />;
+  if (doubtful) {
+    return (
+      <Confirm {...doubtful} action="End them" onClose={onClose}>
+        Its terminals end too, with every program in them and whatever is not saved there.
+      </Confirm>
+    );
+  }
 
   const running = session.state !== "stopped" && session.state !== "failed";
+  const args = { session: session.id };
+  const end = (title: string, run: () => Promise<unknown>) =>
+    session.shells?.length ? setDoubtful({ title, run }) : action.run(run);
   const toggle = () =>
-    action.run(() => client.call(running ? "session.stop" : "session.resume", { session: session.id }).then(onClose));
-  const remove = () => action.run(() => change(daemon, "session.remove", { session: session.id }, homePath));
+    running
+      ? end("Stop the agent?", () => client.call("session.stop", args).then(onClose))
+      : action.run(() => client.call("session.resume", args).then(onClose));
+  const remove = () => end("Move to trash?", () => change(daemon, "session.remove", args, homePath));
   const terminal = () => action.run(() => openTerminal(daemon, session.id));
   return (
     <Sheet title={session.title || session.slug} onClose={onClose}>

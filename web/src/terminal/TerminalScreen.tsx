@@ -36,7 +36,7 @@ export function TerminalScreen({ session, shell }: ShellArgs) {
       }
     >
       <main class="fill">
-        <TerminalView terminal={terminal}>
+        <TerminalView terminal={terminal} session={session}>
           <NewTerminal session={session} />
         </TerminalView>
       </main>

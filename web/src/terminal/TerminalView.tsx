@@ -15,12 +15,14 @@ adoptStyle(rules);
 
 interface Props {
   terminal: Terminal;
+  /** The session whose servers a link to localhost leads to. A login has none. */
+  session?: string;
   /** What is offered once the program has ended. */
   children: ComponentChildren;
 }
 
 /** A terminal with its keys, and what must be said of its link. */
-export function TerminalView({ terminal, children }: Props) {
+export function TerminalView({ terminal, session, children }: Props) {
   const { status, selection, link, closeLink } = terminal;
   const over = status.kind === "ended" || status.kind === "refused";
   return (
@@ -43,7 +45,7 @@ export function TerminalView({ terminal, children }: Props) {
       {link && (
         <Sheet title="Link" onClose={closeLink}>
           <Copyable text={link} label="Copy" onCopied={closeLink} />
-          <WebLink url={link} onClick={closeLink} />
+          <WebLink url={link} session={session} onClick={closeLink} />
         </Sheet>
       )}
     </>
