@@ -22,6 +22,12 @@ func TestACommandFromTheComposer(t *testing.T) {
 	phone.See("# Example")
 	phone.Tap("Back")
 
+	phone.Type("Message", "!cat b/cover.out")
+	phone.Tap("Run")
+	phone.See("No such file")
+	m.Run("exec", id, "--", "sh", "-c", "echo covered >cover.out")
+	phone.Await(`[...document.querySelectorAll("a.path")].some((link) => link.textContent === "b/cover.out")`)
+
 	phone.Type("Message", "!echo $$ >pid; echo Listening on $((5000+173)); exec sleep 600")
 	phone.Tap("Run")
 	phone.See("Listening on 5173", "Running…")

@@ -92,6 +92,8 @@ type Session struct {
 	Listening []Listener `json:"listening,omitempty"`
 	// Editor is absent while none is connected.
 	Editor *SessionEditor `json:"editor,omitempty"`
+	// Edits changes whenever the session's files may have: after a turn, a command or a job.
+	Edits int `json:"edits,omitempty"`
 	// Shells holds the terminals that are running, oldest first.
 	Shells []Shell `json:"shells,omitempty"`
 }

@@ -18,6 +18,7 @@ func (r *Record) View(clock Clock) *protocol.Session {
 		Failure: r.Failure, LastTurn: r.LastTurn, Setup: r.Setup, Changes: r.Changes, Diagnostics: r.Diagnostics(),
 		Capabilities: r.capabilities(), Usage: r.Spent.total(), Context: r.Context, Limit: r.Limit,
 		PermissionMode: r.Permission.ID, Unguarded: r.Permission.ID != "" && !r.Permission.Guarded,
+		Edits:      r.Edits,
 		Activity:   r.activity(),
 		Activities: append([]protocol.Activity{}, r.Activities...),
 		Queue:      append([]protocol.Prompt{}, r.Queue...),

@@ -1327,6 +1327,7 @@ export interface Session {
   diagnostics?: DiagnosticCount;
   listening?: Listener[];
   editor?: SessionEditor;
+  edits?: number;
   shells?: Shell[];
 }
 

@@ -171,7 +171,11 @@ func refusal(name string, err error) error {
 		return protocol.Errorf(protocol.CodeNotFound, "the session has no file %q", name)
 	}
 	const message = "cannot read %q within the session's directory: %v"
-	return protocol.Errorf(protocol.CodeForbidden, message, name, errors.Unwrap(err))
+	cause := errors.Unwrap(err)
+	if _, fromSystem := errors.AsType[syscall.Errno](cause); !fromSystem { // os.Root has no name for its own refusal
+		cause = errors.New("a symlink on its path is absolute, or leads outside")
+	}
+	return protocol.Errorf(protocol.CodeForbidden, message, name, cause)
 }
 
 func errIrregular(name string) error {

@@ -63,16 +63,23 @@ export function usePathLinks(session: string, folder?: string): PathLinker {
   }, [daemon, session, folder]);
 }
 
+/** What a prompt and a diff put in front of a path. */
+const decorated = /^(@|[ab]\/)(?=.)/;
+
 function addresses(daemon: Daemon, session: string): AddressOf {
   const { client, sessions } = daemon;
   const resolver = new Resolver(async (names) => (await client.call("files.resolve", { session, names })).found);
   // Files come and go while the agent works and when a person reverts, and nothing can be asked without a link.
-  const version = computed(() => `${sessions.value.get(session)?.state} ${revision.value} ${client.ready.value}`);
+  const version = computed(() => {
+    const view = sessions.value.get(session);
+    return `${view?.state} ${view?.edits} ${revision.value} ${client.ready.value}`;
+  });
+  const find = (name: string) => client.can("files.resolve") && resolver.lookUp(name, version.value);
   return ({ name, line }) => {
-    const found = client.can("files.resolve") && resolver.lookUp(name, version.value);
+    const found = find(name) || (decorated.test(name) && find(name.replace(decorated, "")));
     if (!found) return undefined;
     const at = line ? ([String(line)] as const) : ([] as const);
-    if (!found.path) return pathTo(daemon, "files", session, ".", "name", name.replace(/^\.\//, ""), ...at);
+    if (!found.path) return pathTo(daemon, "files", session, ".", "name", found.name.replace(/^\.\//, ""), ...at);
     return found.folder
       ? pathTo(daemon, "files", session, found.path)
       : pathTo(daemon, "file", session, found.path, ...at);
