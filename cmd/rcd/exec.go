@@ -22,7 +22,11 @@ func init() { register(newExec) }
 const execFailed = 255
 
 func newExec(a *app) *cobra.Command {
-	return &cobra.Command{
+	misused := func(cause string) error {
+		refusal := protocol.Errorf(protocol.CodeInvalid, "%s", cause).Fix("usage: rcd exec ID -- COMMAND...")
+		return exitError{execFailed, refusal}
+	}
+	cmd := &cobra.Command{
 		Use:   "exec ID -- COMMAND...",
 		Short: "Run a command in a session's folder, with its environment and ports",
 		Long: `Run a program in a session's folder, with its environment and ports. Its input,
@@ -32,12 +36,8 @@ gets no terminal. For a pipeline: rcd exec ID -- sh -c 'make | tail'
 The exit code is 255 if rcd refused the command, stopped it, or lost the
 connection. Whatever the command leaves in the background ends with it.`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return cobra.MinimumNArgs(1)(cmd, args)
-			}
-			if len(args) == 1 || cmd.ArgsLenAtDash() != 1 {
-				return protocol.Errorf(protocol.CodeInvalid, "the command must come after the session and --").
-					Fix("usage: rcd exec ID -- COMMAND...")
+			if len(args) < 2 || cmd.ArgsLenAtDash() != 1 {
+				return misused("rcd exec needs a session, then --, then the command")
 			}
 			return nil
 		},
@@ -52,6 +52,8 @@ connection. Whatever the command leaves in the background ends with it.`,
 			return nil
 		},
 	}
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return misused(err.Error()) })
+	return cmd
 }
 
 // exec never sends its op a second time, since the command would run twice.

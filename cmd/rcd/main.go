@@ -44,6 +44,7 @@ type exitError struct {
 }
 
 func (e exitError) Error() string { return fmt.Sprintf("exit status %d", e.code) }
+func (e exitError) Unwrap() error { return e.err }
 
 func main() {
 	var err error

@@ -133,6 +133,9 @@ func (x *exec) await(process *proctree.Tethered, drained <-chan struct{}) outcom
 		case <-x.ctx.Done():
 		case <-time.After(lastWords):
 		}
+		if process.LeftAny() {
+			result.Text += "; what it left in the background was ended"
+		}
 	case <-x.ctx.Done():
 		result = outcome{protocol.ToolInterrupted, protocol.ExecExit{Text: context.Cause(x.ctx).Error()}}
 	}

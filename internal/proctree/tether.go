@@ -89,6 +89,12 @@ func (t *Tethered) Status() (_ syscall.WaitStatus, known bool) {
 // Signal sends a signal to the program's process group, as a terminal does.
 func (t *Tethered) Signal(signal syscall.Signal) { _, _ = t.tether.Write([]byte{byte(signal)}) }
 
+// LeftAny reports whether a program that has exited has left any process running.
+func (t *Tethered) LeftAny() bool {
+	family := Family([]Process{t.keeper.Process}, t.marker)
+	return slices.ContainsFunc(family, func(p Process) bool { return p != t.keeper.Process })
+}
+
 // End ends whatever is left of the program, and counts as the function End does.
 func (t *Tethered) End(hurry <-chan struct{}) (killed, survivors int) {
 	_ = t.tether.Close()

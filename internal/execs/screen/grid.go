@@ -106,6 +106,10 @@ func (g *grid) sequence(command ansi.Cmd, params ansi.Params) {
 		g.row, g.column = max(0, g.row-steps), 0
 	case 'G':
 		g.column = steps - 1
+	case 'H':
+		if len(params) == 0 || steps == 1 {
+			g.dropPadding()
+		}
 	case 'K':
 		g.eraseInLine(first)
 	case 'J':
@@ -114,6 +118,14 @@ func (g *grid) sequence(command ansi.Cmd, params ansi.Params) {
 			g.rows = g.rows[:g.row+1]
 		}
 	}
+}
+
+// dropPadding removes the empty rows with which a program has pushed its last output off the screen, as Vite does.
+func (g *grid) dropPadding() {
+	for last := len(g.rows) - 1; last > 0 && len(g.rows[last]) == 0 && len(g.rows[last-1]) == 0; last-- {
+		g.rows = g.rows[:last]
+	}
+	g.row = min(g.row, len(g.rows)-1)
 }
 
 func (g *grid) eraseInLine(part int) {

@@ -32,6 +32,7 @@ func TestWhatIsLeftOnTheScreen(t *testing.T) {
 		"a region redrawn":  {"kept\nrun a\nrun b\n\x1b[2A\x1b[Jok a\n", "kept\nok a\n"},
 		"one line redrawn":  {"a 1\nb 1\n\x1b[2A\x1b[2Ka 2\x1b[2B\r", "a 2\nb 1\n"},
 		"a cleared screen":  {"old\n\x1b[2J\x1b[3J\x1b[H\x1bcnew\n", "old\nnew\n"},
+		"Vite's clearing":   {"old\n" + strings.Repeat("\n", Rows-1) + "\x1b[1;1H\x1b[0Jnew\n", "old\nnew\n"},
 		"long colour":       {"\x1b[1;91ma\n\x1b[22mb\x1b[mc", "\x1b[0;1;31ma\x1b[0m\n\x1b[0;31mb\x1b[0mc\n"},
 		"hidden text":       {"\x1b[8;30ma\x1b[48;5;1mb\x1b[38;2;1;31;2mc\x1b[38:2::1:2:31md\x1b[4:2me", "abcde\n"},
 		"an indexed colour": {"\x1b[38;5;10;1ma", "\x1b[0;1;32ma\x1b[0m\n"},
