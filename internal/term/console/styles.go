@@ -1,11 +1,9 @@
 package console
 
 import (
-	"io"
 	"os"
 
-	"github.com/charmbracelet/lipgloss"
-	"github.com/muesli/termenv"
+	"charm.land/lipgloss/v2"
 
 	"rcd/internal/protocol"
 )
@@ -26,14 +24,12 @@ func Coloured(out *os.File) bool {
 
 // NewStyles returns the styles, with or without colour.
 func NewStyles(colour bool) Styles {
-	renderer := lipgloss.NewRenderer(io.Discard)
-	renderer.SetColorProfile(termenv.Ascii)
-	if colour {
-		renderer.SetColorProfile(termenv.ANSI256)
+	base := lipgloss.NewStyle().TabWidth(lipgloss.NoTabConversion)
+	if !colour {
+		return Styles{Strong: base, Faint: base, Good: base, Warning: base, Bad: base, Paper: base}
 	}
-	base := renderer.NewStyle().TabWidth(lipgloss.NoTabConversion)
 	return Styles{
-		Colour:  colour,
+		Colour:  true,
 		Strong:  base.Bold(true),
 		Faint:   base.Faint(true),
 		Good:    base.Foreground(lipgloss.Color("2")),

@@ -13,7 +13,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/ansi/parser"
-	"github.com/mattn/go-runewidth"
+	textwidth "golang.org/x/text/width"
 )
 
 // The bounds of a Size, which bound a screen's memory too.
@@ -117,8 +117,16 @@ func (t *Terminal) takeCharacter() {
 	}
 }
 
-// widths does not depend on the locale, as the library's default does.
-var widths = runewidth.Condition{StrictEmojiNeutral: true}
+// columns returns the width of a character beyond ASCII. go-runewidth would build a table of 2 MiB in each holder.
+func columns(char rune) int {
+	if unicode.In(char, unicode.Mn, unicode.Me, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) {
+		return 0
+	}
+	if kind := textwidth.LookupRune(char).Kind(); kind == textwidth.EastAsianWide || kind == textwidth.EastAsianFullwidth {
+		return 2
+	}
+	return 1
+}
 
 // lineDrawing holds DEC's characters for the ASCII codes from '`' to '~'.
 var lineDrawing = []rune("◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·")
@@ -128,10 +136,8 @@ func (t *Terminal) print(char rune) {
 	switch {
 	case char > '~' && unicode.In(char, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
 		return
-	case char > '~' && unicode.In(char, unicode.Mn, unicode.Me):
-		width = 0
 	case char > '~':
-		width = widths.RuneWidth(char)
+		width = columns(char)
 	case char >= '`' && t.cursor.lineDrawing[t.cursor.set]:
 		char = lineDrawing[char-'`']
 	}
