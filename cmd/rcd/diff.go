@@ -1,11 +1,8 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +10,7 @@ import (
 	"rcd/internal/client"
 	"rcd/internal/protocol"
 	"rcd/internal/term/console"
+	"rcd/internal/term/diff"
 )
 
 func init() { register(newDiff, newShow) }
@@ -43,119 +41,23 @@ func newDiff(a *app) *cobra.Command {
 		case *asJSON:
 			return printJSON(review)
 		case *stat:
-			err = printFileList(review.Files)
+			err = printTable(diff.FileRows(review.Files))
 		default:
-			err = printPatches(ctx, c, session, review, len(paths) == 0)
+			styles := console.NewStyles(console.Coloured(os.Stdout))
+			for patch, err := range diff.Patches(ctx, c, session, review, len(paths) == 0) {
+				if err != nil {
+					return err
+				}
+				fmt.Print(diff.Colour(patch, styles))
+			}
 		}
-		printReviewNotes(review)
+		fmt.Fprint(os.Stderr, diff.Notes(review))
+		if review.State != "" && len(review.Files) > 0 {
+			fmt.Fprintln(os.Stderr, "state:", plain.Line(review.State))
+		}
 		return err
 	}
 	return cmd
-}
-
-// printReviewNotes says what the files and their diffs do not.
-func printReviewNotes(review protocol.Review) {
-	for _, omitted := range review.Omitted {
-		fmt.Fprintf(os.Stderr, "not shown: %s, %s\n", pathCell(omitted.Path), plain.Line(omitted.Reason))
-	}
-	if review.More > 0 {
-		fmt.Fprintf(os.Stderr, "not listed: %d more files\n", review.More)
-	}
-	for _, path := range review.Withdrawn {
-		fmt.Fprintf(os.Stderr, "taken back, but still in a commit until the next: %s\n", pathCell(path))
-	}
-	for _, path := range review.Unresolved {
-		fmt.Fprintf(os.Stderr, "still in conflict: %s\n", pathCell(path))
-	}
-	if review.Merging {
-		fmt.Fprintln(os.Stderr, "a merge is under way in the worktree; rcd commit concludes it")
-	}
-	if review.State != "" && len(review.Files) > 0 {
-		fmt.Fprintln(os.Stderr, "state:", plain.Line(review.State))
-	}
-}
-
-// pathCell quotes a path whose white space or controls would not survive a table.
-func pathCell(path string) string {
-	if plain.Line(path) != path {
-		return strconv.Quote(path)
-	}
-	return path
-}
-
-func printFileList(files []protocol.ChangedFile) error {
-	var rows [][]string
-	for _, f := range files {
-		name, counts := pathCell(f.Path), fmt.Sprintf("+%d -%d", f.Added, f.Deleted)
-		if f.OldPath != "" {
-			name = pathCell(f.OldPath) + " → " + name
-		}
-		if f.Binary {
-			counts = "binary"
-		}
-		if f.Mode != f.OldMode && f.Mode != "" && f.OldMode != "" {
-			name += " (mode " + f.OldMode + " → " + f.Mode + ")"
-		}
-		state := "-"
-		if f.Uncommitted {
-			state = "uncommitted"
-		} else if f.Committed {
-			state = "committed"
-		}
-		rows = append(rows, []string{string(f.Status), counts, state, name})
-	}
-	return printTable(rows)
-}
-
-// printPatches fetches the diff in one call if whole is set and it is not too large, and otherwise file by file.
-func printPatches(ctx context.Context, c *client.Client, session string, review protocol.Review, whole bool) error {
-	args := protocol.PatchArgs{Session: session, From: review.From, To: review.To}
-	if whole {
-		if patch, err := client.Call(ctx, c, protocol.GetPatch, args); err != nil || !patch.TooLarge {
-			printPatch(patch.Text)
-			return err
-		}
-	}
-	for _, f := range review.Files {
-		args.Path, args.OldPath = f.Path, f.OldPath
-		patch, err := client.Call(ctx, c, protocol.GetPatch, args)
-		if err != nil {
-			return err
-		}
-		printPatch(patch.Text)
-		if patch.TooLarge {
-			fmt.Printf("The diff of %s (+%d -%d) is too large to show; use git in the session's directory.\n",
-				pathCell(f.Path), f.Added, f.Deleted)
-		}
-	}
-	return nil
-}
-
-func printPatch(patch string) {
-	styles := console.NewStyles(console.Coloured(os.Stdout))
-	var out strings.Builder
-	for line := range strings.Lines(patch) {
-		// A carriage return is spelled out only where it may be the change.
-		line = strings.TrimSuffix(line, "\n")
-		if strings.HasPrefix(line, " ") {
-			line = strings.TrimSuffix(line, "\r")
-		}
-		line = plain.Text(line)
-		if styles.Colour && line != "" {
-			switch line[0] {
-			case '+':
-				line = styles.Good.Render(line)
-			case '-':
-				line = styles.Bad.Render(line)
-			case '@':
-				line = styles.Faint.Render(line)
-			case 'd':
-				line = styles.Strong.Render(line)
-			}
-		}
-		out.WriteString(line + "\n")
-	}
-	fmt.Print(out.String())
 }
 
 func newShow(a *app) *cobra.Command {

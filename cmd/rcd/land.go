@@ -9,6 +9,7 @@ import (
 
 	"rcd/internal/base/plain"
 	"rcd/internal/protocol"
+	"rcd/internal/term/diff"
 )
 
 func init() { register(newCommit, newMerge, newUpdate, newPush, newPullRequest) }
@@ -114,7 +115,7 @@ func (a *app) handOver(ctx context.Context, session string, result protocol.Chan
 		return nil
 	}
 	for _, path := range result.Conflict.Files {
-		fmt.Fprintln(os.Stderr, "conflict:", pathCell(path))
+		fmt.Fprintln(os.Stderr, "conflict:", diff.Path(path))
 	}
 	refusal := protocol.Errorf(protocol.CodeConflict, "%s", result.Summary)
 	if !resolve && !answersYes("Hand these files to the agent? ") {

@@ -112,7 +112,7 @@ func (s *screen) drawLocked(text string) error {
 	}
 	for line := range strings.Lines(s.partial + strings.ReplaceAll(text, "\t", "    ")) {
 		line, finished := strings.CutSuffix(line, "\n")
-		for _, row := range wrap(line, width) {
+		for _, row := range console.Wrap(line+"\n", width) {
 			frame.WriteString(row + "\r\n")
 			s.partial = row
 		}

@@ -1,5 +1,5 @@
-// Package console takes over a terminal and gives it back. It never asks the
-// terminal a question, since a silent one would stall the program.
+// Package console takes over a terminal and gives it back. It never waits for the
+// answer to a question, since a silent terminal would stall the program.
 package console
 
 import (

@@ -13,6 +13,8 @@ import (
 type Styles struct {
 	Colour                            bool
 	Strong, Faint, Good, Warning, Bad lipgloss.Style
+	// Accent marks code in prose, and the keys that a person can press.
+	Accent lipgloss.Style
 	// Paper is black on white, for the QR code. It uses colours above 15, which themes leave alone.
 	Paper lipgloss.Style
 }
@@ -26,7 +28,7 @@ func Coloured(out *os.File) bool {
 func NewStyles(colour bool) Styles {
 	base := lipgloss.NewStyle().TabWidth(lipgloss.NoTabConversion)
 	if !colour {
-		return Styles{Strong: base, Faint: base, Good: base, Warning: base, Bad: base, Paper: base}
+		return Styles{Strong: base, Faint: base, Good: base, Warning: base, Bad: base, Accent: base, Paper: base}
 	}
 	return Styles{
 		Colour:  true,
@@ -35,6 +37,7 @@ func NewStyles(colour bool) Styles {
 		Good:    base.Foreground(lipgloss.Color("2")),
 		Warning: base.Foreground(lipgloss.Color("3")),
 		Bad:     base.Foreground(lipgloss.Color("1")),
+		Accent:  base.Foreground(lipgloss.Color("6")),
 		Paper:   base.Foreground(lipgloss.Color("16")).Background(lipgloss.Color("231")),
 	}
 }

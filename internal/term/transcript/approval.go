@@ -10,6 +10,9 @@ import (
 	"rcd/internal/base/plain"
 	"rcd/internal/client"
 	"rcd/internal/protocol"
+	"rcd/internal/term/console"
+	"rcd/internal/term/diff"
+	"rcd/internal/term/markdown"
 )
 
 const (
@@ -19,6 +22,35 @@ const (
 
 // Approval returns the whole of a request, however long, ending in a newline.
 func Approval(ctx context.Context, c *client.Client, approval protocol.Approval) (string, error) {
+	return request(ctx, c, approval, func(body string) string { return detail(body, nil) })
+}
+
+// Request is Approval for a person at a terminal: a diff has its colours, and a plan's Markdown is rendered.
+func Request(ctx context.Context, c *client.Client, approval protocol.Approval, styles console.Styles) (string, error) {
+	text, err := request(ctx, c, approval, func(body string) string {
+		return rendered(approval.Detail.Kind, body, styles)
+	})
+	if err != nil {
+		return "", err
+	}
+	heading, rest, _ := strings.Cut(text, "\n")
+	return styles.Warning.Render(heading) + "\n" + rest, nil
+}
+
+// rendered returns the body of a detail in the form that suits its kind.
+func rendered(kind protocol.DetailKind, body string, styles console.Styles) string {
+	switch kind {
+	case protocol.DetailDiff:
+		return prefixed(quoted, diff.Colour(strings.ReplaceAll(body, "\r", `\x0d`), styles))
+	case protocol.DetailMarkdown:
+		return prefixed(quoted, markdown.Render(body, styles))
+	}
+	return detail(body, nil)
+}
+
+func request(
+	ctx context.Context, c *client.Client, approval protocol.Approval, render func(body string) string,
+) (string, error) {
 	var within string
 	if approval.Delegate != "" {
 		within = indent + "from a sub-agent: " + plain.Line(approval.Delegate) + "\n"
@@ -38,7 +70,7 @@ func Approval(ctx context.Context, c *client.Client, approval protocol.Approval)
 	if approval.Kind == protocol.AskPlan {
 		text = "? the agent proposes a plan\n"
 	}
-	text += within + detail(body, approval.Detail.Notes)
+	text += within + render(body) + detail("", approval.Detail.Notes)
 	if approval.Warning != "" {
 		text += block(indent+"! ", approval.Warning)
 	}
@@ -58,9 +90,12 @@ func detail(body string, notes []string) string {
 }
 
 // block makes text inert and starts each of its lines with prefix.
-func block(prefix, text string) string {
+func block(prefix, text string) string { return prefixed(prefix, plain.Text(text)) }
+
+// prefixed is block for text that is inert already.
+func prefixed(prefix, text string) string {
 	var out strings.Builder
-	for line := range strings.Lines(plain.Text(text)) {
+	for line := range strings.Lines(text) {
 		out.WriteString(prefix + strings.TrimSuffix(line, "\n") + "\n")
 	}
 	return out.String()

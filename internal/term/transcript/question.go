@@ -15,7 +15,7 @@ func Question(question protocol.Question) string {
 	text := block(quoted, question.Text) + block(quoted, question.URL)
 	for i, option := range question.Options {
 		line := fmt.Sprintf("%d. %s", i+1, plain.Line(option.Label))
-		if takesNumber(question) {
+		if TakesNumber(question) {
 			line = fmt.Sprintf("or type %q", plain.Line(option.Label))
 		}
 		if option.Description != "" {
@@ -28,7 +28,7 @@ func Question(question protocol.Question) string {
 		return text + indent + "(numbers such as 1,2)\n"
 	case question.Takes == protocol.TakesOption:
 		return text + indent + "(one number)\n"
-	case takesNumber(question):
+	case TakesNumber(question):
 		return text + indent + "(a number)\n"
 	case len(question.Options) == 0:
 		return text
@@ -38,8 +38,8 @@ func Question(question protocol.Question) string {
 	return text + indent + "(one number, or your own words)\n"
 }
 
-// takesNumber reports whether a typed number is the answer itself, and so cannot stand for an option.
-func takesNumber(question protocol.Question) bool {
+// TakesNumber reports whether a typed number is the answer itself, and so cannot stand for an option.
+func TakesNumber(question protocol.Question) bool {
 	return question.Takes == protocol.TakesNumber || question.Takes == protocol.TakesInteger
 }
 
@@ -51,7 +51,7 @@ func ReadAnswer(question protocol.Question, typed string) []string {
 		if i := slices.IndexFunc(question.Options, hasLabel); i >= 0 {
 			return question.Options[i].Label
 		}
-		if n, err := strconv.Atoi(word); err == nil && n >= 1 && n <= len(question.Options) && !takesNumber(question) {
+		if n, err := strconv.Atoi(word); err == nil && n >= 1 && n <= len(question.Options) && !TakesNumber(question) {
 			return question.Options[n-1].Label
 		}
 		return ""

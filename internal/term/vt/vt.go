@@ -122,7 +122,8 @@ func columns(char rune) int {
 	if unicode.In(char, unicode.Mn, unicode.Me, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) {
 		return 0
 	}
-	if kind := textwidth.LookupRune(char).Kind(); kind == textwidth.EastAsianWide || kind == textwidth.EastAsianFullwidth {
+	kind := textwidth.LookupRune(char).Kind()
+	if kind == textwidth.EastAsianWide || kind == textwidth.EastAsianFullwidth {
 		return 2
 	}
 	return 1
