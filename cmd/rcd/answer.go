@@ -45,18 +45,37 @@ and a session's ID also works. To leave them unanswered, use rcd deny.`,
 	}
 }
 
-// openApproval looks up an open approval. If there is none it returns one with only the ID set, so that the verdict is
-// still sent and the daemon says why it fails.
-func (a *app) openApproval(ctx context.Context, id string) (protocol.Approval, error) {
-	id = strings.ToLower(strings.TrimSpace(id))
+// openApproval looks up an open approval by its id, or by the code that attach shows. If there is none it returns one
+// with only the ID set, so that the verdict is still sent and the daemon says why it fails.
+func (a *app) openApproval(ctx context.Context, name string) (protocol.Approval, error) {
+	name = strings.ToLower(strings.TrimSpace(name))
 	list, err := call(ctx, a, protocol.ListSessions, protocol.ListArgs{Recent: true})
-	for _, session := range list.Sessions {
-		i := slices.IndexFunc(session.Approvals, func(open protocol.Approval) bool { return open.ID == id })
-		if i >= 0 {
-			return session.Approvals[i], nil
+	if err != nil {
+		return protocol.Approval{}, err
+	}
+	return namedApproval(list.Sessions, name)
+}
+
+func namedApproval(sessions []protocol.Session, name string) (protocol.Approval, error) {
+	var named []protocol.Approval
+	alsoSession := false
+	for _, session := range sessions {
+		alsoSession = alsoSession || session.Slug == name || strings.HasPrefix(session.ID, name)
+		for _, open := range session.Approvals {
+			if open.ID == name || transcript.Code(open) == name {
+				named = append(named, open)
+			}
 		}
 	}
-	return protocol.Approval{ID: id}, err
+	switch {
+	case len(named) == 0:
+		return protocol.Approval{ID: name}, nil
+	case len(named) > 1 || alsoSession:
+		return protocol.Approval{}, protocol.Errorf(protocol.CodeAmbiguous,
+			"%s is the code of a request, and also names another or a session", name).
+			Fix("give the approval's own id, which rcd ls shows")
+	}
+	return named[0], nil
 }
 
 func (a *app) findQuestions(ctx context.Context, name string, orSession bool) (protocol.Approval, error) {

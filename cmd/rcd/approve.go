@@ -16,7 +16,8 @@ import (
 	"rcd/internal/term/transcript"
 )
 
-const bySession = "\nOn a terminal a session's ID also works: rcd shows the request, and asks."
+const bySession = "\nThe code that rcd attach shows under a request names it too." +
+	"\nOn a terminal a session's ID also works: rcd shows the request, and asks."
 
 var errUndecided = protocol.Errorf(protocol.CodeInvalid, "no verdict was given, so the request is still open")
 
@@ -66,7 +67,7 @@ func (a *app) allowAlways(ctx context.Context, name string) error {
 			return errUndecided
 		}
 	}
-	return a.decide(ctx, protocol.DecideArgs{Approval: name, Verdict: protocol.AllowAlways}, question)
+	return a.decide(ctx, protocol.DecideArgs{Approval: approval.ID, Verdict: protocol.AllowAlways}, question)
 }
 
 func newDeny(a *app) *cobra.Command {
@@ -88,6 +89,14 @@ func (a *app) decide(ctx context.Context, verdict protocol.DecideArgs, question 
 	verdict.Approval = strings.ToLower(strings.TrimSpace(verdict.Approval))
 	_, err := call(ctx, a, protocol.Decide, verdict)
 	if refusal, ok := errors.AsType[*protocol.Error](err); !ok || refusal.Code != protocol.CodeNotFound {
+		return err
+	}
+	approval, lookupErr := a.openApproval(ctx, verdict.Approval)
+	if lookupErr != nil {
+		return lookupErr
+	} else if approval.Session != "" {
+		verdict.Approval = approval.ID
+		_, err = call(ctx, a, protocol.Decide, verdict)
 		return err
 	}
 	c, dialErr := a.dialQuietly(ctx)

@@ -19,9 +19,9 @@ func newAttach(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "attach ID",
 		Short: "Follow a session, prompt it and answer its approvals",
-		Long: `Show a session's recent history, then follow it live. A line that you enter is a
-prompt; /help lists the commands. A verdict quotes the code shown under its
-request, so nothing typed ahead can answer one. Leaving does not stop the session.
+		Long: `Show a session's recent history, then follow it live. Enter sends a prompt, and Esc
+interrupts the turn. One key answers the request on screen, but no key that was
+typed ahead. /help lists the keys and commands. Leaving does not stop the session.
 
 With piped input, attach ends once the input has and the session has nothing
 left to run.`,
@@ -35,18 +35,23 @@ left to run.`,
 func (a *app) attach(cmd *cobra.Command, session string, readOnly bool) error {
 	ctx, stop := untilSignal(cmd.Context())
 	defer stop()
-	c, err := a.dial(ctx)
-	if err != nil {
-		return err
-	}
-	err = attach.Run(ctx, c, attach.Options{
-		Dial: a.dialQuietly, Session: session, ReadOnly: readOnly, Remote: a.machine != "",
-		In: os.Stdin, Out: os.Stdout, Err: os.Stderr,
-	})
+	err := a.follow(ctx, attach.Options{Session: session, ReadOnly: readOnly})
 	if errors.Is(err, attach.ErrHandOff) {
 		return a.handOff(ctx, session)
 	}
 	return err
+}
+
+// follow shows a session on this terminal until the person leaves. The panel calls it too, inside the daemon, so it
+// must neither end nor replace the process.
+func (a *app) follow(ctx context.Context, o attach.Options) error {
+	c, err := a.dial(ctx)
+	if err != nil {
+		return err
+	}
+	o.Dial, o.Remote = a.dialQuietly, a.machine != ""
+	o.In, o.Out, o.Err = os.Stdin, os.Stdout, os.Stderr
+	return attach.Run(ctx, c, o)
 }
 
 // untilSignal returns a context that ends at SIGINT or SIGTERM, so that a command can restore the terminal before it

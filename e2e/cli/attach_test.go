@@ -12,7 +12,7 @@ import (
 	"rcd/internal/protocol"
 )
 
-var attachCodes = regexp.MustCompile(`answer with /allow (\w+)`)
+var attachCodes = regexp.MustCompile(`\? code (\w+), for`)
 
 // attachCode waits for the nth request to be shown, and returns its code.
 func attachCode(w *tmux.Window, n int) string {
@@ -41,7 +41,7 @@ func TestAttachPromptsAndAnswers(t *testing.T) {
 	w.Await("half a")
 	w.Type("typed 世界")
 	m.Model.Release("rest")
-	w.Await("half a sentence", "│ touch allowed", "] typed 世界")
+	w.Await("half a sentence", "│ touch allowed", "› typed 世界")
 	w.Press("C-u")
 	w.Enter("/allow " + attachCode(w, 1))
 	w.Enter("/deny " + attachCode(w, 2) + " not that one")
@@ -85,7 +85,7 @@ func TestANewUserIsLedThroughTheDemoInASmallWindow(t *testing.T) {
 	w.Type("/allow ")
 	w.Resize(40, 12)
 	w.Type(code)
-	w.Await("[waiting] /allow " + code)
+	w.Await("› /allow " + code)
 	w.Resize(80, 24)
 	w.Enter("")
 	w.Await("turn done", "[idle]")
@@ -110,7 +110,7 @@ func TestTypingAheadAnswersNoApproval(t *testing.T) {
 	for _, line := range []string{"", "", "y", "Yes", "yes, and more", "/allow", "/allow y", "/alow " + stale} {
 		w.Enter(line)
 	}
-	w.Await("/alow is not a command", "does not name one open request", `"y" was not sent`, "still needs /allow")
+	w.Await("/alow is not a command", "does not name one open request", `"y" was not sent`, "still needs an answer")
 	if s := m.Session(id); len(s.Approvals) != 1 || len(s.Queue) != 1 || harness.Exists(s.Dir, "second") {
 		t.Errorf("open approvals: %d, queued prompts: %d; want 1 and 1", len(s.Approvals), len(s.Queue))
 	}
@@ -155,6 +155,7 @@ func TestAttachSurvivesACrashWithEverythingOnce(t *testing.T) {
 	m.Kill()
 	w.Await("not answering", "[offline]")
 	w.Enter("typed while away")
+	w.Await("1 waiting to be sent")
 	m.Model.Release("crash")
 	m.Start()
 	code := attachCode(w, 1)

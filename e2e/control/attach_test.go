@@ -16,7 +16,7 @@ func TestControlFromAttach(t *testing.T) {
 	dir := m.AwaitState(id, protocol.Idle).Dir
 	w := tmux.Open(m, 110, 60, "rcd", "attach", id)
 	w.Await("[idle]")
-	codes, shown := regexp.MustCompile(`answer with /\w+ (\w+)`), 0
+	codes, shown := regexp.MustCompile(`\? code (\w+), for`), 0
 	nextCode := func() (code string) {
 		shown++
 		w.Until("the next request", func(string) bool {
@@ -29,7 +29,7 @@ func TestControlFromAttach(t *testing.T) {
 	}
 	complete := func(typed, want string) {
 		w.Type(typed + "\t")
-		w.Await("] " + want)
+		w.Await("› " + want)
 	}
 	w.Enter("/model")
 	w.Enter("/mode")
@@ -78,7 +78,7 @@ func TestControlFromAttach(t *testing.T) {
 	w.Enter("/queue")
 	w.Await("paused terminal later, please")
 	w.Enter("/queue take " + m.Session(id).Queue[0].ID[:4])
-	w.Await("[idle] later, please")
+	w.Await("› later, please")
 	w.Press("C-u")
 
 	w.Enter("/plan")

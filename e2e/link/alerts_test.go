@@ -99,8 +99,8 @@ func TestAttachingExcusesOnlyTheTerminalThatBeganTheSession(t *testing.T) {
 	network.NewDevice(m, "phone", transport.Options{})
 	answerTwice := func(w *tmux.Window, commands ...string) {
 		for _, command := range commands {
-			asked := regexp.MustCompile(`(?s)│ ` + command + `.*?(/allow \w{5})`)
-			w.Enter(asked.FindStringSubmatch(w.Until(command, asked.MatchString))[1])
+			asked := regexp.MustCompile(`(?s)│ ` + command + `.*?code (\w{5}),`)
+			w.Enter("/allow " + asked.FindStringSubmatch(w.Until(command, asked.MatchString))[1])
 		}
 	}
 	script := func(last string, commands ...string) string {

@@ -20,7 +20,7 @@ func (d *Daemon) decide(call *server.Call, args protocol.DecideArgs) (none proto
 	if s == nil {
 		typed := plain.Short(args.Approval, session.MaxSummary)
 		return none, protocol.Errorf(protocol.CodeNotFound, "there is no approval %q", typed).
-			Fix("rcd ls shows the open ones; a short code works only in rcd attach").Offer(protocol.StepLookAgain)
+			Fix("rcd ls shows the open ones").Offer(protocol.StepLookAgain)
 	}
 	_, err := s.answer(call, func(c *session.Change) error { return c.Decide(args, call.Actor) })
 	if err == nil {

@@ -32,11 +32,13 @@ type Options struct {
 	ReadOnly bool
 	// Remote means that the daemon is on another machine, and treats this client as a paired device.
 	Remote bool
+	// Drafts, if it is set, keeps a half-written prompt for the next Run on the same session.
+	Drafts Drafts
 }
 
 // Run shows the session until the user leaves, or until piped input has ended
 // and the session has nothing left to run. It takes over c.
-func Run(ctx context.Context, c *client.Client, o Options) error {
+func Run(ctx context.Context, c *client.Client, o Options) (err error) {
 	session, err := client.Call(ctx, c, protocol.GetSession, protocol.SessionArgs{Session: o.Session})
 	if err != nil {
 		c.Close()
@@ -44,20 +46,16 @@ func Run(ctx context.Context, c *client.Client, o Options) error {
 	}
 	events, stop := reconnect.Start(ctx, c, o.Dial, reconnect.Patience)
 	defer stop()
-	a := &attachment{Options: o, session: session, open: map[string]*asked{}}
+	a := &attachment{Options: o, session: session}
 	styles := console.NewStyles(console.Coloured(o.Out))
 	var lines <-chan line
 	if console.Interactive(o.In, o.Out) {
-		var terminal *console.Console
-		terminal, ctx, err = console.Open(ctx, o.In)
-		if err != nil {
-			return err
-		}
-		defer terminal.Close()
-		a.screen = openScreen(o.Out, styles)
-		defer a.screen.close()
-		a.printer = transcript.NewPrinter(a.screen, styles, true)
-		lines = a.screen.edit(ctx, terminal)
+		field := o.Drafts.take(session.ID)
+		defer o.Drafts.keep(session.ID, field)
+		a.screen, ctx = openScreen(ctx, o.In, o.Out, styles, field)
+		defer func() { err = cmp.Or(a.screen.close(), err) }()
+		a.printer = transcript.NewRenderer(a.screen, styles)
+		lines = a.screen.lines
 	} else {
 		a.printer = transcript.NewPrinter(o.Out, styles, true)
 		if !o.ReadOnly {
@@ -88,8 +86,19 @@ type attachment struct {
 	printer *transcript.Printer
 	screen  *screen // nil when piped
 	session protocol.Session
-	// open holds the approvals that have been shown and not yet closed, by id.
-	open map[string]*asked
+	// open holds the approvals that are not yet closed, oldest first.
+	open []*asked
+	// question is one of rcd's own, which goes before them. onCard is the one of either kind that keys now answer.
+	question *question
+	onCard   any
+	// printed is the request that a terminal was shown last.
+	printed *asked
+	// reviewed is the last review whose diff was shown.
+	reviewed protocol.Review
+	// afterReading, if set, is what to do when the person closes that diff.
+	afterReading func()
+	// doing names the slow command that is under way.
+	doing string
 	// files are the uploads for the next prompt.
 	files []string
 	// listed is the editor's context as it was last numbered.
@@ -112,29 +121,9 @@ type attachment struct {
 
 func (a *attachment) run(ctx context.Context, events <-chan reconnect.Event, lines <-chan line) error {
 	for a.writeErr == nil {
-		if a.screen != nil {
-			a.screen.setPrompt(a.prompt())
-		}
-		input := lines
-		if !a.live || a.inputEnded {
-			input = nil
-		}
-		var err error
-		select {
-		case <-ctx.Done():
-			return nil
-		case event := <-events:
-			if event.Failed != nil {
-				return event.Failed
-			}
-			err = a.handle(ctx, event)
-		case typed, ok := <-input:
-			a.inputEnded = !ok
-			if ok {
-				err = a.enter(ctx, typed)
-			} else {
-				err = a.drainIfSettled(ctx)
-			}
+		err := a.present(ctx)
+		if err == nil {
+			err = a.next(ctx, events, lines)
 		}
 		if errors.Is(err, client.ErrDisconnected) {
 			a.client.Close()
@@ -144,6 +133,38 @@ func (a *attachment) run(ctx context.Context, events <-chan reconnect.Event, lin
 		}
 	}
 	return a.writeErr
+}
+
+// next waits for one thing to happen, and acts on it.
+func (a *attachment) next(ctx context.Context, events <-chan reconnect.Event, lines <-chan line) error {
+	if !a.live || a.inputEnded {
+		lines = nil
+	}
+	var pagerClosed <-chan struct{}
+	if a.screen != nil && a.screen.paging {
+		pagerClosed, lines = a.screen.pagerClosed, nil
+		if a.screen.full() {
+			events = nil
+		}
+	}
+	select {
+	case <-ctx.Done():
+		return errLeft
+	case <-pagerClosed:
+		a.endReading()
+		return nil
+	case event := <-events:
+		if event.Failed != nil {
+			return event.Failed
+		}
+		return a.handle(ctx, event)
+	case typed, ok := <-lines:
+		a.inputEnded = !ok
+		if !ok {
+			return a.drainIfSettled(ctx)
+		}
+		return a.enter(ctx, typed)
+	}
 }
 
 func (a *attachment) handle(ctx context.Context, event reconnect.Event) error {
@@ -196,6 +217,9 @@ func (a *attachment) subscribe(ctx context.Context) error {
 				return err
 			}
 		}
+		if a.screen != nil && a.epoch == "" {
+			a.screen.remember(page.Items)
+		}
 		a.epoch, a.seq = a.client.Hello.Epoch, page.Seq
 	}
 	if _, err := client.Call(ctx, a.client, protocol.Watch, protocol.WatchArgs{Session: a.session.ID}); err != nil {
@@ -219,6 +243,11 @@ func (a *attachment) goLive(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// One that a repair of the journal has dropped gets no item to close it.
+	a.open = slices.DeleteFunc(a.open, func(open *asked) bool {
+		same := func(still protocol.Approval) bool { return still.ID == open.ID }
+		return !slices.ContainsFunc(session.Approvals, same)
+	})
 	for _, approval := range session.Approvals {
 		item := protocol.Item{ID: "open " + approval.ID, Kind: protocol.KindApproval, Approval: &approval}
 		if err := a.show(ctx, item); err != nil {
@@ -240,19 +269,30 @@ func (a *attachment) show(ctx context.Context, item protocol.Item) error {
 		a.noteExec(item)
 		return a.printer.Item(ctx, a.client, item)
 	}
-	_, shown := a.open[approval.ID]
-	if shown && approval.State == protocol.ApprovalOpen {
+	if item.Call != "" {
+		a.printer.Asked(item.Call)
+	}
+	same := func(open *asked) bool { return open.ID == approval.ID }
+	isOpen := approval.State == protocol.ApprovalOpen
+	if isOpen && slices.ContainsFunc(a.open, same) {
 		return nil
 	}
-	if err := a.printer.Item(ctx, a.client, item); err != nil {
+	var err error
+	switch {
+	case !isOpen || a.screen == nil:
+		err = a.printer.Item(ctx, a.client, item)
+	case a.ReadOnly: // otherwise present prints it, when its turn comes
+		err = a.printRequest(ctx, *approval)
+	}
+	if err != nil {
 		return err
 	}
-	delete(a.open, approval.ID)
-	if approval.State == protocol.ApprovalOpen {
-		a.open[approval.ID] = &asked{Approval: *approval}
-		if !a.ReadOnly {
-			a.say("%s", howToAnswer(*approval))
-		}
+	a.open = slices.DeleteFunc(a.open, same)
+	if isOpen {
+		a.open = append(a.open, &asked{Approval: *approval})
+	}
+	if isOpen && a.screen == nil && !a.ReadOnly {
+		a.say("%s", howToAnswer(*approval))
 	}
 	return nil
 }
@@ -274,9 +314,8 @@ func (a *attachment) drainIfSettled(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	busy := session.State == protocol.Starting || session.State == protocol.Working || session.State == protocol.Waiting
 	queued := slices.ContainsFunc(session.Queue, protocol.Prompt.Runnable)
-	if busy || queued && session.State == protocol.Idle {
+	if busy(session) || queued && session.State == protocol.Idle {
 		return nil
 	}
 	a.update(session)

@@ -1,6 +1,7 @@
 package attach
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,8 +23,10 @@ var errReadOnly = protocol.Errorf(protocol.CodeForbidden, "not sent: this view i
 type request struct {
 	command protocol.Command
 	typed   string
-	// then, if set, runs once the command has succeeded.
-	then func()
+	// then, if set, runs once the command has succeeded, and otherwise runs after a refusal.
+	then, otherwise func()
+	// result, if set, is what the receipt is decoded into.
+	result any
 }
 
 // An input is a line that names a command.
@@ -84,8 +87,16 @@ func allCommands() []command {
 
 func quit(*attachment, context.Context, input) error { return errLeft }
 
+// known returns all the commands that a line can name. In a pipe, those of a review are still the agent's to take.
+func (a *attachment) known() []command {
+	if a.screen == nil {
+		return allCommands()
+	}
+	return append(reviewCommands(), allCommands()...)
+}
+
 func (a *attachment) commands() []command {
-	return slices.DeleteFunc(allCommands(), func(c command) bool {
+	return slices.DeleteFunc(a.known(), func(c command) bool {
 		return c.needs != "" && !slices.Contains(a.session.Capabilities, c.needs)
 	})
 }
@@ -99,6 +110,9 @@ func (a *attachment) help(context.Context, input) error {
 	rows = append(rows,
 		[]string{"!COMMAND", "run it in the session's folder"},
 		[]string{"//TEXT, !!TEXT", "send /TEXT or !TEXT as a prompt"})
+	if a.screen != nil {
+		rows = append(rows, keyHelp...)
+	}
 	a.table(rows, "")
 	return nil
 }
@@ -121,10 +135,20 @@ func (a *attachment) handOff(context.Context, input) error {
 // enter acts on a line of input. A refusal is shown, and ends nothing.
 func (a *attachment) enter(ctx context.Context, typed line) error {
 	err := typed.err
-	if typed.tab {
+	switch {
+	case err != nil:
+	case typed.tab:
 		err = a.complete(ctx, typed.text)
-	} else if err == nil {
+	case typed.escape:
+		err = a.escape(ctx)
+	case typed.answer != nil:
+		err = a.answered(ctx, *typed.answer)
+	default:
+		a.dropQuestion()
 		err = a.interpret(ctx, typed.text)
+		if a.pending == nil && a.screen != nil && errors.Is(err, client.ErrDisconnected) {
+			a.say("- the connection ended before that could run; ↑ brings it back\n")
+		}
 	}
 	if refusal, ok := errors.AsType[*protocol.Error](err); ok {
 		a.refuse(refusal)
@@ -136,6 +160,9 @@ func (a *attachment) enter(ctx context.Context, typed line) error {
 func (a *attachment) refuse(refusal *protocol.Error) {
 	a.refused++
 	text := "! " + plain.Short(refusal.Error(), 1024) + "\n"
+	if a.screen != nil { // a hook's output needs its lines
+		text = "! " + indented(refusal.Error())
+	}
 	if refusal.Remedy != "" {
 		text += "  " + plain.Line(refusal.Remedy) + "\n"
 	}
@@ -166,7 +193,7 @@ func (a *attachment) interpret(ctx context.Context, text string) error {
 		return errLeft
 	}
 	// A command that the session lacks the capability for still runs, so that the daemon can say what to do instead.
-	for _, own := range allCommands() {
+	for _, own := range a.known() {
 		if own.name == name {
 			return own.run(a, ctx, input{text, name, rest})
 		}
@@ -185,7 +212,11 @@ func (a *attachment) interpret(ctx context.Context, text string) error {
 
 func (a *attachment) send(ctx context.Context, text string) error {
 	if len(a.open) > 0 && !a.ReadOnly {
-		a.say("- that is a prompt for later; the open request still needs /allow or /deny, or its /answer\n")
+		needs := "/allow or /deny, or its /answer"
+		if a.screen != nil {
+			needs = "an answer"
+		}
+		a.say("- that is a prompt for later; the open request still needs %s\n", needs)
 	}
 	args := protocol.SendArgs{
 		Session: a.session.ID, Text: text, Attachments: a.files, Editor: len(a.editorContext()) > 0,
@@ -198,28 +229,36 @@ func (a *attachment) ask(ctx context.Context, typed, op string, args any) error 
 }
 
 func (a *attachment) askThen(ctx context.Context, typed, op string, args any, then func()) error {
+	return a.issue(ctx, op, args, request{typed: typed, then: then})
+}
+
+// issue makes r's command, and submits it.
+func (a *attachment) issue(ctx context.Context, op string, args any, r request) (err error) {
 	if a.ReadOnly {
 		return errReadOnly
 	}
-	command, err := a.client.Command(op, args)
+	r.command, err = a.client.Command(op, args)
 	if err != nil {
 		return err
 	}
-	a.pending = &request{command, typed, then}
+	a.pending = &r
 	return a.submit(ctx)
 }
 
 func (a *attachment) submit(ctx context.Context) error {
 	var result protocol.Created // the results of other ops decode to one without a warning
-	err := a.client.Do(ctx, a.pending.command, &result)
+	err := a.client.Do(ctx, a.pending.command, cmp.Or[any](a.pending.result, &result))
+	then := a.pending.then
 	if refusal, ok := errors.AsType[*protocol.Error](err); ok {
 		a.refuse(refusal)
+		then = a.pending.otherwise
 	} else if err != nil {
 		return err
-	} else if a.pending.then != nil {
-		a.pending.then()
 	}
 	a.pending = nil
+	if then != nil {
+		then()
+	}
 	if result.Warning != "" {
 		a.say("- %s\n", plain.Line(result.Warning))
 	}

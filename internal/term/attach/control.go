@@ -160,9 +160,9 @@ func (a *attachment) takeBack(ctx context.Context, in input, prompt protocol.Pro
 			a.files = append(a.files, file.ID)
 		}
 		if a.screen != nil {
-			a.screen.insert(asTyped(text))
+			a.screen.insert(text)
 		} else {
-			a.say("- taken out of the queue: %s\n", strings.ReplaceAll(plain.Text(text), "\n", "\n  "))
+			a.say("- taken out of the queue: %s", indented(text))
 		}
 	})
 }

@@ -23,8 +23,11 @@ func (a *attachment) bang(ctx context.Context, text string) error {
 
 // asTyped returns the line that sends a prompt, so that one which is taken back does not turn into a command.
 func asTyped(prompt string) string {
-	if strings.HasPrefix(prompt, "!") {
+	switch {
+	case strings.HasPrefix(prompt, "!"):
 		return "!" + prompt
+	case strings.HasPrefix(strings.TrimSpace(prompt), "/"):
+		return strings.Replace(prompt, "/", "//", 1)
 	}
 	return prompt
 }

@@ -15,6 +15,9 @@ type line struct {
 	err  error
 	// tab asks for completions of text, which is the unfinished line up to the cursor.
 	tab bool
+	// escape is the Esc key, and answer is what a card's keys gave.
+	escape bool
+	answer *answer
 }
 
 func tooLong() line {

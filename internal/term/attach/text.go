@@ -9,15 +9,20 @@ import (
 	"rcd/internal/term/transcript"
 )
 
-func (a *attachment) prompt() string {
+// state words the session's state, and what else bears on the next prompt.
+func (a *attachment) state() string {
 	parts := []string{string(a.session.State)}
 	switch {
 	case a.client == nil:
 		parts = []string{"offline"}
+	case a.doing != "":
+		parts = []string{a.doing}
+	case len(a.open) > 1:
+		parts = append(parts, fmt.Sprintf("%d requests", len(a.open)))
 	case a.session.State == protocol.Working && a.session.Activity != "":
 		parts[0] += ": " + plain.Short(a.session.Activity, 30)
 	}
-	if n := len(a.session.Queue); n > 0 {
+	if n := len(a.session.Queue); n > 0 && a.client != nil { // otherwise the count may be stale
 		parts = append(parts, fmt.Sprintf("%d queued", n))
 	}
 	if n := len(a.files); n > 0 {
@@ -29,7 +34,14 @@ func (a *attachment) prompt() string {
 	if a.ReadOnly {
 		parts = append(parts, "read-only")
 	}
-	return "[" + plain.Line(strings.Join(append(parts, a.contextHint()...), ", ")) + "] "
+	return "[" + plain.Line(strings.Join(append(parts, a.contextHint()...), ", ")) + "]"
+}
+
+// indented makes text inert, and keeps its lines after the first from the left edge.
+func indented(text string) string { return strings.ReplaceAll(plain.Text(text), "\n", "\n  ") + "\n" }
+
+func busy(s protocol.Session) bool {
+	return s.State == protocol.Starting || s.State == protocol.Working || s.State == protocol.Waiting
 }
 
 func header(s protocol.Session) string {

@@ -2,7 +2,6 @@ package attach
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -19,15 +18,8 @@ type asked struct {
 	answers [][]string
 }
 
-// code names an approval in a verdict. Nobody can know it before the request is
-// shown, so nothing typed ahead, or meant for another request, can answer.
-func code(approval protocol.Approval) string {
-	sum := sha256.Sum256([]byte(approval.ID))
-	return fmt.Sprintf("%x", sum[:3])[:5]
-}
-
-func howToAnswer(approval protocol.Approval) string {
-	var ways []string
+// waysToAnswer returns the usage of each command that answers an approval.
+func waysToAnswer(approval protocol.Approval) (ways []string) {
 	for _, way := range []struct {
 		verdict protocol.Verdict
 		usage   string
@@ -38,10 +30,14 @@ func howToAnswer(approval protocol.Approval) string {
 		{protocol.AllowAlways, "/always %s"},
 	} {
 		if slices.Contains(approval.Verdicts, way.verdict) {
-			ways = append(ways, fmt.Sprintf(way.usage, code(approval)))
+			ways = append(ways, fmt.Sprintf(way.usage, transcript.Code(approval)))
 		}
 	}
-	text := "? answer with " + strings.Join(ways, " or ") + "\n"
+	return ways
+}
+
+func howToAnswer(approval protocol.Approval) string {
+	text := "? answer with " + strings.Join(waysToAnswer(approval), " or ") + "\n"
 	if len(approval.Questions) > 1 {
 		text += "  one /answer for each question, in order\n"
 	}
@@ -55,10 +51,14 @@ func (a *attachment) verdictUsage() string {
 	if len(a.open) > 1 {
 		return "give the code shown under the request, as in: /allow CODE"
 	}
-	for _, only := range a.open {
-		return strings.TrimSpace(strings.TrimPrefix(howToAnswer(only.Approval), "? "))
+	if len(a.open) == 0 {
+		return "none is open"
 	}
-	return "none is open"
+	usage := strings.TrimSpace(strings.TrimPrefix(howToAnswer(a.open[0].Approval), "? "))
+	if a.screen != nil && !a.ReadOnly {
+		return "press its key with no Enter, or " + usage
+	}
+	return usage
 }
 
 // verdict returns the command that gives v.
@@ -67,7 +67,7 @@ func verdict(v protocol.Verdict) func(*attachment, context.Context, input) error
 		typed, rest := cutWord(in.rest)
 		var named []*asked
 		for _, open := range a.open {
-			if strings.EqualFold(typed, code(open.Approval)) || typed == open.ID {
+			if strings.EqualFold(typed, transcript.Code(open.Approval)) || typed == open.ID {
 				named = append(named, open)
 			}
 		}
@@ -90,7 +90,7 @@ func (a *attachment) decide(ctx context.Context, in input, open *asked, v protoc
 		open.answers = append(open.answers, transcript.ReadAnswer(open.Questions[len(open.answers)], in.rest))
 		if len(open.answers) < len(open.Questions) {
 			a.say("? next, /answer %s for\n%s",
-				code(open.Approval), transcript.Question(open.Questions[len(open.answers)]))
+				transcript.Code(open.Approval), transcript.Question(open.Questions[len(open.answers)]))
 			return nil
 		}
 		args.Answers, open.answers = open.answers, nil // if they are refused, the first question comes again
@@ -103,7 +103,7 @@ func (a *attachment) decide(ctx context.Context, in input, open *asked, v protoc
 		return err
 	case v == protocol.AllowEdited && !json.Valid([]byte(in.rest)):
 		return protocol.Errorf(protocol.CodeInvalid, "the new input is not JSON").
-			Fix("to see the present one: /edit %s", code(open.Approval))
+			Fix("to see the present one: /edit %s", transcript.Code(open.Approval))
 	case v == protocol.AllowEdited:
 		args.Input = json.RawMessage(in.rest)
 	case in.rest != "":

@@ -4,6 +4,7 @@ package transcript
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"strings"
 
@@ -11,14 +12,19 @@ import (
 	"rcd/internal/client"
 	"rcd/internal/protocol"
 	"rcd/internal/term/console"
-	"rcd/internal/term/diff"
-	"rcd/internal/term/markdown"
 )
 
 const (
 	indent = "  "
 	quoted = "  │ "
 )
+
+// Code is a short name for an open approval. Nobody can know it before the request is shown, so nothing typed ahead,
+// or meant for another request, can answer.
+func Code(approval protocol.Approval) string {
+	sum := sha256.Sum256([]byte(approval.ID))
+	return fmt.Sprintf("%x", sum[:3])[:5]
+}
 
 // Approval returns the whole of a request, however long, ending in a newline.
 func Approval(ctx context.Context, c *client.Client, approval protocol.Approval) (string, error) {
@@ -35,17 +41,6 @@ func Request(ctx context.Context, c *client.Client, approval protocol.Approval, 
 	}
 	heading, rest, _ := strings.Cut(text, "\n")
 	return styles.Warning.Render(heading) + "\n" + rest, nil
-}
-
-// rendered returns the body of a detail in the form that suits its kind.
-func rendered(kind protocol.DetailKind, body string, styles console.Styles) string {
-	switch kind {
-	case protocol.DetailDiff:
-		return prefixed(quoted, diff.Colour(strings.ReplaceAll(body, "\r", `\x0d`), styles))
-	case protocol.DetailMarkdown:
-		return prefixed(quoted, markdown.Render(body, styles))
-	}
-	return detail(body, nil)
 }
 
 func request(

@@ -15,6 +15,7 @@ import (
 	"rcd/internal/client"
 	"rcd/internal/protocol"
 	"rcd/internal/term/console"
+	"rcd/internal/term/markdown"
 )
 
 const (
@@ -23,6 +24,7 @@ const (
 	// A brief Printer shows this much of a tool's output.
 	briefLines = 8
 	briefBytes = 1024
+	restInLog  = "  … rcd log shows the rest\n"
 )
 
 // A Printer turns snapshots of items into text that only grows: each prints
@@ -31,6 +33,8 @@ type Printer struct {
 	out    io.Writer
 	styles console.Styles
 	brief  bool
+	// rendering is nil unless NewRenderer made the Printer.
+	rendering *rendering
 	// asked holds what open approvals are about to show, which their tool calls then leave out.
 	asked []string
 
@@ -50,6 +54,8 @@ type shown struct {
 	sum    uint64 // of the same, to notice a rewrite
 	state  string
 	doubt  bool
+	// asked says that a tool call has had a request.
+	asked bool
 	// call is the summary of a tool call, which heads the work of its sub-agent.
 	call string
 	// printed is the end of a running command's output as it was last seen, and lines the number of its last line.
@@ -68,7 +74,7 @@ func (p *Printer) Say(lines string) error {
 		lines = "\n" + lines
 	}
 	p.stream, p.parent, p.midLine = "", "", false
-	_, err := io.WriteString(p.out, lines)
+	_, err := io.WriteString(p.out, p.rendering.flush()+lines)
 	return err
 }
 
@@ -85,7 +91,7 @@ func (p *Printer) Item(ctx context.Context, c *client.Client, item protocol.Item
 	if item.Parent == "" && (item.Kind == protocol.KindText || item.Kind == protocol.KindThinking) {
 		return p.prose(item, text, before)
 	}
-	lines, state, err := p.describe(ctx, c, item, text, before.state)
+	lines, state, err := p.describe(ctx, c, item, text, before)
 	if err != nil {
 		return err
 	}
@@ -145,11 +151,23 @@ func (p *Printer) prose(item protocol.Item, text string, before *shown) error {
 			return err
 		}
 		before.length = 0
+		if p.rendering != nil {
+			p.rendering.stream = "" // so that a block of code in the old text ends
+		}
 	}
 	fresh := text[before.length:]
 	before.length, before.sum = len(text), maphash.String(p.seed, text)
 	if fresh == "" {
 		return nil
+	}
+	prefix := indent
+	if item.Kind == protocol.KindThinking {
+		prefix = "  ~ "
+	}
+	if p.rendering != nil {
+		p.parent = ""
+		_, err := io.WriteString(p.out, p.rendering.add(streamOf(item), prefix, fresh, p.styles))
+		return err
 	}
 	var out strings.Builder
 	if stream := streamOf(item); stream != p.stream {
@@ -157,10 +175,6 @@ func (p *Printer) prose(item protocol.Item, text string, before *shown) error {
 			out.WriteString("\n")
 		}
 		p.stream, p.parent, p.midLine = stream, "", false
-	}
-	prefix := indent
-	if item.Kind == protocol.KindThinking {
-		prefix = "  ~ "
 	}
 	for line := range strings.Lines(plain.Text(fresh)) {
 		if !p.midLine && line != "\n" {
@@ -183,19 +197,21 @@ func streamOf(item protocol.Item) string {
 
 // describe returns an item's lines, and a state that changes when they are worth printing again.
 func (p *Printer) describe(
-	ctx context.Context, c *client.Client, item protocol.Item, text, was string,
+	ctx context.Context, c *client.Client, item protocol.Item, text string, before *shown,
 ) (lines, state string, err error) {
 	switch {
 	case item.Kind == protocol.KindUser:
 		prompt := text + attached(item.Attachments) + fromEditor(item.Editor)
 		return paint(p.styles.Strong, "> "+actor(item.By)+": "+hanging(prompt)), "sent", nil
+	case item.Kind == protocol.KindText && p.rendering != nil:
+		return prefixed(indent, markdown.Render(text, p.styles)), "said", nil
 	case item.Kind == protocol.KindText:
 		return block(indent, text), "said", nil
 	case item.Kind == protocol.KindTasks:
 		lines = tasks(item.Tasks)
 		return lines, lines, nil
 	case item.Tool != nil:
-		lines, err = p.tool(ctx, c, item.Tool, text, was == "")
+		lines, err = p.tool(ctx, c, item.Tool, text, before)
 		return lines, string(item.Tool.Status), err
 	case item.Approval != nil:
 		lines, err = p.approval(ctx, c, *item.Approval)
@@ -211,14 +227,15 @@ func (p *Printer) describe(
 }
 
 func (p *Printer) tool(
-	ctx context.Context, c *client.Client, tool *protocol.Tool, summary string, first bool,
+	ctx context.Context, c *client.Client, tool *protocol.Tool, summary string, before *shown,
 ) (string, error) {
 	style := p.styles.Faint
 	if tool.Status != protocol.ToolRunning && tool.Status != protocol.ToolDone {
 		style = p.styles.Warning
 	}
 	lines := "* " + Call(tool.Name, summary) + " " + style.Render("["+plain.Line(string(tool.Status))+"]") + "\n"
-	if first && !p.brief {
+	lines += p.edit(tool, before)
+	if before.state == "" && !p.brief {
 		body, err := c.Whole(ctx, tool.Detail.Body)
 		if err != nil {
 			return "", err
@@ -238,7 +255,7 @@ func (p *Printer) tool(
 	output := strings.Join(start[:min(len(start), briefLines)], "")
 	lines += paint(p.styles.Faint, block("  → ", output))
 	if len(output) < len(tool.Output.Text) || tool.Output.Ref != nil {
-		lines += paint(p.styles.Faint, "  … rcd log shows the rest\n")
+		lines += paint(p.styles.Faint, restInLog)
 	}
 	return lines, nil
 }

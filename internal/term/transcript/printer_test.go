@@ -110,3 +110,32 @@ func TestContextUseIsRoundedUpAsInTheApp(t *testing.T) {
 		}
 	}
 }
+
+func TestARendererPrintsWholeLinesAndEachEditOnce(t *testing.T) {
+	var out strings.Builder
+	p := NewRenderer(&out, console.NewStyles(false))
+	show := func(item protocol.Item) {
+		t.Helper()
+		if err := p.Item(t.Context(), nil, item); err != nil {
+			t.Fatal(err)
+		}
+	}
+	edit := func(id, patch string) protocol.Item {
+		detail := protocol.Detail{Kind: protocol.DetailDiff, Body: protocol.Body{Text: patch}}
+		tool := &protocol.Tool{Name: "Edit", Status: protocol.ToolDone, Detail: detail}
+		return protocol.Item{ID: id, Kind: protocol.KindTool, Text: id, Tool: tool}
+	}
+	show(protocol.Item{ID: "a", Kind: protocol.KindText, Text: "- one\n**tw", Streaming: true})
+	if out.String() != "  • one\n" || p.Unfinished() != "  **tw\n" {
+		t.Errorf("%q is printed, and %q unfinished", out.String(), p.Unfinished())
+	}
+	show(protocol.Item{ID: "a", Kind: protocol.KindText, Text: "- one\n**two**"})
+	p.Asked("asked")
+	show(edit("asked", "+shown by its request\n"))
+	show(edit("unasked", strings.Repeat("+new\n", briefDiff+1)))
+	want := "  • one\n  two\n* Edit: asked [done]\n* Edit: unasked [done]\n" +
+		strings.Repeat("  │ +new\n", briefDiff) + restInLog
+	if out.String() != want || p.Unfinished() != "" {
+		t.Errorf("%q is unfinished after:\n%s", p.Unfinished(), out.String())
+	}
+}
