@@ -7,9 +7,13 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"rcd/e2e/harness"
 )
+
+// slowestLook is the longest time between two looks at a screen.
+const slowestLook = 50 * time.Millisecond
 
 // A Window is a terminal in which one command runs. When that ends it shows
 // "[exit CODE]" and stays open.
@@ -90,7 +94,7 @@ func (w *Window) Await(parts ...string) string {
 }
 
 func squeeze(text string) string {
-	return strings.NewReplacer(" ", "", "\n", "", "▀", "", "▄", "", "█", "").Replace(text)
+	return strings.NewReplacer(" ", "", "\u00a0", "", "\n", "", "▀", "", "▄", "", "█", "").Replace(text)
 }
 
 // Until waits for a screen that meets a condition.
@@ -102,7 +106,13 @@ func (w *Window) Until(what string, met func(screen string) bool) (screen string
 			w.m.T.Logf("the screen shows:\n%s", screen)
 		}
 	}()
+	// Each look starts a process, so a long wait looks less often.
+	began, next := time.Now(), time.Now()
 	harness.Eventually(w.m.T, what, func() bool {
+		if time.Now().Before(next) {
+			return false
+		}
+		next = time.Now().Add(min(time.Since(began)/4, slowestLook))
 		screen = w.Screen()
 		return met(screen)
 	})
