@@ -174,9 +174,10 @@ func (l *launch) await(ctx context.Context, d *supervisor.Daemon, signals <-chan
 		if l.service {
 			return
 		}
-		err := panel.Run(ctx, panel.Options{Dial: l.dialQuietly, In: os.Stdin, Out: os.Stdout, Owner: true})
+		err := panel.Run(ctx, l.panelOptions(true))
 		if err != nil && ctx.Err() == nil {
-			say(fmt.Sprintf("The panel has closed (%v). rcd goes on; Ctrl-C stops it.", err))
+			d.Log.Error("the panel has closed", zap.Error(err))
+			sayBriefly(fmt.Sprintf("The panel has closed (%v). rcd goes on; Ctrl-C stops it.", err))
 		} else {
 			close(left)
 		}
@@ -186,7 +187,7 @@ func (l *launch) await(ctx context.Context, d *supervisor.Daemon, signals <-chan
 		case how := <-d.Endings():
 			return how
 		case <-left:
-			say("Stopping the agents. Press Ctrl-C to kill them at once.")
+			sayBriefly("Stopping the agents. Press Ctrl-C to kill them at once.")
 			return supervisor.Shutdown
 		case received := <-signals:
 			if received == syscall.SIGINT {

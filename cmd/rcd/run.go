@@ -188,5 +188,5 @@ func (l *launch) join(ctx context.Context, c *client.Client) error {
 	c.Close()
 	ctx, stop := untilSignal(ctx)
 	defer stop()
-	return panel.Run(ctx, panel.Options{Dial: l.dialQuietly, In: os.Stdin, Out: os.Stdout})
+	return panel.Run(ctx, l.panelOptions(false))
 }

@@ -68,6 +68,9 @@ func TestPanelAt80By24(t *testing.T) {
 		t.Errorf("resizing changed the link from %q to %q", url, beside)
 	}
 
+	const underCode = 22 // the last row of the code's margin, which has nothing beside it
+	harness.Contains(t, strings.Split(w.Styled(), "\n")[underCode], strings.Repeat("\u00a0", 40))
+
 	agent := m.Session(id).PID
 	m.Run("restart")
 	result = panelPair(t, panelScan(w, qrscan.Dark, url))

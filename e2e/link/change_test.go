@@ -51,7 +51,7 @@ func TestAPhoneMovesFromPlainHTTPOnceTheDeskConfirms(t *testing.T) {
 		Bridge.Moves[0].Code
 	phone.See("rcd reach confirm " + code)
 	phone.Check("move-confirm")
-	desk.Await(device.Name+" asks to move to "+tunnel.URL, code)
+	desk.Await(device.Name+" asks to move to "+tunnel.URL, code, "[y] yes")
 	desk.Press("y")
 	phone.See("Connected", "touch made")
 	phone.SeeNo("has a new address")

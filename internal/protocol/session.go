@@ -94,6 +94,8 @@ type Session struct {
 	Editor *SessionEditor `json:"editor,omitempty"`
 	// Edits changes whenever the session's files may have: after a turn, a command or a job.
 	Edits int `json:"edits,omitempty"`
+	// Execs counts the commands that people are running in it.
+	Execs int `json:"execs,omitempty"`
 	// Shells holds the terminals that are running, oldest first.
 	Shells []Shell `json:"shells,omitempty"`
 }

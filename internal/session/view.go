@@ -19,6 +19,7 @@ func (r *Record) View(clock Clock) *protocol.Session {
 		Capabilities: r.capabilities(), Usage: r.Spent.total(), Context: r.Context, Limit: r.Limit,
 		PermissionMode: r.Permission.ID, Unguarded: r.Permission.ID != "" && !r.Permission.Guarded,
 		Edits:      r.Edits,
+		Execs:      len(r.Execs),
 		Activity:   r.activity(),
 		Activities: append([]protocol.Activity{}, r.Activities...),
 		Queue:      append([]protocol.Prompt{}, r.Queue...),

@@ -3,7 +3,8 @@
 //
 // An agent's command can leave its process tree, as through the user's tmux, and then passes for a person. It can also
 // attach as a terminal, so being attached excuses nothing. Only two callers go untold, since they were there before
-// the agent: the daemon itself, and the terminal in which the session concerned was begun.
+// the agent: the daemon's own panel when it lets a device in, and the terminal in which the session concerned was
+// begun.
 package witness
 
 import (
@@ -83,11 +84,11 @@ func New(o Options) *Witness {
 
 // Watch returns what looks on at the commands of a process that has just connected.
 func (w *Witness) Watch(pid int) server.Witness {
-	if pid == os.Getpid() {
-		return nil // the daemon's own panel
-	}
 	who := identify(pid) // now, since it may be gone by the time that its command runs
 	return func(call *server.Call, op string, args any) func(any, error) {
+		if pid == os.Getpid() && (op == protocol.Pair.Name || op == protocol.ConfirmMove.Name) {
+			return nil // the daemon's own panel
+		}
 		if args, ok := args.(protocol.NewSessionArgs); ok {
 			if args.PermissionMode != "" {
 				call.Actor.Program, call.Actor.Parent = who.program, who.parent

@@ -109,3 +109,13 @@ func TestAProcessThatHasEndedIsStillNamed(t *testing.T) {
 		t.Errorf("it is named as %+v", by)
 	}
 }
+
+func TestTheDaemonsOwnPanelPairsUntoldButNotAnswers(t *testing.T) {
+	w := New(options(t))
+	look := w.Watch(os.Getpid())
+	do(look, protocol.Pair.Name, nil, protocol.Pairing{}, nil)
+	do(look, protocol.Decide.Name, protocol.DecideArgs{Approval: "a"}, protocol.None{}, nil)
+	if alerts := w.Alerts(); len(alerts) != 1 || alerts[0].What != answered {
+		t.Errorf("the alerts are %+v", alerts)
+	}
+}

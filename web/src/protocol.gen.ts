@@ -1328,6 +1328,7 @@ export interface Session {
   listening?: Listener[];
   editor?: SessionEditor;
   edits?: number;
+  execs?: number;
   shells?: Shell[];
 }
 

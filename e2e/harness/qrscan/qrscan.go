@@ -62,6 +62,7 @@ func paint(text string, theme Theme) *image.Gray {
 				pen = recolour(pen, theme, cell)
 				continue
 			}
+			cell = strings.ReplaceAll(cell, "\u00a0", " ")
 			// Any character but a space or a half block is painted as a full block.
 			for half, inked := range []bool{cell != " " && cell != "▄", cell != " " && cell != "▀"} {
 				shade := pen.Paper

@@ -1,5 +1,5 @@
-// Package console takes over a terminal and gives it back. It never waits for the
-// answer to a question, since a silent terminal would stall the program.
+// Package console takes over a terminal and gives it back, and styles and wraps text for it. Nothing here blocks on
+// the terminal's answer to a question, since a silent one would stall the program.
 package console
 
 import (
@@ -15,8 +15,6 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )
-
-const ctrlC = 0x03
 
 // Interactive reports whether a person can see out and type on in. A background
 // job cannot: touching the terminal's settings would suspend it.
@@ -44,9 +42,6 @@ type Console struct {
 	// Resized signals a new window size.
 	Resized chan os.Signal
 
-	// interruptible says that Ctrl-C ends the context.
-	interruptible bool
-
 	in     int
 	saved  *term.State
 	cancel context.CancelFunc
@@ -54,38 +49,27 @@ type Console struct {
 	done   chan struct{}
 }
 
-// Open puts in into raw mode. The context it returns ends at Ctrl-C, so that a
-// caller which waits on a daemon can always be left.
-func Open(ctx context.Context, in *os.File) (*Console, context.Context, error) {
-	return open(ctx, in, true)
-}
-
-// OpenRaw is Open for a caller to whom Ctrl-C is a key like any other.
+// OpenRaw puts in into raw mode, in which Ctrl-C is a key like any other.
 func OpenRaw(in *os.File) (*Console, error) {
-	c, _, err := open(context.Background(), in, false)
-	return c, err
-}
-
-func open(ctx context.Context, in *os.File, interruptible bool) (*Console, context.Context, error) {
 	woken, wake, err := os.Pipe()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	keys := make(chan []byte, 256)
 	c := &Console{Keys: keys, Resized: make(chan os.Signal, 1), in: int(in.Fd()), wake: wake, done: make(chan struct{})}
-	c.interruptible = interruptible
 	c.saved, err = term.MakeRaw(c.in)
 	if err != nil {
-		return nil, nil, errors.Join(fmt.Errorf("set up the terminal: %w", err), woken.Close(), wake.Close())
+		return nil, errors.Join(fmt.Errorf("set up the terminal: %w", err), woken.Close(), wake.Close())
 	}
-	ctx, c.cancel = context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(context.Background())
+	c.cancel = cancel
 	signal.Notify(c.Resized, syscall.SIGWINCH)
 	go func() {
 		defer close(c.done)
 		c.read(ctx, int(woken.Fd()), keys)
 		_ = woken.Close()
 	}()
-	return c, ctx, nil
+	return c, nil
 }
 
 // read passes on keys until ctx ends. It waits in select(2), which can be woken without taking a key from the
@@ -105,10 +89,6 @@ func (c *Console) read(ctx context.Context, woken int, keys chan<- []byte) {
 		if errors.Is(err, unix.EINTR) || errors.Is(err, unix.EAGAIN) {
 			continue
 		} else if n <= 0 {
-			return
-		}
-		if c.interruptible && bytes.IndexByte(buffer[:n], ctrlC) >= 0 {
-			c.cancel()
 			return
 		}
 		select {

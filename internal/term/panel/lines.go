@@ -12,7 +12,9 @@ import (
 
 // printLines prints each fact when it becomes true. The output may well be a
 // log, so it holds no pairing secret, and no title or activity, which quote prompts.
-func printLines(ctx context.Context, events <-chan reconnect.Event, o Options) error {
+func printLines(ctx context.Context, o Options) error {
+	events, stop := connect(ctx, o)
+	defer stop()
 	var m model
 	var printed map[string]bool
 	for {

@@ -63,6 +63,10 @@ func (c code) draw(margin int, styles console.Styles, lightTerminal bool) []stri
 		return 0
 	}
 	blocks := []rune(" ▀▄█")
+	if styles.Colour {
+		// Bubble Tea draws a run of spaces by erasing, which on some terminals leaves out their colour.
+		blocks[0] = '\u00a0'
+	}
 	width, height := c.cells(margin)
 	rows := make([]string, height)
 	for y := range rows {

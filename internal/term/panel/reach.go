@@ -2,12 +2,9 @@ package panel
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"strings"
 
-	"rcd/internal/base/plain"
-	"rcd/internal/client"
 	"rcd/internal/protocol"
 )
 
@@ -55,28 +52,4 @@ func keptProblems(bridge protocol.Bridge) (problems []protocol.Problem) {
 		})
 	}
 	return problems
-}
-
-// moveQuestion asks about the oldest device that waits, and notes which one the keys now answer.
-func (v *view) moveQuestion(width int) []string {
-	v.asked = ""
-	if len(v.machine.Bridge.Moves) == 0 {
-		return nil
-	}
-	move := v.machine.Bridge.Moves[0]
-	v.asked = move.Code
-	question := fmt.Sprintf("%s asks to move to %s. Does its screen show %s? Press y or n.",
-		move.Name, move.To, move.Code)
-	return wrap(plain.Line(question), width, v.styles.Warning.Render)
-}
-
-// answerMove answers the question that is on the screen, which may be older than the last snapshot.
-func (p *panel) answerMove(ctx context.Context, allow bool) {
-	if p.asked == "" || !p.synced {
-		return
-	}
-	_, err := client.Call(ctx, p.client, protocol.ConfirmMove, protocol.ConfirmArgs{Code: p.asked, Allow: allow})
-	if err != nil {
-		p.news, p.newsUntil = plain.Line("Not answered: "+err.Error()), p.now.Add(newsFor)
-	}
 }

@@ -5,20 +5,19 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
-	"charm.land/lipgloss/v2"
+	"charm.land/bubbles/v2/key"
 	"github.com/charmbracelet/x/ansi"
 
 	"rcd/internal/base/plain"
 	"rcd/internal/protocol"
-	"rcd/internal/term/transcript"
 )
 
-// status lists errors, workspaces, sessions and devices. Lesser problems come
-// last, so that they cannot push a request off a small screen.
-func (v *view) status(width int) []string {
-	var rows, lesser []string
+// statusPage lists errors, workspaces, sessions and devices, below the rows given. Lesser problems come last, so that
+// they cannot push a request off a small screen.
+func (v *view) statusPage(width int, rows []string, keys ...key.Binding) page {
+	var lesser []string
+	var keep span
 	for _, problem := range problems(v.machine) {
 		if problem.Level == protocol.LevelError {
 			rows = append(rows, problemRows(problem, width, v.styles)...)
@@ -30,17 +29,18 @@ func (v *view) status(width int) []string {
 	rows = append(rows, v.workspaceRows(width)...)
 
 	rows = append(rows, "", v.styles.Strong.Render("Sessions"))
-	sessions := slices.Clone(v.sessions)
-	slices.SortStableFunc(sessions, func(a, b protocol.Session) int {
-		return cmp.Or(cmp.Compare(urgency(a.State), urgency(b.State)), b.Created.Compare(a.Created))
-	})
+	sessions, widths := v.ordered(), v.columns(width)
 	for _, s := range sessions {
-		rows = append(rows, v.sessionRows(s, width)...)
+		first := len(rows)
+		rows = append(rows, v.sessionRows(s, widths, width)...)
+		if v.following && s.ID == v.selected {
+			keep = span{first, len(rows)}
+		}
 	}
 	if v.older {
 		rows = append(rows, v.styles.Faint.Render("  For older ones: rcd ls"))
 	} else if len(sessions) == 0 {
-		rows = append(rows, "  None. Start one from the phone, or: rcd new PROMPT")
+		rows = append(rows, "  None. Press s to start one, or use the phone.")
 	}
 
 	var devices []string
@@ -53,7 +53,10 @@ func (v *view) status(width int) []string {
 	if len(devices) > 0 {
 		rows = append(rows, "", v.styles.Strong.Render("Devices")+"  "+strings.Join(devices, ", "))
 	}
-	return append(rows, lesser...)
+	return page{
+		head: v.header(width), body: append(rows, lesser...), window: &v.status, keep: keep,
+		keys: slices.Concat(v.sessionKeys(), keys, []key.Binding{v.leaveKey()}),
+	}
 }
 
 // maxWorkspaceRows keeps the repositories that devices have opened from pushing a request off the screen.
@@ -91,48 +94,6 @@ func (v *view) workspaceRows(width int) (rows []string) {
 	return rows
 }
 
-func (v *view) sessionRows(s protocol.Session, width int) []string {
-	activity := cmp.Or(transcript.Failure(s), s.Activity)
-	id := v.styles.Faint.Render(cell(plain.Head(s.ID, 8), 8))
-	name := cell(title(s), max(12, width/4))
-	state := v.stateStyle(s.State).Render(cell(string(s.State), 8))
-	rows := []string{
-		fmt.Sprintf("  %s  %s  %s %6s  %s", id, name, state, elapsed(v.now.Sub(s.Since)), plain.Line(activity)),
-	}
-	for _, approval := range s.Approvals {
-		rows = append(rows, v.styles.Warning.Render("    ? "+transcript.Call(approval.Tool, approval.Summary)))
-	}
-	if len(s.Approvals) > 0 {
-		rows = append(rows, v.styles.Faint.Render("      answer on the phone, or: rcd approve "+plain.Line(s.Slug)))
-	}
-	return rows
-}
-
-// urgency sorts first the sessions that need a person, and last those that have ended.
-func urgency(state protocol.State) int {
-	switch state {
-	case protocol.Waiting:
-		return 0
-	case protocol.Failed:
-		return 2
-	case protocol.Stopped:
-		return 3
-	}
-	return 1
-}
-
-func (v *view) stateStyle(state protocol.State) lipgloss.Style {
-	switch state {
-	case protocol.Waiting:
-		return v.styles.Warning
-	case protocol.Failed:
-		return v.styles.Bad
-	case protocol.Working:
-		return v.styles.Good
-	}
-	return v.styles.Faint
-}
-
 // cell pads or cuts inert text to width.
 func cell(text string, width int) string {
 	text = ansi.Truncate(plain.Line(text), width, "…")
@@ -145,17 +106,4 @@ func tail(path string, width int) string {
 		return ansi.TruncateLeft(path, over+2, "…")
 	}
 	return path
-}
-
-func elapsed(d time.Duration) string {
-	seconds := int(max(0, d.Seconds()))
-	switch {
-	case seconds < 60:
-		return fmt.Sprintf("%ds", seconds)
-	case seconds < 3600:
-		return fmt.Sprintf("%dm%02ds", seconds/60, seconds%60)
-	case seconds < 24*3600:
-		return fmt.Sprintf("%dh%02dm", seconds/3600, seconds/60%60)
-	}
-	return fmt.Sprintf("%dd", seconds/(24*3600))
 }

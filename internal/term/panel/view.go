@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"charm.land/bubbles/v2/key"
+	"charm.land/bubbles/v2/viewport"
 	"github.com/charmbracelet/x/ansi"
 
 	"rcd/internal/base/plain"
@@ -21,7 +23,7 @@ const (
 	minNotesWidth  = 24
 )
 
-// A view is all that one frame depends on.
+// A view is all that a frame of the status depends on.
 type view struct {
 	model
 	styles        console.Styles
@@ -35,12 +37,21 @@ type view struct {
 	pairError error
 	news      string
 	newsUntil time.Time
-	// asked is the code of the move that the screen asks about.
-	asked string
+	// move is nil unless the status asks about one.
+	move *moveQuestion
 
 	pairScreen    bool
 	lightTerminal bool
-	scroll        int
+	status        viewport.Model
+	notice        notice
+
+	// selected is the id of the session that keys act on. If that session goes, none is selected until the person
+	// moves, so that a key cannot land on its neighbour.
+	selected string
+	// following keeps the selected session in view. Scrolling by hand ends it.
+	following bool
+	// listed says that the last frame had the list of sessions.
+	listed bool
 }
 
 // canPair is false too while a tunnel has not given its address.
@@ -49,45 +60,31 @@ func (v *view) canPair() bool {
 	return v.synced && bridge.State != protocol.BridgeRefused && (len(bridge.Addresses) == 0 || bridge.URL != "")
 }
 
-// render returns exactly v.height rows, none wider than v.width.
-func (v *view) render() []string {
-	rows := v.layout()
-	rows = append(rows, make([]string, max(0, v.height-len(rows)))...)[:v.height]
-	for i, row := range rows {
-		rows[i] = ansi.Truncate(row, v.width, "…")
-	}
-	return rows
-}
-
-// layout puts the QR code beside or above the status where both fit, and on a
-// screen of its own otherwise.
+// layout puts the QR code beside or above the status where both fit, and on a screen of its own otherwise.
 func (v *view) layout() []string {
+	v.listed = v.synced
 	if !v.synced {
-		state := "Connecting to the daemon…"
-		if v.lost {
-			state = "The daemon is not answering. Waiting for it to come back…"
-		}
-		return v.page(wrap(state, v.width, v.styles.Warning.Render), v.width, v.height, "")
+		return v.fill(v.notesPage(v.banner(v.width)), v.width, v.height)
 	}
 	if v.pairing == nil {
-		rows := slices.Concat(v.header(v.width), v.pairFailure(v.width), v.status(v.width))
-		return v.page(rows, v.width, v.height, "")
+		return v.fill(v.statusPage(v.width, v.pairFailure(v.width)), v.width, v.height)
 	}
 	codeWidth, codeHeight := v.code.cells(fullMargin)
 	if rest := v.width - codeWidth - gutter; rest >= minStatusWidth && codeHeight <= v.height {
-		text := slices.Concat(v.header(rest), v.invitation(rest), v.status(rest))
-		return beside(v.code.draw(fullMargin, v.styles, v.lightTerminal), v.page(text, rest, v.height, v.invertKey()))
+		text := v.statusPage(rest, v.invitation(rest), v.invertKey()...)
+		return beside(v.code.draw(fullMargin, v.styles, v.lightTerminal), v.fill(text, rest, v.height))
 	}
-	if codeWidth <= v.width {
-		qr := v.code.draw(fullMargin, v.styles, v.lightTerminal)
-		all := slices.Concat(v.header(v.width), qr, v.invitation(v.width), v.status(v.width))
-		if len(all)+len(v.footer(v.width, v.invertKey())) <= v.height {
-			return v.page(all, v.width, v.height, v.invertKey())
+	if codeWidth <= v.width && codeHeight < v.height {
+		above := slices.Concat(v.code.draw(fullMargin, v.styles, v.lightTerminal), v.invitation(v.width))
+		all := v.statusPage(v.width, above, v.invertKey()...)
+		if len(all.head)+len(all.body)+len(v.footer(v.width, all.keys)) <= v.height {
+			return v.fill(all, v.width, v.height)
 		}
 	}
 	if !v.pairScreen {
-		return v.page(slices.Concat(v.header(v.width), v.status(v.width)), v.width, v.height, "p QR code · ")
+		return v.fill(v.statusPage(v.width, nil, keyPairing), v.width, v.height)
 	}
+	v.listed = false
 	return v.pairLayout()
 }
 
@@ -95,46 +92,39 @@ func (v *view) pairLayout() []string {
 	notes := func(width int) []string {
 		return slices.Concat(v.header(width), v.waiting(width), v.invitation(width), v.problemRows(width))
 	}
-	keys := "p status · " + v.invertKey()
+	toStatus := worded(keyPairing, "status")
+	keys := append([]key.Binding{toStatus, keyStart}, v.invertKey()...)
 	if margin, ok := v.code.fit(v.width-gutter-minNotesWidth, v.height); ok {
 		codeWidth, _ := v.code.cells(margin)
 		rest := v.width - codeWidth - gutter
-		return beside(v.code.draw(margin, v.styles, v.lightTerminal), v.page(notes(rest), rest, v.height, keys))
+		text := v.fill(v.notesPage(notes(rest), keys...), rest, v.height)
+		return beside(v.code.draw(margin, v.styles, v.lightTerminal), text)
 	}
 	if margin, ok := v.code.fit(v.width, v.height); ok {
 		rows := v.code.draw(margin, v.styles, v.lightTerminal)
-		return append(rows, v.page(notes(v.width), v.width, v.height-len(rows), keys)...)
+		return append(rows, v.fill(v.notesPage(notes(v.width), keys...), v.width, v.height-len(rows))...)
 	}
 	small := wrap(v.code.tooSmall(v.width, v.height), v.width, v.styles.Warning.Render)
-	return v.page(append(small, notes(v.width)...), v.width, v.height, "p status · ")
+	return v.fill(v.notesPage(append(small, notes(v.width)...), toStatus), v.width, v.height)
 }
 
-func (v *view) invertKey() string {
+// notesPage is a page that stands in the place of the status.
+func (v *view) notesPage(rows []string, keys ...key.Binding) page {
+	return page{body: rows, keys: slices.Concat(keys, []key.Binding{v.leaveKey()}), window: &v.status}
+}
+
+func (v *view) invertKey() []key.Binding {
 	if v.styles.Colour {
-		return ""
+		return nil
 	}
-	return "i invert · "
+	return []key.Binding{keyInvert}
 }
 
-func (v *view) footer(width int, keys string) []string {
+func (v *view) leaveKey() key.Binding {
 	if v.owner {
-		return wrap(keys+"Ctrl-C stop rcd", width, v.styles.Faint.Render)
+		return keyStopDaemon
 	}
-	return wrap(keys+"q detach", width, v.styles.Faint.Render)
-}
-
-// page fits rows and a footer of keys into height, scrolling what is too long.
-func (v *view) page(rows []string, width, height int, keys string) []string {
-	footer := v.footer(width, keys)
-	room := max(0, height-len(footer))
-	if len(rows) <= room || room < 2 {
-		v.scroll = 0
-		return slices.Concat(append(rows, make([]string, room)...)[:room], footer)
-	}
-	room--
-	v.scroll = max(0, min(v.scroll, len(rows)-room))
-	more := v.styles.Faint.Render(fmt.Sprintf("↑↓ %d more lines", len(rows)-room))
-	return slices.Concat(rows[v.scroll:v.scroll+room], []string{more}, footer)
+	return keyDetach
 }
 
 func (v *view) header(width int) []string {
@@ -154,10 +144,7 @@ func (v *view) header(width int) []string {
 	if both := name + " · " + link + " · " + plain.Line(bridge.URL); ansi.StringWidth(both) <= width {
 		rows = []string{strings.TrimSuffix(both, " · ")}
 	}
-	if v.now.Before(v.newsUntil) {
-		rows = append(rows, wrap(v.news, width, v.styles.Good.Render)...)
-	}
-	return append(rows, v.moveQuestion(width)...)
+	return slices.Concat(rows, v.banner(width), v.moveRows(width))
 }
 
 // waiting keeps the pairing screen from hiding a request.
@@ -169,7 +156,7 @@ func (v *view) waiting(width int) []string {
 	if open == 0 {
 		return nil
 	}
-	return wrap(fmt.Sprintf("Open approvals: %d (press p)", open), width, v.styles.Warning.Render)
+	return wrap(fmt.Sprintf("Open approvals: %d (press a)", open), width, v.styles.Warning.Render)
 }
 
 func (v *view) invitation(width int) []string {
@@ -216,38 +203,4 @@ func problemRows(problem protocol.Problem, width int, styles console.Styles) []s
 // hyperlink is an OSC 8 link. The shared id makes a link on several rows one link.
 func hyperlink(url, text string) string {
 	return ansi.SetHyperlink(url, "id=pair") + text + ansi.ResetHyperlink()
-}
-
-func unstyled(text ...string) string { return strings.Join(text, " ") }
-
-// wrap breaks text at spaces, so that a flag or a package name stays whole.
-func wrap(text string, width int, render func(...string) string) []string {
-	var rows []string
-	for word := range strings.FieldsSeq(text) {
-		if last := len(rows) - 1; last >= 0 && ansi.StringWidth(rows[last]+" "+word) <= width {
-			rows[last] += " " + word
-		} else {
-			rows = append(rows, strings.Split(ansi.Hardwrap(word, width, true), "\n")...)
-		}
-	}
-	for i, row := range rows {
-		rows[i] = render(row)
-	}
-	return rows
-}
-
-// beside joins two columns. The rows of left have one width.
-func beside(left, right []string) []string {
-	blank := strings.Repeat(" ", ansi.StringWidth(left[0]))
-	rows := make([]string, max(len(left), len(right)))
-	for i := range rows {
-		rows[i] = blank
-		if i < len(left) {
-			rows[i] = left[i]
-		}
-		if i < len(right) && right[i] != "" {
-			rows[i] += strings.Repeat(" ", gutter) + right[i]
-		}
-	}
-	return rows
 }

@@ -54,6 +54,8 @@ func exampleView(t *testing.T, url string, width, height int, colour bool) *view
 	}
 }
 
+func (v *view) render() []string { return v.crop(v.layout()) }
+
 func (v *view) text() string { return ansi.Strip(strings.Join(v.render(), "\n")) }
 
 func TestCodeIsWholeOrAbsentAtAnySize(t *testing.T) {
@@ -135,7 +137,7 @@ func TestWaitingSessionComesFirstAndTheRestScroll(t *testing.T) {
 			t.Errorf("%q is missing from:\n%s", want, v.text())
 		}
 	}
-	v.scroll = 1000
+	v.status.GotoBottom()
 	if !strings.Contains(v.text(), "old 39") {
 		t.Errorf("scrolling does not reach the last session:\n%s", v.text())
 	}
