@@ -117,8 +117,8 @@ func TestWhatACommandLeavesBehindEndsWithIt(t *testing.T) {
 	m.Run("exec", s.ID, "--", "sh", "-c", `trap '' TERM; setsid sleep 600 >/dev/null 2>&1 & echo $! >pid`)
 	expect.Ended(t, m.AwaitPIDFile(s.Dir, "pid"))
 	expect.Counted(m, "processes_killed", 1)
-	expect.Equal(t, "the end of a command that left a server", awaitEnd(m, s, bang(m, s, "sleep 600 >&- 2>&- &")).Exec.Exit.Text,
-		"Exit code 0; what it left in the background was ended")
+	ended := awaitEnd(m, s, bang(m, s, "sleep 600 >&- 2>&- &"))
+	expect.Equal(t, "its end", ended.Exec.Exit.Text, "Exit code 0; what it left in the background was ended")
 	misused := m.Try("exec", s.ID, "ls", "-l")
 	expect.Equal(t, "exit code without --", misused.Code, 255)
 	harness.Contains(t, misused.Stderr, "rcd exec ID -- COMMAND")

@@ -103,9 +103,10 @@ type attachment struct {
 	files []string
 	// listed is the editor's context as it was last numbered.
 	listed []protocol.ContextPiece
-	// execs holds the items of the commands that are running, and lastExec is that of the last one to end.
-	execs    []string
-	lastExec string
+	// execs holds the commands that are running. lastExec is the item of the last one to end, and ownExec of the last
+	// that was typed here.
+	execs             []runningExec
+	lastExec, ownExec string
 
 	client *client.Client
 	epoch  string

@@ -76,8 +76,8 @@ func allCommands() []command {
 		{"interrupt", "", "end the turn", "", func(a *attachment, ctx context.Context, in input) error {
 			return a.ask(ctx, in.text, protocol.Interrupt.Name, a.name())
 		}},
-		{"halt", "", "stop the commands that were run with !", "", (*attachment).halt},
-		{"tell", "[TEXT]", "send the last of them and its output to the agent", "", (*attachment).tell},
+		{"halt", "[WORDS]", "stop your last ! command, or the one with those words", "", (*attachment).halt},
+		{"tell", "[TEXT]", "send your last ! command and its output to the agent", "", (*attachment).tell},
 		{"stderr", "", "show the agent's last lines on stderr", "", (*attachment).stderr},
 		{"handoff", "", "go on in the agent's own terminal program", protocol.CanHandOff, (*attachment).handOff},
 		{"help", "", "show this", "", (*attachment).help},

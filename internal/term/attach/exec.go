@@ -1,6 +1,7 @@
 package attach
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -18,7 +19,11 @@ func (a *attachment) bang(ctx context.Context, text string) error {
 	case strings.HasPrefix(text, "!!"):
 		return a.send(ctx, text[1:])
 	}
-	return a.ask(ctx, text, protocol.StartExec.Name, protocol.StartExecArgs{Session: a.session.ID, Command: text[1:]})
+	var started protocol.Created
+	args := protocol.StartExecArgs{Session: a.session.ID, Command: text[1:]}
+	return a.issue(ctx, protocol.StartExec.Name, args, request{
+		typed: text, result: &started, then: func() { a.ownExec = started.ID },
+	})
 }
 
 // asTyped returns the line that sends a prompt, so that one which is taken back does not turn into a command.
@@ -37,34 +42,46 @@ func (a *attachment) noteExec(item protocol.Item) {
 	if item.Exec == nil {
 		return
 	}
-	a.execs = slices.DeleteFunc(a.execs, func(id string) bool { return id == item.ID })
+	a.execs = slices.DeleteFunc(a.execs, func(other runningExec) bool { return other.id == item.ID })
 	if item.Tool != nil && item.Tool.Status == protocol.ToolRunning {
-		a.execs = append(a.execs, item.ID)
+		a.execs = append(a.execs, runningExec{item.ID, item.Text})
 	} else {
 		a.lastExec = item.ID
 	}
 }
 
+type runningExec struct{ id, command string }
+
+func (a *attachment) ownExecRuns() bool {
+	return slices.ContainsFunc(a.execs, func(x runningExec) bool { return x.id == a.ownExec })
+}
+
+// halt stops one command, since another may be a server that somebody else is looking at.
 func (a *attachment) halt(ctx context.Context, in input) error {
-	if len(a.execs) == 0 {
-		return protocol.Errorf(protocol.CodeNotFound, "no command in view is running").
+	own := in.rest == "" && a.ownExecRuns()
+	meant := slices.DeleteFunc(slices.Clone(a.execs), func(x runningExec) bool {
+		return own && x.id != a.ownExec || !strings.Contains(x.command, in.rest)
+	})
+	if len(meant) == 0 {
+		return protocol.Errorf(protocol.CodeNotFound, "no such command in view is running").
 			Fix("/interrupt ends the agent's turn, and rcd stop all that runs in the session")
 	}
-	for _, id := range a.execs {
-		args := protocol.ExecArgs{Session: a.session.ID, Item: id}
-		if err := a.ask(ctx, in.text, protocol.StopExec.Name, args); err != nil {
-			return err
-		}
+	if slices.ContainsFunc(meant, func(x runningExec) bool { return x.command != meant[0].command }) {
+		return protocol.Errorf(protocol.CodeInvalid, "%d commands are running", len(meant)).
+			Fix("give some words of one, as in: /halt %s", meant[0].command)
 	}
-	return nil
+	return a.ask(ctx, in.text, protocol.StopExec.Name, protocol.ExecArgs{Session: a.session.ID, Item: meant[0].id})
 }
 
 func (a *attachment) tell(ctx context.Context, in input) error {
-	if a.lastExec == "" {
+	id := cmp.Or(a.ownExec, a.lastExec)
+	if id == "" {
 		return protocol.Errorf(protocol.CodeNotFound, "no command in view has ended").Fix("run one with !COMMAND")
 	}
-	args := protocol.ExecArgs{Session: a.session.ID, Item: a.lastExec}
-	prompt, err := client.Call(ctx, a.client, protocol.ExecPrompt, args)
+	if a.ownExecRuns() {
+		return protocol.Errorf(protocol.CodeConflict, "your last command is still running").Fix("wait, or use /halt")
+	}
+	prompt, err := client.Call(ctx, a.client, protocol.ExecPrompt, protocol.ExecArgs{Session: a.session.ID, Item: id})
 	if err != nil {
 		return err
 	}

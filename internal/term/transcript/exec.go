@@ -46,7 +46,7 @@ func (p *Printer) exec(ctx context.Context, c *client.Client, item protocol.Item
 	case text == "":
 		return nil
 	case p.parent != item.ID:
-		text = paint(p.styles.Faint, "$ from "+plain.Line(item.Text)+"\n") + text
+		text = paint(p.styles.Faint, "- more of: "+plain.Line(item.Text)+"\n") + text
 	}
 	before.state = string(tool.Status)
 	err := p.Say(text)

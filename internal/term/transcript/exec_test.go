@@ -32,7 +32,7 @@ func TestACommandsLinesArePrintedOnceAndStayInert(t *testing.T) {
 	for range 2 {
 		show(10, "\x1b]52;c;aGk=\x07\x1b[8m\n", &protocol.ExecExit{Text: "Exit code 2"})
 	}
-	const want = "$ Pixel: make\n  │ one\n  │ 50%\n  │ 100%\n  │ three\n- between\n$ from make\n" +
+	const want = "$ Pixel: make\n  │ one\n  │ 50%\n  │ 100%\n  │ three\n- between\n- more of: make\n" +
 		"  … 6 lines are left out\n" + `  │ \x1b]52;c;aGk=\x07\x1b[8m` + "\n  [Exit code 2]\n"
 	if out.String() != want {
 		t.Errorf("got\n%s", &out)
