@@ -76,7 +76,7 @@ func TestSoakRandomWorktreesComeBackIdentical(t *testing.T) {
 		"line\nbreak", "tracked\n")
 	m.Start()
 	random := harness.Random(t)
-	for round := range harness.Rounds(6, 200) {
+	for round := range harness.Rounds(3, 200) {
 		w := workbench.Open(m)
 		randomState(m, w.WorkDir, random)
 		before, branch := deepState(m, w.WorkDir), m.Session(w.ID).Branch

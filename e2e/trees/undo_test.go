@@ -95,7 +95,8 @@ func TestRewindGivesBackExactBytesAndSaysWhatItCannot(t *testing.T) {
 	harness.Contains(t, m.Shell(w.WorkDir, "ls -l grows"), "73400320")
 }
 
-func TestGoingBackWorksAmongTooManyFilesToRecord(t *testing.T) {
+func TestSoakGoingBackWorksAmongTooManyFilesToRecord(t *testing.T) {
+	harness.OnlyInSoak(t)
 	t.Parallel()
 	w := workbench.Start(t)
 	w.Turn("echo work >work")
