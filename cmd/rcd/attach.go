@@ -33,6 +33,13 @@ left to run.`,
 }
 
 func (a *app) attach(cmd *cobra.Command, session string, readOnly bool) error {
+	if !readOnly {
+		if id, err := a.deskOf(cmd.Context(), session); err != nil {
+			return err
+		} else if id != "" {
+			return a.takeSeat(cmd.Context(), id)
+		}
+	}
 	ctx, stop := untilSignal(cmd.Context())
 	defer stop()
 	err := a.follow(ctx, attach.Options{Session: session, ReadOnly: readOnly})

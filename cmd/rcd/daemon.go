@@ -171,7 +171,7 @@ func (l *launch) await(ctx context.Context, d *supervisor.Daemon, signals <-chan
 	}()
 	go func() {
 		defer close(done)
-		if l.service {
+		if l.service || l.background {
 			return
 		}
 		err := panel.Run(ctx, l.panelOptions(true))

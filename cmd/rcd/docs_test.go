@@ -60,7 +60,7 @@ func code(page string) (lines []string) {
 
 // resolve returns the command that words name, and the first word that is no command or flag of it.
 func resolve(cmd *cobra.Command, words []string) (_ *cobra.Command, unknown string) {
-	for i := 0; i < len(words) && words[i] != "--"; i++ {
+	for i := 0; i < len(words) && words[i] != "--" && !cmd.DisableFlagParsing; i++ {
 		typed, _, hasValue := strings.Cut(strings.Trim(words[i], "[],…"), "=")
 		cmd.InitDefaultHelpFlag()
 		if name, isFlag := strings.CutPrefix(strings.TrimSuffix(typed, "["), "-"); isFlag && name != "" {

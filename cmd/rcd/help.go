@@ -20,7 +20,7 @@ var helpGroups = []struct{ title, names string }{
 	{"Review and land a session's work", "diff show exec shell lsp commit update merge push pr " +
 		"revert checkpoints rewind setup"},
 	{"A session's servers", "ports preview forward"},
-	{"At the desk", "ide browser auto-mode"},
+	{"At the desk", "claude codex qwen opencode gemini ide browser auto-mode"},
 	{"Tidy up", "rm restore trash clean du"},
 	{"When something is wrong", "status doctor repair logs version"},
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,7 +26,8 @@ func newImport(a *app) *cobra.Command {
 		Short: "Continue a conversation that began in an agent's own terminal program",
 		Long: `List the conversations that began in a workspace in an agent's own terminal program.
 Given the id of one, or a unique prefix, continue it as a session and print that
-session's id. It goes on in the folder where it began, not in a worktree.`,
+session's id. It goes on in the folder where it began, not in a worktree.
+If a program still has it open, rcd asks whether to end that program and take over.`,
 		Args: cobra.MaximumNArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	cmd.Flags().StringVar(&args.Dir, "dir", "",
@@ -33,6 +35,7 @@ session's id. It goes on in the folder where it began, not in a worktree.`,
 	cmd.Flags().StringVar(&args.Agent, "agent", "", "look only at the agent `NAME`")
 	cmd.Flags().StringVar(&args.Title, "title", "", "the session's title (default: the conversation's)")
 	attach := cmd.Flags().Bool("attach", false, "attach to the session")
+	takeOver := cmd.Flags().Bool("take-over", false, "end the program that has it open, without asking")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, words []string) (err error) {
 		if a.machine == "" {
@@ -46,9 +49,22 @@ session's id. It goes on in the folder where it began, not in a worktree.`,
 			where := protocol.ConversationArgs{Dir: args.Dir, Agent: args.Agent}
 			return a.listConversations(cmd.Context(), where, *asJSON)
 		}
-		return a.startSession(cmd, args, *attach)
+		return a.importConversation(cmd, args, *takeOver, *attach)
 	}
 	return cmd
+}
+
+func (a *app) importConversation(cmd *cobra.Command, args protocol.NewSessionArgs, takeOver, attach bool) error {
+	err := a.startSession(cmd, args, attach)
+	refusal, refused := errors.AsType[*protocol.Error](err)
+	if !refused || refusal.Advice == nil || refusal.Advice.Ask == nil {
+		return err
+	}
+	if !agreeTo(refusal.Advice.Ask, takeOver) {
+		return err
+	}
+	args.TakeOver = refusal.Advice.Ask.Token
+	return a.startSession(cmd, args, attach)
 }
 
 func (a *app) listConversations(ctx context.Context, args protocol.ConversationArgs, asJSON bool) error {

@@ -15,6 +15,7 @@ import (
 	"rcd/internal/base/plain"
 	"rcd/internal/base/version"
 	"rcd/internal/browser"
+	"rcd/internal/desk/host"
 	"rcd/internal/proctree"
 	"rcd/internal/protocol"
 	"rcd/internal/sessionhandle"
@@ -52,6 +53,10 @@ func main() {
 		err = holder.Run() // not through cobra, whose command tree would cost memory in every holder
 	} else if len(os.Args) == 3 && os.Args[1] == termholder.Command {
 		err = termholder.Run()
+	} else if len(os.Args) > 3 && os.Args[1] == host.Command {
+		err = host.Run(os.Args[2], os.Args[3:])
+	} else if len(os.Args) == 3 && os.Args[1] == host.HookCommand {
+		host.Hook(os.Args[2], os.Stdin, os.Stdout)
 	} else if len(os.Args) > 2 && os.Args[1] == proctree.KeeperCommand {
 		err = proctree.Keep(os.Args[2:])
 	} else if browser.IsHost(os.Args) {

@@ -34,6 +34,8 @@ type launch struct {
 	resume, service bool
 	ide             bool
 	sessionID       string
+	// background is set in a daemon that another command has started, with no terminal and no directory.
+	background bool
 	// restarted is set in a daemon that has executed itself anew.
 	restarted bool
 	// environ is the environment as the process got it.
@@ -63,6 +65,8 @@ func (a *app) makeRun(cmd *cobra.Command) {
 	l.set.BoolVar(&l.ide, "ide", false, "connect to this workspace's editor until the daemon ends")
 	l.set.BoolVar(&l.service, "service", false, "run as the installed service")
 	_ = l.set.MarkHidden("service")
+	l.set.BoolVar(&l.background, "background", false, "run for another command, which has asked the questions")
+	_ = l.set.MarkHidden("background")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := a.onThisMachine(cmd); err != nil {
 			return err
@@ -114,7 +118,7 @@ func (l *launch) workspaceDir() string {
 		agreed, _ := l.loadConsent() // agree reports a damaged record
 		resuming := l.resume || l.sessionID != ""
 		onlyResuming := resuming && l.mode == "" && l.agent == "" && len(agreed.Workspaces)+len(agreed.Roots) > 0
-		if l.service || onlyResuming {
+		if l.service || l.background || onlyResuming {
 			return ""
 		}
 		dir = "."

@@ -46,7 +46,7 @@ func TestAppImportsCompletesAndAttaches(t *testing.T) {
 	appCommit(m, "my notes/gate.txt", "the gate code is 4711\n")
 	m.WriteFile(m.Home+"/.claude/commands/greet.md", "Greet $ARGUMENTS warmly.\n")
 	desk := m.Program(harness.Claude, "-p",
-		"the word is apricot "+harness.Script(harness.Hold("desk"), harness.Say("Noted at the desk.")))
+		"the word is apricot "+harness.Script(harness.Hold("desk")))
 	harness.Check(t, desk.Start())
 	m.Model.AwaitHold("desk")
 	m.Start()
@@ -59,13 +59,13 @@ func TestAppImportsCompletesAndAttaches(t *testing.T) {
 	phone.See("apricot", "claude ·", "Asking mute")
 	phone.Check("import-list")
 	phone.TapText("apricot")
-	phone.See("It still looks open")
+	phone.See("It is still open", fmt.Sprintf("(pid %d)", desk.Process.Pid))
 	phone.Check("import")
-	m.Model.Release("desk")
-	harness.Check(t, desk.Wait())
-	phone.Reload()
-	phone.TapText("apricot")
-	phone.See("Noted at the desk.", "Idle")
+	phone.Tap("Take over")
+	if desk.Wait() == nil {
+		t.Error("the program that was taken over finished its turn")
+	}
+	phone.See("the word is apricot", "Idle")
 	id := browser.Eval[string](phone, `location.hash.split("/").pop()`)
 	turns := len(m.Transcript(id).Of(protocol.KindTurnEnd))
 

@@ -252,7 +252,7 @@ func TestAppSharesTerminalsWithADesk(t *testing.T) {
 	phone.Await(`document.querySelector(".terminals")?.innerText === "Terminal"`)
 	phone.Tap("Session menu")
 	phone.Tap("Stop the agent")
-	phone.See("Its terminals end too")
+	phone.See("Its terminals and commands end too")
 	expect.Equal(t, "terminals before the answer", len(m.Session(id).Shells), 1)
 	phone.Tap("End them")
 	m.AwaitSession(id, "no terminal", func(s protocol.Session) bool { return len(s.Shells) == 0 })

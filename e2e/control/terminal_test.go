@@ -15,11 +15,7 @@ import (
 
 func TestControlClaudeImportAndHandoff(t *testing.T) {
 	m := harness.NewWithClaude(t)
-	// These are the answers that Claude Code's terminal program asks for on its first run.
-	m.WriteFile(m.Home+"/.claude.json", fmt.Sprintf(
-		`{"hasCompletedOnboarding":true,"theme":"dark","customApiKeyResponses":{"approved":[%q]},`+
-			`"projects":{%q:{"hasTrustDialogAccepted":true}}}`,
-		harness.DummyKey, m.Repo))
+	m.OnboardClaude()
 	m.Start()
 	say := func(w *tmux.Window, prompt, answer string) {
 		w.Paste(prompt + " " + harness.Script(harness.Say(answer)))
@@ -40,10 +36,11 @@ func TestControlClaudeImportAndHandoff(t *testing.T) {
 	harness.Contains(t, m.Refused("import", "absent"), "no conversation")
 
 	m.PutFiles(m.Repo, "made", "at the desk\n", "README.md", "edited at the desk\n")
-	imported := m.Try("import", listed[0].ID[:8])
-	harness.Contains(t, imported.Stderr, "still seems to be open")
-	id := strings.TrimSpace(imported.Stdout)
-	desk.Close()
+	harness.Contains(t, m.Refused("import", listed[0].ID[:8]), "is open in claude (pid ", "--take-over")
+	expect.Without(t, desk.Screen(), "[exit")
+	id := strings.TrimSpace(m.Try("import", "--take-over", listed[0].ID[:8]).Stdout)
+	desk.Await("[exit")
+	harness.Contains(t, m.Run("audit"), "take_over")
 	m.Send(id, "which word? "+harness.Script(harness.Say("Said on the phone.")))
 	items := m.AwaitTurns(id, 1)
 	harness.Contains(t, m.Model.Last().Messages, "the word is apricot", "Noted at the desk.")
@@ -63,13 +60,13 @@ func TestControlClaudeImportAndHandoff(t *testing.T) {
 	back.Await("Said on the phone.", "shift+tab")
 	expect.Ended(t, s.PID)
 	say(back, "back at the desk", "Welcome back.")
-	harness.Eventually(t, "Claude Code to save its answer", func() bool {
-		return m.Finish(m.Program("grep", "-rq", "Welcome back", m.Home+"/.claude/projects")).Code == 0
-	})
-	harness.Contains(t, m.Try("send", id, "away again "+harness.Script(harness.Say("Last."))).Stderr,
-		"still seems to be open")
+	m.AwaitTurns(id, 2)
+	second := tmux.Open(m, 200, 40, "rcd", "claude", "--continue")
+	second.Await("is open in the session "+s.Slug, "[exit 255]")
 	back.Close()
-	items = m.AwaitTurns(id, 2)
+	m.Run("stop", id)
+	m.Send(id, "away again "+harness.Script(harness.Say("Last.")))
+	items = m.AwaitText(id, protocol.KindText, "Last.")
 	harness.Contains(t, m.Model.Last().Messages, "apricot", "Welcome back.")
 	expect.Equal(t, "answers", items.Text(protocol.KindText),
 		"Noted at the desk.\nSaid on the phone.\nWelcome back.\nLast.")
@@ -80,7 +77,7 @@ func TestControlHandoffFromAttachOpensTheWorktree(t *testing.T) {
 	m := harness.New(t)
 	// This stands for an agent's terminal program when it is not given rcd's flags.
 	m.WriteFile(m.Dir+"/both",
-		"#!/bin/sh\ncase $1 in --resume=*) echo \"opened $1 in $(pwd) with $MY_KEY\"; exec cat;; esac\n"+
+		"#!/bin/sh\ncase $1 in --settings=*) echo \"opened $2 in $(pwd) with $MY_KEY\"; exec cat;; esac\n"+
 			"exec fake-agent \"$@\"\n")
 	harness.Check(t, os.Chmod(m.Dir+"/both", 0o700))
 	m.Configure(fmt.Sprintf("[agents.both]\nprotocol = \"claude\"\ncommand = [%q]", m.Dir+"/both"))
@@ -95,7 +92,12 @@ func TestControlHandoffFromAttachOpensTheWorktree(t *testing.T) {
 	w.Await("opened --resume=", "in "+s.Dir+" with dummy")
 	expect.Ended(t, s.PID)
 
-	// The fake agent keeps no conversation on disk.
+	w.Press("C-d")
+	w.Await("[exit 0]")
+	m.AwaitState(id, protocol.Stopped)
+
+	// A client of the protocol can still take the conversation out of rcd. The fake agent keeps none on disk.
+	harness.Call(m, protocol.HandOff, protocol.HandOffArgs{Session: id, PID: os.Getpid()})
 	m.Send(id, "back")
 	harness.Contains(t, m.AwaitTurns(id, 2).Text(protocol.KindNotice), "Handed off",
 		"still seems to be open", "cannot all be shown")

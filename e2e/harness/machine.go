@@ -105,6 +105,15 @@ func (m *Machine) UseClaude() {
 	}
 }
 
+// OnboardClaude gives the answers that Claude Code's terminal program asks for on its first run in the Repo.
+func (m *Machine) OnboardClaude() {
+	m.WriteFile(m.Home+"/.claude.json", asJSON(object{
+		"hasCompletedOnboarding": true, "theme": "dark",
+		"customApiKeyResponses": object{"approved": []string{DummyKey}},
+		"projects":              object{m.Repo: object{"hasTrustDialogAccepted": true}},
+	}))
+}
+
 // Link puts the program at path on PATH, in place of any other of that name.
 func (m *Machine) Link(name, path string) {
 	m.T.Helper()

@@ -131,7 +131,8 @@ func TestAPicturedPageIsWholeAndTakesTaps(t *testing.T) {
 	m.Start()
 	s := m.IdleSession()
 	own := pageServer(m, s, "own",
-		"index.html", forPhones+`<form style="height:2900px;margin:0"><input name="email"><input name="tel"><select></select></form>
+		"index.html", forPhones+`<form style="height:2900px;margin:0">
+			<input name="email"><input name="tel"><select></select></form>
 			<div style="height:100px;background:red" onclick="if (!confirm('Sure?')) fetch('/tapped')"></div>`,
 		"wide.html", `<body style="margin:0"><a href="/next.html?a=1" target="_blank"
 			style="position:absolute;left:880px;width:100px;height:100px"></a><div style="height:90000px"></div>`)

@@ -1,15 +1,11 @@
 package tunnels
 
 import (
-	"bytes"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/creack/pty"
 
 	"rcd/e2e/harness"
 	"rcd/e2e/harness/browser"
@@ -35,51 +31,14 @@ func (k linkKind) open(b *testing.B) (front, back string) {
 	return gateway.Addresses()
 }
 
-// A keyboard is the terminal on which a client runs.
-type keyboard struct {
-	b        *testing.B
-	terminal *os.File
-	output   chan []byte
-}
-
-func onTerminal(b *testing.B, cmd *exec.Cmd) keyboard {
-	terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Cols: 80, Rows: 24})
-	harness.Check(b, err)
-	k := keyboard{b, terminal, make(chan []byte, 1<<16)}
-	go func() {
-		buffer := make([]byte, 32<<10)
-		for n, err := terminal.Read(buffer); err == nil; n, err = terminal.Read(buffer) {
-			select {
-			case k.output <- bytes.Clone(buffer[:n]):
-			default: // a flood that nobody awaits
-			}
-		}
-	}()
-	b.Cleanup(func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-		_ = terminal.Close()
-	})
-	k.answers("", "go>")
+func onTerminal(b *testing.B, cmd *exec.Cmd) measure.Keyboard {
+	k := measure.OnTerminal(b, cmd)
+	k.Answers("", "go>")
 	return k
 }
 
-// answers types keys, and returns how long a text then takes to appear.
-func (k keyboard) answers(keys, text string) time.Duration {
-	for len(k.output) > 0 && keys != "" {
-		<-k.output
-	}
-	began := time.Now()
-	_, err := k.terminal.WriteString(keys)
-	harness.Check(k.b, err)
-	for seen := []byte{}; !bytes.Contains(seen, []byte(text)); {
-		seen = append(seen[max(0, len(seen)-len(text)):], harness.Receive(k.b, text, k.output)...)
-	}
-	return time.Since(began)
-}
-
 // bothShells returns the same shell through rcd shell with the embedded relay, and through OpenSSH.
-func bothShells(b *testing.B, link linkKind) (m *harness.Machine, ours, theirs keyboard) {
+func bothShells(b *testing.B, link linkKind) (m *harness.Machine, ours, theirs measure.Keyboard) {
 	m = measure.Machine(b)
 	m.Link("stty", harness.NeedProgram(b, "stty"))
 	m.Link("yes", harness.NeedProgram(b, "yes"))
@@ -108,32 +67,24 @@ func (s server) startWithShell(shell string) {
 	harness.Eventually(s.t, "sshd to listen", func() bool { return network.Listens(s.address) })
 }
 
-func reportSpread(b *testing.B, name string, samples []time.Duration) (medianMS float64) {
-	slices.Sort(samples)
-	medianMS = samples[len(samples)/2].Seconds() * 1000
-	b.ReportMetric(medianMS, name+"-median-ms")
-	b.ReportMetric(samples[len(samples)*95/100].Seconds()*1000, name+"-p95-ms")
-	return medianMS
-}
-
 // BenchmarkShellEcho types at a program that echoes each key, through rcd and ssh in turn.
 func BenchmarkShellEcho(b *testing.B) {
 	const keysEach = 100
 	for name, link := range map[string]linkKind{"loopback": {}, "20Mbit-50ms": {2_500_000, 50 * time.Millisecond}} {
 		b.Run(name, func(b *testing.B) {
 			_, ours, theirs := bothShells(b, link)
-			for _, k := range []keyboard{ours, theirs} {
-				k.answers("stty raw -echo; echo raw-$?; cat\r", "raw-0")
+			for _, k := range []measure.Keyboard{ours, theirs} {
+				k.Answers("stty raw -echo; echo raw-$?; cat\r", "raw-0")
 			}
 			var viaRcd, viaSSH []time.Duration
 			for b.Loop() {
 				for range keysEach {
-					viaRcd = append(viaRcd, ours.answers("x", "x"))
-					viaSSH = append(viaSSH, theirs.answers("x", "x"))
+					viaRcd = append(viaRcd, ours.Answers("x", "x"))
+					viaSSH = append(viaSSH, theirs.Answers("x", "x"))
 				}
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(reportSpread(b, "rcd", viaRcd)-reportSpread(b, "ssh", viaSSH), "over-ssh-ms")
+			b.ReportMetric(measure.ReportSpread(b, "rcd", viaRcd)-measure.ReportSpread(b, "ssh", viaSSH), "over-ssh-ms")
 		})
 	}
 }
@@ -149,15 +100,15 @@ func BenchmarkShellInterrupt(b *testing.B) {
 			isHolder := func(p harness.Process) bool { return strings.Contains(p.Command, "terminal-holder") }
 			holder := processes[slices.IndexFunc(processes, isHolder)].PID
 			var holderMiB, daemonMiB float64
-			interrupt := func(k keyboard) time.Duration {
+			interrupt := func(k measure.Keyboard) time.Duration {
 				// The prompt undoes the character set and the margins that random bytes may have chosen.
-				k.answers(`PS1='\e[!p\e(B\017\nGO-$?>'`+"\r", "GO-0>")
-				k.answers(flood+"\r", "")
+				k.Answers(`PS1='\e[!p\e(B\017\nGO-$?>'`+"\r", "GO-0>")
+				k.Answers(flood+"\r", "")
 				<-time.After(floodTime)
 				holderMiB = max(holderMiB, measure.MemoryMiB(m, "Anonymous", holder))
 				daemonMiB = max(daemonMiB, measure.MemoryMiB(m, "Anonymous", m.PID()))
-				took := k.answers("\x03", "GO-130>")
-				k.answers("\x15true\r", "GO-0>")
+				took := k.Answers("\x03", "GO-130>")
+				k.Answers("\x15true\r", "GO-0>")
 				return took
 			}
 			var viaRcd, viaSSH []time.Duration
@@ -168,7 +119,7 @@ func BenchmarkShellInterrupt(b *testing.B) {
 				viaSSH = append(viaSSH, interrupt(theirs))
 			}
 			b.ReportMetric(0, "ns/op")
-			reportSpread(b, "rcd", viaRcd)
+			measure.ReportSpread(b, "rcd", viaRcd)
 			b.ReportMetric(float64(slices.Min(viaSSH).Milliseconds()), "ssh-ms")
 			b.ReportMetric(holderMiB, "holder-MiB")
 			b.ReportMetric(daemonMiB, "daemon-MiB")

@@ -13,9 +13,11 @@ import (
 
 	"rcd/internal/agent"
 	"rcd/internal/agent/registry"
+	"rcd/internal/base/counter"
 	"rcd/internal/base/disk"
 	"rcd/internal/base/plain"
 	"rcd/internal/gate"
+	"rcd/internal/journal/store"
 	"rcd/internal/protocol"
 	"rcd/internal/server"
 	"rcd/internal/session"
@@ -39,8 +41,17 @@ type Finder struct {
 	Workspace func(dir string) (consent.Workspace, error)
 	// CheckUnowned refuses a conversation that a session has already.
 	CheckUnowned func(id string) error
+	// OtherWriter is as in session.Env.
+	OtherWriter func(self, conversation string) *session.Record
+	// FindSession returns the listed session that a client has named.
+	FindSession func(name string) (Session, error)
 	// Quote hides the keys in what an agent said.
 	Quote func(string) string
+	// Store has the audit log.
+	Store    *store.Store
+	Counters *counter.Set
+	// Grace is what a program that is taken over gets between SIGTERM and SIGKILL.
+	Grace time.Duration
 }
 
 // List is the op that returns a workspace's conversations which no session has, newest first.
@@ -115,6 +126,7 @@ func (f Finder) ask(ctx context.Context, p registry.Program, dir string) ([]prot
 		return nil, err
 	}
 	all, err := importer.Conversations(ctx, agent.Place{Command: p.Command, Env: env, Dir: dir})
+	open := f.writersOf(p)
 	var usable []protocol.Conversation
 	for _, conversation := range all {
 		began := cmp.Or(conversation.Dir, dir)
@@ -126,6 +138,9 @@ func (f Finder) ask(ctx context.Context, p registry.Program, dir string) ([]prot
 			conversation.Agent = p.Name
 			conversation.Title = session.TitleFrom(conversation.Title)
 			conversation.Dir = began
+			its := open.of(conversation.ID)
+			conversation.Live = conversation.Live || len(its) > 0
+			conversation.TakeOver = its.question()
 			usable = append(usable, conversation)
 		}
 	}

@@ -47,6 +47,8 @@ const (
 	OwnSession
 	// OwnTerminal is OwnSession with Stdin, which must be a terminal, as the one that controls it.
 	OwnTerminal
+	// Foreground is OwnGroup as a shell starts a job: in the foreground of Stdin, which controls the parent's session.
+	Foreground
 )
 
 // An Ending is a way to end a process that was cancelled.
@@ -122,7 +124,11 @@ func (p Program) attributes() *syscall.SysProcAttr {
 		return nil
 	}
 	attributes := &syscall.SysProcAttr{
-		Setpgid: p.Grouping == OwnGroup, Setsid: p.Grouping >= OwnSession, Setctty: p.Grouping == OwnTerminal,
+		Setpgid: p.Grouping == OwnGroup, Setctty: p.Grouping == OwnTerminal,
+		Setsid: p.Grouping == OwnSession || p.Grouping == OwnTerminal,
+	}
+	if terminal, ok := p.Stdin.(*os.File); ok && p.Grouping == Foreground {
+		attributes.Foreground, attributes.Ctty = true, int(terminal.Fd())
 	}
 	if p.DiesWithParent {
 		dieWithParent(attributes)

@@ -31,6 +31,9 @@ const (
 	StepChooseTarget  Step = "choose_target"
 	StepPush          Step = "push"
 	StepRewind        Step = "rewind"
+	// StepTakeOver is to put Advice.Ask to the person, and then give its token to the import, or with a Session to
+	// session.take_over.
+	StepTakeOver Step = "take_over"
 	// StepLogin is to open a shell with Login.
 	StepLogin Step = "login"
 )
@@ -40,6 +43,8 @@ type Advice struct {
 	Step Step `json:"step"`
 	// Session is the id of the session to act on, if that is not the one which the command or the item names.
 	Session string `json:"session,omitempty"`
+	// Ask goes with StepTakeOver.
+	Ask *Consent `json:"ask,omitempty"`
 }
 
 // Offer gives e's remedy as a step too, and returns e. Every remedy that names a command needs one.

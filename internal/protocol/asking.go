@@ -112,7 +112,7 @@ type Decision struct {
 	// Action is a Verdict, "set_mode", "withdraw_rule", "exec", "open_shell", "attach_shell", "preview", or the
 	// ApprovalState of an approval that nobody decided. For a port it is also "stop_port", "forward" or "show_page".
 	// With no Session it is "pair", "revoke_device", "allow_mode", "forbid_mode", "set_setup", "open_workspace",
-	// "add_root", "change_reach" or "confirm_move".
+	// "add_root", "change_reach", "confirm_move" or "take_over".
 	Action string `json:"action"`
 	// By is absent when no person decided.
 	By   *Actor `json:"by,omitempty"`

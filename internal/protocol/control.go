@@ -26,7 +26,9 @@ var (
 	// ListConversations lists what NewSessionArgs.Import can continue, newest first. It waits for every agent that it
 	// asks, so a client that shows the list as it grows asks for each agent apart.
 	ListConversations = define[ConversationArgs, ConversationList]("conversation.list", Direct)
-	// HandOff stops a session's agent, and says how to open its conversation in a terminal.
+	// TakeOver ends the program outside rcd that has a stopped session's conversation open.
+	TakeOver = define[TakeOverArgs, None]("session.take_over", Direct)
+	// HandOff stops a session's agent, and says how to open its conversation in a terminal outside rcd.
 	HandOff = define[HandOffArgs, Handoff]("session.handoff", Local)
 )
 
@@ -167,6 +169,15 @@ type Conversation struct {
 	Updated time.Time `json:"updated"`
 	// Live is set when a terminal seems to have it open still.
 	Live bool `json:"live,omitempty"`
+	// TakeOver is set when rcd knows which processes those are, and lists them. To end them and import it, send its
+	// token as NewSessionArgs.TakeOver. Without that the import is refused.
+	TakeOver *Consent `json:"take_over,omitempty"`
+}
+
+// TakeOverArgs has the token of the Advice.Ask that a person has agreed to.
+type TakeOverArgs struct {
+	Session string `json:"session"`
+	Token   string `json:"token"`
 }
 
 // ConversationArgs names a workspace as NewSessionArgs does, and may name one agent.

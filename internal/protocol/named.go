@@ -21,6 +21,7 @@ func (a FolderArgs) SessionName() string       { return a.Session }
 func (a HandOffArgs) SessionName() string      { return a.Session }
 func (a HistoryArgs) SessionName() string      { return a.Session }
 func (a HoldPromptArgs) SessionName() string   { return a.Session }
+func (a JoinDeskArgs) SessionName() string     { return a.Session }
 func (a LinesArgs) SessionName() string        { return a.Session }
 func (a MergeArgs) SessionName() string        { return a.Session }
 func (a OpenInEditorArgs) SessionName() string { return a.Session }
@@ -46,3 +47,4 @@ func (a SetArgs) SessionName() string          { return a.Session }
 func (a SetupArgs) SessionName() string        { return a.Session }
 func (a ShellArgs) SessionName() string        { return a.Session }
 func (a StartExecArgs) SessionName() string    { return a.Session }
+func (a TakeOverArgs) SessionName() string     { return a.Session }

@@ -98,6 +98,8 @@ type Session struct {
 	Execs int `json:"execs,omitempty"`
 	// Shells holds the terminals that are running, oldest first.
 	Shells []Shell `json:"shells,omitempty"`
+	// Desk is set while the agent runs as its own terminal program.
+	Desk *Desk `json:"desk,omitempty"`
 }
 
 // LastTurn is how a session's latest finished turn ended.
@@ -193,6 +195,8 @@ type NewSessionArgs struct {
 	Editor bool `json:"editor,omitempty"`
 	// Import is the id of a Conversation to continue, in the folder where it began.
 	Import string `json:"import,omitempty"`
+	// TakeOver is the token of that Conversation's TakeOver, once a person has agreed to it.
+	TakeOver string `json:"take_over,omitempty"`
 }
 
 // Created names what a command made.

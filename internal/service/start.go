@@ -71,7 +71,7 @@ func StartFailure(paths home.Paths, logEnd int64) error {
 	for lines := bufio.NewScanner(file); lines.Scan(); {
 		var entry struct{ Msg, Error, Remedy string }
 		if json.Unmarshal(lines.Bytes(), &entry) == nil && entry.Msg == "cannot start" {
-			return protocol.Errorf(protocol.CodeFailed, "the service cannot start: %s", entry.Error).
+			return protocol.Errorf(protocol.CodeFailed, "the daemon cannot start: %s", entry.Error).
 				Fix("%s", entry.Remedy)
 		}
 	}

@@ -42,13 +42,13 @@ func (c *Change) openApproval(e agent.Request) string {
 	approval := c.addApproval(e)
 	var deadline time.Duration
 	if approval.Kind == protocol.AskTool {
-		deadline = c.Awake + c.Config.ApprovalTimeout.Duration
+		deadline, _ = c.expiry()
 	}
 	c.Run.Approvals = append(c.Run.Approvals, OpenApproval{approval, e.ID, e.Call, e.Memo, deadline})
 
 	refuseUnshown := func(i int, reason string) {
 		c.Count(countRequestsRefused)
-		c.refuse(i, protocol.ApprovalClosed, reason)
+		c.turnAway(i, protocol.ApprovalClosed, reason)
 	}
 	switch last := len(c.Run.Approvals) - 1; {
 	case c.Run.Stopping != "":
@@ -64,11 +64,29 @@ func (c *Change) openApproval(e agent.Request) string {
 		refuseUnshown(last, "The questions are too long to show.")
 	case last == maxOpenApprovals || last > 0 && len(agent.JSON(c.Run.Approvals, "")) > maxOpenBytes:
 		c.Count(countApprovalsOverLimit)
-		c.refuse(last, protocol.ApprovalExpired, fmt.Sprintf("%d other requests are waiting already.", last))
+		c.turnAway(last, protocol.ApprovalExpired, fmt.Sprintf("%d other requests are waiting already.", last))
 	case deadline != 0 && c.Unattended:
 		c.park(last, countApprovalsUnheard, nobodyCanAnswer)
 	}
 	return approval.ID
+}
+
+// expiry returns when a request that is made now expires, in awake time and by the clock. Both are zero for never.
+func (c *Change) expiry() (time.Duration, time.Time) {
+	if desk := c.AtDesk(); desk != nil && desk.Typing {
+		return 0, time.Time{}
+	}
+	timeout := c.Config.ApprovalTimeout.Duration
+	return c.Awake + timeout, c.Now.Add(timeout)
+}
+
+// turnAway ends a request that rcd cannot put to a person. An agent's own terminal program still can.
+func (c *Change) turnAway(i int, state protocol.ApprovalState, reason string) {
+	if c.AtDesk() != nil {
+		c.closeApproval(i, protocol.ApprovalClosed, reason+" Answer it on the agent's screen.")
+		return
+	}
+	c.refuse(i, state, reason)
 }
 
 // detailOf returns what a request would run. One that only names its call gets the detail of that call.
@@ -107,7 +125,7 @@ func (c *Change) addApproval(e agent.Request) protocol.Approval {
 		approval.Verdicts = append(slices.Clone(approval.Verdicts), protocol.AllowWithEdits)
 	}
 	if approval.Kind == protocol.AskTool {
-		approval.Expires = c.Now.Add(c.Config.ApprovalTimeout.Duration)
+		_, approval.Expires = c.expiry()
 	}
 	if len(e.Input) > protocol.MaxInline || jsonsize.TooDeep(e.Input) {
 		approval.Input, approval.InputRef = nil, c.Store(string(e.Input))
@@ -128,6 +146,7 @@ func (c *Change) closeApproval(i int, state protocol.ApprovalState, reason strin
 // conclude ends an approval and gives the agent its verdict.
 func (c *Change) conclude(i int, state protocol.ApprovalState, answer agent.Answer) *protocol.Approval {
 	open := c.Run.Approvals[i]
+	c.rememberEnded(open)
 	answer.Request, answer.Memo = open.Request, open.Memo
 	answer.Tool, answer.Input = open.Approval.Tool, open.Approval.Input
 	if ref := open.Approval.InputRef; ref != nil {

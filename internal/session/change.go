@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"rcd/internal/agent"
+	"rcd/internal/agent/hosted"
 	"rcd/internal/journal"
 	"rcd/internal/protocol"
 	"rcd/internal/state/config"
@@ -40,6 +41,8 @@ type Env struct {
 	// Masker hides the values of keys. KeyFile is the path of the file that holds them.
 	Masker
 	KeyFile string
+	// OtherWriter returns the session other than self whose agent has a conversation open, or nil.
+	OtherWriter func(self, conversation string) *Record
 }
 
 // Effects are what a change asks of the world once it is committed.
@@ -66,8 +69,9 @@ type Outcome struct {
 type Change struct {
 	*Record
 	writes
-	old     *Record
-	adapter agent.Adapter
+	old *Record
+	// own is the adapter that the record stores. adapter is the same, except during a run at the desk.
+	own, adapter agent.Adapter
 	// closed holds the approvals that this change has ended, for the audit log.
 	closed []*protocol.Approval
 }
@@ -83,9 +87,13 @@ func Begin(old *Record, adapter agent.Adapter, reader Reader, env Env) (*Change,
 		}
 	}
 	env.Now = env.Now.UTC()
-	c := &Change{Record: &Record{}, writes: newWrites(old.ID, reader, env), old: old, adapter: adapter}
+	c := &Change{Record: &Record{}, writes: newWrites(old.ID, reader, env), old: old, own: adapter, adapter: adapter}
 	if err := json.Unmarshal(encoded, c.Record); err != nil {
 		return nil, err
+	}
+	if c.AtDesk() != nil {
+		c.adapter = hosted.Adapter{Own: adapter}
+		c.Unattended = false // the desk can answer
 	}
 	if c.Adapter == nil {
 		return c, nil
@@ -114,7 +122,7 @@ func (c *Change) Seal() (Outcome, error) {
 	c.Conversation = c.adapter.Conversation()
 
 	var err error
-	c.Adapter, err = json.Marshal(c.adapter)
+	c.Adapter, err = json.Marshal(c.own)
 	if err != nil {
 		return Outcome{}, err
 	}

@@ -9,6 +9,7 @@ const (
 	countApprovalsUnheard   = "approvals_unanswerable"
 	countBriefingsSkipped   = "lsp_edits_unchecked"
 	countDeliveryUnknown    = "inputs_delivery_unknown"
+	countDesksUnshared      = "desks_unshared"
 	countFieldsCut          = "fields_cut"
 	countHistoriesMissed    = "histories_missed"
 	countHoldersLost        = "holders_lost"
@@ -43,4 +44,5 @@ var CounterNames = []string{
 	countLinesUnreadable, countModesRefused, countModesReverted, countNotesDropped, countOutputLost,
 	countProcessesKilled, countProcessesSurvived, countRequestsRefused, countRulesForgotten, countScriptOutputCut,
 	countScriptsFailed, countStderrDropped, countToolsUntracked, countTurnsCut, countVerdictsLate,
+	countDesksUnshared,
 }

@@ -51,7 +51,7 @@ func (r *Record) Deadline(idle time.Duration) (Wait, time.Duration) {
 		return WaitForLine, run.Awaiting + awaitLimit
 	case len(run.Switches) > 0 && !run.InTurn:
 		return WaitForSwitch, max(run.Since, run.Switches[0].Sent) + readyLimit
-	case r.State == protocol.Idle && idle > 0:
+	case r.State == protocol.Idle && idle > 0 && run.Desk == nil:
 		return WaitForPrompt, run.Since + idle
 	}
 	return NoWait, 0

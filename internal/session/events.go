@@ -92,7 +92,10 @@ func (c *Change) applyReport(event agent.Event) {
 		c.past = e.At.UTC()
 	case agent.Prompted:
 		c.work().endText()
-		item := c.add(protocol.KindUser, e.Text)
-		item.By = &protocol.Actor{Name: c.Agent + " terminal"}
+		item := c.add(protocol.KindUser, c.Mask(e.Text))
+		item.By = c.deskActor()
+	}
+	if c.Run.Desk != nil {
+		c.applyAtDesk(event)
 	}
 }

@@ -21,6 +21,9 @@ const (
 
 // EndRun records the end of a run whose output has all been read. last is its holder's final status.
 func (c *Change) EndRun(last holder.Status) {
+	if c.Run.Desk != nil {
+		c.endDeskRun()
+	}
 	c.markUndelivered(last.Delivered)
 	for len(c.Run.Approvals) > 0 {
 		c.closeApproval(0, protocol.ApprovalClosed, "The agent is gone.")
@@ -65,7 +68,7 @@ func (c *Change) EndRun(last holder.Status) {
 
 	c.batch.Settled, c.batch.DropTemporaryRules = c.Run.LastInput, true
 	c.Sync() // the holder's folder, which could tell all this again, is deleted next
-	c.Run = nil
+	c.Run, c.adapter = nil, c.own
 }
 
 // MaskLines is Mask for each line.
@@ -108,7 +111,9 @@ func (c *Change) explain(exit *holder.Exit) (message string, failed bool) {
 	switch c.Run.Stopping {
 	case StopRule:
 		return "Stopped to withdraw a rule that only this agent held." + resumes, false
-	case StopAsked, StopHandoff:
+	case StopHandoff:
+		return "Stopped, to go on in a terminal.", false
+	case StopAsked:
 		return "Stopped." + resumes, false
 	case StopShutdown:
 		return "Stopped because rcd shut down." + resumes, false
@@ -142,6 +147,8 @@ func (c *Change) explain(exit *holder.Exit) (message string, failed bool) {
 	case exit.Cause == holder.Vanished:
 		c.Count(countHoldersLost)
 		return "The agent's holder process died, so the agent was ended.", true
+	case c.Run.Desk != nil && c.Run.Desk.Code != nil:
+		return c.explainDeskExit(*c.Run.Desk.Code), false
 	case exit.Clean && c.Run.Ready && !c.Run.InTurn:
 		return "The agent exited." + resumes, false
 	}

@@ -13,9 +13,10 @@ const maxStrays = 3
 
 var rcdItself = protocol.Actor{Name: "rcd"}
 
-// InForbiddenMode reports whether the session's permission mode is one that nobody allowed.
+// InForbiddenMode reports whether the session's permission mode is one that nobody allowed. At the desk a person
+// chooses it, as they would without rcd.
 func (r *Record) InForbiddenMode(allowed Allowance) bool {
-	return r.Permission.ID != "" && !allowed.allows(r.Driver(), r.Permission)
+	return r.AtDesk() == nil && r.Permission.ID != "" && !allowed.allows(r.Driver(), r.Permission)
 }
 
 // editsMode returns the mode that accepts edits, if the agent has one and is now in the mode that asks about them.

@@ -27,8 +27,11 @@ func CheckPrompt(text string, files int) error {
 	return nil
 }
 
-// CheckRoom fails if the queue is full.
+// CheckRoom fails if the queue is full, or no prompt in it could be given to the agent.
 func (r *Record) CheckRoom() error {
+	if err := r.checkPromptable(); err != nil {
+		return err
+	}
 	if len(r.Queue) >= maxQueued {
 		return protocol.Errorf(protocol.CodeLimit, "%d prompts are queued already", maxQueued).
 			Fix("cancel some with rcd queue").Offer(protocol.StepCancelQueued)

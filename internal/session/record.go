@@ -89,7 +89,7 @@ type controlRecord struct {
 	Import string `json:"import,omitempty"`
 	// Unseen is the time after which the conversation went on outside rcd.
 	Unseen *time.Time `json:"unseen,omitempty"`
-	// Terminal is the agent's own terminal program, after a handoff.
+	// Terminal is the agent's own terminal program, after the op session.handoff has left it to run outside rcd.
 	Terminal *proctree.Process `json:"terminal,omitempty"`
 }
 
@@ -126,7 +126,7 @@ func (r *Record) InTurn() bool { return r.Run != nil && r.Run.InTurn }
 
 // BetweenTurns reports whether the agent would take a prompt now.
 func (r *Record) BetweenTurns() bool {
-	return r.Live() && r.Run.Ready && !r.Run.InTurn && len(r.Run.Switches) == 0
+	return r.Live() && r.Run.Ready && !r.Run.InTurn && len(r.Run.Switches) == 0 && r.Run.Desk.takesPrompt()
 }
 
 // DeriveState returns the state that follows from the rest of the record.
@@ -140,7 +140,7 @@ func (r *Record) DeriveState() protocol.State {
 		return protocol.Stopped
 	case len(r.Run.Approvals) > 0:
 		return protocol.Waiting
-	case r.Run.InTurn || r.NextPrompt() >= 0:
+	case r.Run.InTurn, r.NextPrompt() >= 0 && r.Run.Desk.takesPrompt(), r.Run.Desk != nil && r.Run.Desk.Offered != nil:
 		return protocol.Working
 	}
 	return protocol.Idle
@@ -172,6 +172,9 @@ func (r *Record) Has(conversation string) bool {
 func (r *Record) Driver() agent.Driver { return registry.Driver(r.Protocol) }
 
 func (r *Record) capabilities() []protocol.Capability {
+	if r.AtDesk() != nil {
+		return r.deskCapabilities()
+	}
 	lacking := func(c protocol.Capability) bool { return slices.Contains(r.Lacks, c) }
 	return slices.DeleteFunc(slices.Clone(registry.Capabilities(r.Protocol)), lacking)
 }

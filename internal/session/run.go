@@ -76,6 +76,9 @@ type Run struct {
 	Pending string `json:"pending,omitempty"`
 	// Nested maps the agent's ids of sub-agents' unfinished calls to those of their parents.
 	Nested map[string]string `json:"nested,omitempty"`
+
+	// Desk is set if the agent is its own terminal program.
+	Desk *DeskRun `json:"desk,omitempty"`
 }
 
 // An OpenApproval is a request that has no verdict yet, with what it takes to answer the agent.
@@ -85,7 +88,7 @@ type OpenApproval struct {
 	Request string          `json:"request"`
 	Call    string          `json:"call,omitempty"`
 	Memo    json.RawMessage `json:"memo,omitempty"`
-	// Deadline is zero for a question or a plan, which waits until it is answered.
+	// Deadline is zero for a question or a plan, which waits until it is answered, and during typing at the desk.
 	Deadline time.Duration `json:"deadline"`
 }
 

@@ -1,6 +1,9 @@
 package session
 
 import (
+	"cmp"
+	"slices"
+
 	"rcd/internal/agent"
 	"rcd/internal/protocol"
 )
@@ -21,6 +24,8 @@ type Start struct {
 	// PastErr says why it is incomplete.
 	Past    []agent.Event
 	PastErr error
+	// AtDesk is set for a run of the agent's own terminal program.
+	AtDesk bool
 }
 
 // BeginRun records a run that is about to be started, and returns the arguments to add to the agent's command.
@@ -35,6 +40,9 @@ func (c *Change) BeginRun(start Start) (args []string) {
 		c.catchUp(start)
 	}
 	c.Unseen, c.Terminal = nil, nil
+	if start.AtDesk {
+		c.beginDeskRun()
+	}
 
 	launch := start.Launch
 	launch.Dir, launch.Model, launch.Import, launch.AllowedModes = c.Dir, c.Model, c.Import, c.Allowed.Listed
@@ -75,13 +83,19 @@ func (c *Change) getReady() {
 	c.restoreMode()
 }
 
+// wentOnElsewhere lists the remedies of a start that is refused because another program has the conversation.
+var wentOnElsewhere = []protocol.Step{protocol.StepTakeOver, protocol.StepOpenSession}
+
 // FailStart records why a run could not start. Its prompts wait for a person.
 func (c *Change) FailStart(cause error) {
 	if c.Run != nil {
 		c.batch.Settled = c.Run.LastInput
 	}
-	c.Run, c.Restart = nil, false
+	c.Run, c.Restart, c.adapter = nil, false, c.own
 	c.Failure = &protocol.Failure{Message: protocol.WithRemedy(cause), Error: protocol.Advised("", cause)}
+	if e := c.Failure.Error; e != nil && e.Advice != nil && slices.Contains(wentOnElsewhere, e.Advice.Step) {
+		c.Unseen = cmp.Or(c.Unseen, new(c.Since))
+	}
 	c.PauseQueue()
 	c.Count(countAgentsFailed)
 	c.NoticeOf(protocol.LevelError, "", cause)

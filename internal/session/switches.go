@@ -82,6 +82,9 @@ func (r *Record) checkSwitchable(model, mode string) error {
 	switch {
 	case r.Run != nil && !r.Run.Ready:
 		return protocol.Errorf(protocol.CodeUnavailable, "the agent is still starting").Fix("try again in a moment")
+	case r.AtDesk() != nil:
+		return protocol.Errorf(protocol.CodeInvalid, "the session is at the desk, which chooses its model and mode").
+			Fix("change it on the agent's own screen")
 	case model != "" && !r.Can(protocol.CanSetModel):
 		return protocol.Errorf(protocol.CodeInvalid, "agent %s cannot change its model", r.Agent).
 			Fix("start a session with --model").Offer(protocol.StepNewSession)

@@ -32,10 +32,12 @@ func modelCommand(prompt string) string {
 // BeginTurn gives the agent the next prompt, which moves from the queue to the transcript and keeps its id.
 // files are that prompt's attachments.
 func (c *Change) BeginTurn(files []File, prefaces ...Preface) {
+	if c.Run.Desk != nil {
+		c.offerPrompt(files)
+		return
+	}
 	prompt := c.dequeue(c.NextPrompt())
-	typed := c.whole(prompt.Body)
-	item := c.addAs(prompt.ID, protocol.KindUser, typed)
-	item.By, item.Attachments, item.Editor = &prompt.By, prompt.Attachments, prompt.Editor
+	typed := c.showPrompt(prompt)
 	if model := modelCommand(typed); model != "" && c.Can(protocol.CanSetModel) {
 		c.beginSwitch(Switch{Model: model, By: &prompt.By, Queued: true})
 		return
@@ -45,20 +47,39 @@ func (c *Change) BeginTurn(files []File, prefaces ...Preface) {
 		c.LastTurn.Retry = false
 	}
 
-	text := typed
-	if prompt.Editor != nil && !IsCommand(typed) {
-		text = c.whole(protocol.Body{Ref: &prompt.Editor.Ref}) + text
-	}
-	if len(c.Notes) > 0 && !IsCommand(typed) {
-		text = "[Note from rcd. " + strings.Join(c.Notes, "\n") +
-			"\nRead files again before relying on what you saw or wrote earlier.]\n\n" + text
+	text, told := c.introduce(prompt, typed)
+	if told > 0 {
 		c.Notes = nil
 	}
 	for _, preface := range prefaces {
 		text = preface(c, text)
 	}
-	c.step(c.prompt(text, files), item.ID)
+	c.step(c.prompt(text, files), prompt.ID)
 	c.askTitle(typed)
+}
+
+// showPrompt puts a prompt that has left the queue in the transcript, and returns its text.
+func (c *Change) showPrompt(prompt protocol.Prompt) string {
+	typed := c.whole(prompt.Body)
+	item := c.addAs(prompt.ID, protocol.KindUser, typed)
+	item.By, item.Attachments, item.Editor = &prompt.By, prompt.Attachments, prompt.Editor
+	return typed
+}
+
+// introduce puts the editor's context and rcd's notes in front of a prompt. told counts those notes.
+func (c *Change) introduce(prompt protocol.Prompt, typed string) (text string, told int) {
+	if IsCommand(typed) {
+		return typed, 0
+	}
+	text = typed
+	if prompt.Editor != nil {
+		text = c.whole(protocol.Body{Ref: &prompt.Editor.Ref}) + text
+	}
+	if len(c.Notes) > 0 {
+		text = "[Note from rcd. " + strings.Join(c.Notes, "\n") +
+			"\nRead files again before relying on what you saw or wrote earlier.]\n\n" + text
+	}
+	return text, len(c.Notes)
 }
 
 // TellAgent keeps a note for the next prompt, since a turn of its own would set the agent to work unasked.

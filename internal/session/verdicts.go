@@ -72,7 +72,8 @@ func (c *Change) Decide(args protocol.DecideArgs, by protocol.Actor) error {
 	case protocol.AllowAlways:
 		c.saveRule(open, by)
 	case protocol.AllowWithEdits:
-		if open.Approval.Kind == protocol.AskTool { // with a plan, the agent changes its mode itself
+		// With a plan, and at the desk, the agent changes its mode itself.
+		if open.Approval.Kind == protocol.AskTool && c.AtDesk() == nil {
 			toAgent = protocol.Allow
 			c.acceptEdits(by)
 		}

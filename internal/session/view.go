@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"rcd/internal/protocol"
@@ -31,6 +32,12 @@ func (r *Record) View(clock Clock) *protocol.Session {
 	if r.Run == nil {
 		return view
 	}
+	if desk := r.Run.Desk; desk != nil {
+		view.Desk = new(desk.Desk)
+		if desk.Offered != nil { // it is not in the transcript yet, and must show somewhere
+			view.Queue = slices.Insert(view.Queue, 0, *desk.Offered)
+		}
+	}
 	_, view.Delegating = r.Run.workingDelegate()
 	for _, open := range r.Run.Approvals {
 		// An approval's time runs only while the machine is awake, so a sleep moves its expiry.
@@ -45,6 +52,8 @@ func (r *Record) View(clock Clock) *protocol.Session {
 
 func (r *Record) activity() string {
 	switch {
+	case r.Live() && r.Run.Desk != nil && r.Run.Desk.ScreenOnly:
+		return "Only its screen shows what it does"
 	case r.Live():
 		return cmp.Or(r.Run.BackgroundWork(), r.Run.Activity)
 	case r.Run != nil:

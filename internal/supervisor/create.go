@@ -20,7 +20,14 @@ import (
 
 // create starts a session. Until its last commit the session is provisional, and a failure or a crash leaves no
 // trace of it.
-func (d *Daemon) create(call *server.Call, args protocol.NewSessionArgs) (created protocol.Created, err error) {
+func (d *Daemon) create(call *server.Call, args protocol.NewSessionArgs) (protocol.Created, error) {
+	return d.createAt(call, args, nil)
+}
+
+// createAt is create for an agent that runs as its own terminal program, unless atDesk is nil.
+func (d *Daemon) createAt(
+	call *server.Call, args protocol.NewSessionArgs, atDesk *protocol.OpenDeskArgs,
+) (created protocol.Created, err error) {
 	var past protocol.Conversation
 	if args.Import != "" {
 		past, err = d.conversations().Find(call, args)
@@ -28,19 +35,25 @@ func (d *Daemon) create(call *server.Call, args protocol.NewSessionArgs) (create
 			return created, err
 		}
 	}
+	if atDesk != nil && !atDesk.Worktree {
+		past.Dir = atDesk.Dir
+	}
 	draft, err := d.draft(args, past)
 	if err != nil {
 		return created, err
 	}
-	modeNotice, err := d.chooseMode(draft, args.PermissionMode)
+	var modeNotice string
+	if atDesk == nil {
+		modeNotice, err = d.chooseMode(draft, args.PermissionMode)
+	}
 	if err != nil {
 		return created, err
 	}
 	var warnings []string
-	if past.Live {
+	if past.Live && past.TakeOver == nil {
 		warnings = append(warnings, session.StillOpen)
 	}
-	if text := gate.Elsewhere(args.Dir, draft.Workspace, draft.Mode); text != "" && past.ID == "" {
+	if text := gate.Elsewhere(args.Dir, draft.Workspace, draft.Mode); text != "" && past.Dir == "" {
 		warnings = append(warnings, text)
 	}
 	if modeNotice != "" {
@@ -50,7 +63,8 @@ func (d *Daemon) create(call *server.Call, args protocol.NewSessionArgs) (create
 	if err != nil {
 		return created, err
 	}
-	created, err = s.begin(call, args, warnings)
+	s.atDesk = atDesk
+	created, err = s.begin(call, args, past, warnings)
 	if err != nil {
 		s.undo()
 	}
@@ -94,8 +108,11 @@ func (d *Daemon) draft(args protocol.NewSessionArgs, past protocol.Conversation)
 		Agent: p.Name, Protocol: p.Protocol, Model: args.Model,
 	}
 	r.Retitle = given == ""
-	if past.ID != "" { // what the conversation did is in the user's own files, so it goes on there
-		r.Import, r.Unseen, r.Dir = past.ID, new(time.Time), past.Dir
+	if past.ID != "" {
+		r.Import, r.Unseen = past.ID, new(time.Time)
+	}
+	if past.Dir != "" { // the conversation works in the user's own files, so it goes on there
+		r.Dir = past.Dir
 		if r.Mode == protocol.ModeWorktree {
 			r.Mode = protocol.ModeSameDir
 		}
@@ -148,7 +165,9 @@ func (d *Daemon) admit(r *session.Record) (*runner, error) {
 }
 
 // begin gives a provisional session its files and its agent, and shows it to clients.
-func (s *runner) begin(call *server.Call, args protocol.NewSessionArgs, warnings []string) (protocol.Created, error) {
+func (s *runner) begin(
+	call *server.Call, args protocol.NewSessionArgs, past protocol.Conversation, warnings []string,
+) (protocol.Created, error) {
 	d, created := s.d, protocol.Created{ID: s.id}
 	s.mu.Lock()
 	err := d.sessions.takePlace(s)
@@ -157,6 +176,9 @@ func (s *runner) begin(call *server.Call, args protocol.NewSessionArgs, warnings
 		return created, err
 	}
 	files, err := d.attachments.Claim(s.id, args.Attachments)
+	if err == nil && past.ID != "" { // late, so that no program is ended for a session which is then refused
+		err = d.conversations().TakeOver(call, past, args.TakeOver)
+	}
 	if err != nil {
 		return created, err
 	}

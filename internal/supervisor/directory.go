@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"rcd/internal/addon"
+	"rcd/internal/conversation"
+	"rcd/internal/desk"
 	"rcd/internal/execs"
 	"rcd/internal/files"
 	"rcd/internal/journal"
@@ -21,16 +23,18 @@ type directory[S any] struct{ registry *sessionRegistry }
 
 // These are every S.
 var (
-	_ addon.Session   = (*runner)(nil)
-	_ execs.Session   = (*runner)(nil)
-	_ files.Session   = (*runner)(nil)
-	_ moves.Session   = (*runner)(nil)
-	_ ports.Session   = (*runner)(nil)
-	_ preview.Session = (*runner)(nil)
-	_ review.Session  = (*runner)(nil)
-	_ search.Session  = (*runner)(nil)
-	_ shells.Session  = (*runner)(nil)
-	_ trash.Session   = (*runner)(nil)
+	_ addon.Session        = (*runner)(nil)
+	_ conversation.Session = (*runner)(nil)
+	_ desk.Session         = (*runner)(nil)
+	_ execs.Session        = (*runner)(nil)
+	_ files.Session        = (*runner)(nil)
+	_ moves.Session        = (*runner)(nil)
+	_ ports.Session        = (*runner)(nil)
+	_ preview.Session      = (*runner)(nil)
+	_ review.Session       = (*runner)(nil)
+	_ search.Session       = (*runner)(nil)
+	_ shells.Session       = (*runner)(nil)
+	_ trash.Session        = (*runner)(nil)
 )
 
 func (directory[S]) give(s *runner, err error) (none S, _ error) {

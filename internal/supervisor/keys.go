@@ -42,7 +42,7 @@ func (s *runner) renewKeysLocked() error {
 	r := s.Record()
 	keys := s.d.keys.Keys()
 	fingerprints := keyfile.Fingerprints(keys)
-	if r.Run == nil || !r.Run.Ready || s.stopping || maps.Equal(fingerprints, r.Run.Keys) {
+	if r.Run == nil || !r.Run.Ready || r.Run.Desk != nil || s.stopping || maps.Equal(fingerprints, r.Run.Keys) {
 		return nil
 	}
 	changed := keyfile.Changed(r.Run.Keys, keys)

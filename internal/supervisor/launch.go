@@ -18,6 +18,7 @@ import (
 	"rcd/internal/sessionhandle"
 	"rcd/internal/sessionhandle/holder"
 	"rcd/internal/state/keyfile"
+	"rcd/internal/tools"
 )
 
 // runDir is the folder of a session's holder.
@@ -86,7 +87,7 @@ func (s *runner) launchLocked() error {
 	handle, err := sessionhandle.Start(holder.Spec{
 		Dir: d.runDir(s.id), WorkDir: r.Dir, Command: slices.Concat(l.program.Command, args),
 		Marker: runMarker + "=" + session.NewID(12), Boot: d.boot, Grace: d.Config.StopGrace.Duration, TTL: d.ttl(),
-	}, slices.Concat(l.env, ownEnv(r), []string{"PWD=" + r.Dir}), l.port)
+	}, l.env, l.port)
 	if err != nil {
 		err = protocol.Errorf(protocol.CodeFailed, "cannot start %s: %v", l.program.Label, err).Fix("run: rcd doctor").
 			Offer(protocol.StepDoctor)
@@ -115,6 +116,9 @@ func (s *runner) prepareLaunchLocked() (l launch, err error) {
 	if err := s.guardLocked(); err != nil {
 		return l, err
 	}
+	if err := d.conversations().CheckSoleWriter(r); err != nil {
+		return l, err
+	}
 	d.readKeys() // a person may just have put in the key that the last run lacked
 	keys := d.keys.Keys()
 	l.start = session.Start{Keys: keyfile.Fingerprints(keys), TerminalAlive: r.Terminal != nil && r.Terminal.Alive()}
@@ -122,9 +126,14 @@ func (s *runner) prepareLaunchLocked() (l launch, err error) {
 		ReportEdits: d.languages.Installed(s), Attachments: d.attachments.Dir(s.id),
 		Apart: r.OwnWorktree() != "" && layout(r).FromMain == "", Secrets: d.paths.Secrets(d.Config.TokenFile),
 	}
+	if args := s.atDesk; args != nil {
+		s.atDesk, l.start.AtDesk = nil, true
+		l.program.Command, l.env = d.desks().Launch(r, *args, l.start.Launch, ownEnv(r))
+		return l, nil
+	}
 	l.start.Launch.Tools, l.port = s.openToolsLocked()
 	env := slices.DeleteFunc(d.keys.Environ(keys), func(entry string) bool { return strings.HasPrefix(entry, "PWD=") })
-	l.env, err = l.program.Prepare(d.paths.State, withTools(env, l.start.Launch))
+	l.env, err = l.program.Prepare(d.paths.State, l.start.Launch.Environ(env, tools.EditedPath))
 	if err != nil {
 		return l, err
 	}
@@ -133,7 +142,7 @@ func (s *runner) prepareLaunchLocked() (l launch, err error) {
 	if err != nil {
 		return l, err
 	}
-	l.program.Command, l.env = guarded.Command, guarded.Env
+	l.program.Command, l.env = guarded.Command, slices.Concat(guarded.Env, ownEnv(r), []string{"PWD=" + r.Dir})
 	if finder, ok := r.Driver().(agent.KeyFinder); ok {
 		l.login = finder.LoginKeys(d.life.Life, place)
 		l.start.Launch.LogIn = l.login != nil

@@ -43,7 +43,6 @@ func (d *Daemon) registerOps() {
 	server.Handle(s, protocol.Watch, inOrder, d.sessions.watch)
 	server.Handle(s, protocol.WatchOlder, inOrder, d.sessions.watchOlder)
 	server.Handle(s, protocol.ListSessions, inOrder, d.sessions.list)
-	server.Handle(s, protocol.ListConversations, aside, d.conversations().List)
 	server.Handle(s, protocol.NewSession, aside, d.create)
 	server.HandleSession(s, protocol.GetSession, inOrder, listed, getSession)
 	server.HandleSession(s, protocol.Export, inOrder, d.sessions.resolveAny, export)
@@ -51,7 +50,6 @@ func (d *Daemon) registerOps() {
 	server.HandleSession(s, protocol.Rename, inOrder, listed, rename)
 	server.HandleSession(s, protocol.Resume, inOrder, listed, resume)
 	server.HandleSession(s, protocol.Stop, aside, listed, stop)
-	server.HandleSession(s, protocol.HandOff, aside, listed, handOff)
 	server.HandleSession(s, protocol.RetrySetup, aside, listed, retrySetup)
 
 	// Prompts.
@@ -87,6 +85,8 @@ func (d *Daemon) registerOps() {
 	d.setups.Register(s)
 	d.execs.Register(s)
 	d.shells.Register(s)
+	d.desks().Register(s)
+	d.conversations().Register(s)
 	d.ports.Register(s)
 	d.previews.Register(s)
 	forward.Register(s, d.ports, d.Config.Terminal)

@@ -31,7 +31,9 @@ type runner struct {
 	// stopping is set once the agent has been told to stop, even if that could not be recorded.
 	stopping    bool
 	dispatching bool
-	alarm       *time.Timer
+	// atDesk is set from when a person asks for the agent's own terminal program until that is started.
+	atDesk *protocol.OpenDeskArgs
+	alarm  *time.Timer
 	// notBefore holds back an alarm whose work could not be done.
 	notBefore time.Duration
 	// journalStalled is set while the agent's output or its next prompt waits for a journal that refuses it.
@@ -52,7 +54,7 @@ func clock() session.Clock { return session.Clock{Now: time.Now(), Awake: awake.
 func (d *Daemon) env() session.Env {
 	return session.Env{
 		Clock: clock(), Boot: d.boot, Config: &d.Config, Allowed: d.allowance(), Unattended: d.nobodyCanAnswer(),
-		Masker: d.keys.Masker(), KeyFile: d.paths.KeyFile(),
+		Masker: d.keys.Masker(), KeyFile: d.paths.KeyFile(), OtherWriter: d.sessions.otherWriter,
 	}
 }
 

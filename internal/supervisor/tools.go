@@ -5,8 +5,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -49,37 +47,6 @@ func (s *runner) openToolsLocked() (*agent.Tools, *os.File) {
 		}
 	}
 	return mcp, port
-}
-
-// withTools adds a run's MCP server to its environment, and keeps the way there clear of any proxy.
-func withTools(env []string, launch agent.Launch) []string {
-	mcp := launch.Tools
-	if mcp == nil {
-		return env
-	}
-	proxied, exempt := false, []string{}
-	for _, entry := range env {
-		switch name, value, _ := strings.Cut(entry, "="); {
-		case value == "":
-		case strings.EqualFold(name, "no_proxy"):
-			exempt = append(exempt, value)
-		case strings.HasSuffix(strings.ToLower(name), "_proxy"):
-			proxied = true
-		}
-	}
-	if proxied && !slices.Contains(exempt, "*") {
-		hosts := strings.Join(append(slices.Compact(exempt), "127.0.0.1"), ",")
-		env = append(env, "NO_PROXY="+hosts, "no_proxy="+hosts)
-	}
-	if launch.ReportEdits {
-		env = append(env, agent.EditedVariable+"="+strings.TrimSuffix(mcp.URL, tools.Path)+tools.EditedPath)
-	}
-	return append(env,
-		agent.DeadlineVariable+"="+strconv.FormatInt(mcp.Deadline.Milliseconds(), 10),
-		agent.URLVariable+"="+mcp.URL,
-		agent.TokenVariable+"="+mcp.Token,
-		agent.ReadOnlyVariable+"="+strings.Join(mcp.ReadOnly, " "),
-	)
 }
 
 // serveTools serves the port that a run's holder keeps, until the run or the daemon ends.

@@ -55,8 +55,12 @@ func (w *Witness) judgeOf(op string, args any) judge {
 		return judgeSetup(args)
 	case protocol.ConfirmArgs:
 		return judgeMove(args)
+	case protocol.NewSessionArgs:
+		if args.TakeOver != "" { // so that the entry in the audit log names the program
+			return func(any, error) (deed, bool) { return deed{}, false }
+		}
 	case protocol.StartExecArgs, protocol.StreamExecArgs, protocol.OpenShellArgs, protocol.AttachShellArgs,
-		protocol.PreviewArgs:
+		protocol.PreviewArgs, protocol.TakeOverArgs:
 		// The session's own audit entry then names the program. No alert is due: the caller could run it anyway.
 		return func(any, error) (deed, bool) { return deed{}, false }
 	}

@@ -27,6 +27,9 @@ export interface Ops {
   "clone.start": { args: CloneArgs; result: Clone };
   "continue": { args: ContinueArgs; result: Lines };
   "conversation.list": { args: ConversationArgs; result: ConversationList };
+  "desk.attach": { args: AttachShellArgs; result: Record<string, never> };
+  "desk.join": { args: JoinDeskArgs; result: Seat };
+  "desk.open": { args: OpenDeskArgs; result: Created };
   "device.move": { args: Record<string, never>; result: Pairing };
   "device.rename": { args: RenameDeviceArgs; result: Device };
   "device.revoke": { args: DeviceArgs; result: Device };
@@ -110,6 +113,7 @@ export interface Ops {
   "session.set": { args: SetArgs; result: Record<string, never> };
   "session.stderr": { args: SessionArgs; result: Lines };
   "session.stop": { args: SessionArgs; result: Record<string, never> };
+  "session.take_over": { args: TakeOverArgs; result: Record<string, never> };
   "setup.retry": { args: SetupArgs; result: Record<string, never> };
   "shell.attach": { args: AttachShellArgs; result: Record<string, never> };
   "shell.close": { args: ShellArgs; result: Record<string, never> };
@@ -153,6 +157,7 @@ export type AddressState = "checking" | "working" | "down";
 export interface Advice {
   step: Step;
   session?: string;
+  ask?: Consent;
 }
 
 export interface Agent {
@@ -411,6 +416,7 @@ export interface Conversation {
   dir: string;
   updated: string;
   live?: boolean;
+  take_over?: Consent;
 }
 
 export interface ConversationArgs {
@@ -451,6 +457,13 @@ export interface Decision {
   tool?: string;
   subject: string;
   note?: string;
+}
+
+export interface Desk {
+  attached?: boolean;
+  typing?: boolean;
+  screen_only?: boolean;
+  obstacle?: string;
 }
 
 export interface Detail {
@@ -752,6 +765,11 @@ export interface Item {
 
 export type ItemKind = "user" | "text" | "thinking" | "tool" | "approval" | "notice" | "turn_end" | "tasks";
 
+export interface JoinDeskArgs {
+  session: string;
+  pid: number;
+}
+
 export interface Language {
   name: string;
   extensions: string[];
@@ -894,6 +912,7 @@ export interface NewSessionArgs {
   attachments?: string[];
   editor?: boolean;
   import?: string;
+  take_over?: string;
 }
 
 export interface Notification {
@@ -926,6 +945,18 @@ export interface OlderSessions {
 export interface Omission {
   path: string;
   reason: string;
+}
+
+export interface OpenDeskArgs {
+  session?: string;
+  agent?: string;
+  dir?: string;
+  worktree?: boolean;
+  command?: string[];
+  args?: string[];
+  env: string[];
+  cols: number;
+  rows: number;
 }
 
 export interface OpenInEditorArgs {
@@ -1276,6 +1307,10 @@ export interface SearchPage {
   stalled?: Problem;
 }
 
+export interface Seat {
+  dir: string;
+}
+
 export interface SelfReviewArgs {
   allow: boolean;
 }
@@ -1330,6 +1365,7 @@ export interface Session {
   edits?: number;
   execs?: number;
   shells?: Shell[];
+  desk?: Desk;
 }
 
 export interface SessionArgs {
@@ -1431,7 +1467,7 @@ export interface Status {
   goroutines: number;
 }
 
-export type Step = "at_machine" | "look_again" | "doctor" | "restore" | "purge" | "open_session" | "only_session" | "stop" | "stop_another" | "interrupt" | "send_prompt" | "send_queued" | "cancel_queued" | "answer" | "choose_setting" | "new_session" | "choose_base" | "retry_setup" | "commit" | "squash" | "choose_target" | "push" | "rewind" | "login";
+export type Step = "at_machine" | "look_again" | "doctor" | "restore" | "purge" | "open_session" | "only_session" | "stop" | "stop_another" | "interrupt" | "send_prompt" | "send_queued" | "cancel_queued" | "answer" | "choose_setting" | "new_session" | "choose_base" | "retry_setup" | "commit" | "squash" | "choose_target" | "push" | "rewind" | "take_over" | "login";
 
 export interface StreamExecArgs {
   session: string;
@@ -1451,6 +1487,11 @@ export interface Tab {
 
 export interface TabList {
   tabs: Tab[];
+}
+
+export interface TakeOverArgs {
+  session: string;
+  token: string;
 }
 
 export interface Tap {

@@ -34,6 +34,15 @@ func ReportTimes(b *testing.B, samples []time.Duration) {
 	b.ReportMetric(samples[len(samples)-1].Seconds()*1000, "max-ms")
 }
 
+// ReportSpread reports the median and the 95th percentile of one of the things that a benchmark compares.
+func ReportSpread(b *testing.B, name string, samples []time.Duration) (medianMS float64) {
+	slices.Sort(samples)
+	medianMS = samples[len(samples)/2].Seconds() * 1000
+	b.ReportMetric(medianMS, name+"-median-ms")
+	b.ReportMetric(samples[len(samples)*95/100].Seconds()*1000, name+"-p95-ms")
+	return medianMS
+}
+
 // CPUTime reads a process's CPU clock, which includes the threads that have ended.
 func CPUTime(m *harness.Machine, pid int) time.Duration {
 	var used unix.Timespec

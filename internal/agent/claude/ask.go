@@ -115,6 +115,19 @@ func (a *adapter) Answer(answer agent.Answer) agent.Step {
 	if answer.Tool == agent.ElicitationTool {
 		return send(response(answer.Request, agent.Elicited(answer)))
 	}
+	reply := response(answer.Request, decision(answer))
+	if answer.Verdict != protocol.AllowEdited {
+		return send(reply)
+	}
+	// Claude Code runs the edit but does not tell the model. The note goes
+	// first, so that it joins this turn however fast the tool is.
+	note := userMessage("I edited your " + answer.Tool + " call before I allowed it. " +
+		"It ran with this input instead of yours: " + agent.JSON(answer.Edited, ""))
+	return send(note, reply)
+}
+
+// decision is a verdict on a tool call, as Claude Code takes it.
+func decision(answer agent.Answer) object {
 	allow := object{"behavior": "allow", "updatedInput": answer.Input}
 	switch answer.Verdict {
 	case protocol.Allow:
@@ -125,20 +138,15 @@ func (a *adapter) Answer(answer agent.Answer) agent.Step {
 	case protocol.Reply:
 		allow["updatedInput"] = inspect(answer.Tool, answer.Input).answered(answer.Answers)
 	case protocol.AllowEdited:
-		// Claude Code runs the edit but does not tell the model. The note goes
-		// first, so that it joins this turn however fast the tool is.
-		note := userMessage("I edited your " + answer.Tool + " call before I allowed it. " +
-			"It ran with this input instead of yours: " + agent.JSON(answer.Edited, ""))
 		allow["updatedInput"] = answer.Edited
-		return send(note, response(answer.Request, allow))
 	default:
 		message := cmp.Or(refusals[answer.Tool], "This call was denied and did not run.")
 		if answer.Reason != "" {
 			message += " Reason: " + answer.Reason
 		}
-		return send(response(answer.Request, object{"behavior": "deny", "message": message}))
+		return object{"behavior": "deny", "message": message}
 	}
-	return send(response(answer.Request, allow))
+	return allow
 }
 
 var refusals = map[string]string{

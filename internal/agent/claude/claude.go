@@ -115,6 +115,9 @@ func (a *adapter) Start(launch agent.Launch) ([]string, agent.Step) {
 
 func (a *adapter) Conversation() string { return a.Session }
 
+// Continue implements agent.Continuer.
+func (a *adapter) Continue(conversation string) { a.Session = conversation }
+
 func (a *adapter) Prompt(text string) agent.Step {
 	a.Turn = turn{Pending: true}
 	return send(userMessage(text))

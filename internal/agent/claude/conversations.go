@@ -4,18 +4,19 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 	"unicode/utf16"
 
 	"rcd/internal/agent"
-	"rcd/internal/proctree"
 	"rcd/internal/protocol"
 )
 
@@ -75,7 +76,7 @@ type transcriptFile struct {
 
 func (driver) Conversations(ctx context.Context, place agent.Place) (list []protocol.Conversation, _ error) {
 	files := transcripts(place)
-	open := openConversations(place)
+	open := notes(place)
 	for _, file := range files[:min(len(files), maxListed)] {
 		conversation, err := file.describe()
 		err = cmp.Or(ctx.Err(), err)
@@ -85,7 +86,7 @@ func (driver) Conversations(ctx context.Context, place agent.Place) (list []prot
 		// Folder names lose punctuation, so a neighbour's conversations can match.
 		below, err := filepath.Rel(place.Dir, conversation.Dir)
 		if err == nil && filepath.IsLocal(below) && conversation.Title != "" {
-			conversation.Live = open[file.id]
+			conversation.Live = slices.ContainsFunc(open, func(n agent.Note) bool { return n.SessionID == file.id })
 			list = append(list, conversation)
 		}
 	}
@@ -122,21 +123,20 @@ func (f transcriptFile) describe() (protocol.Conversation, error) {
 	return protocol.Conversation{ID: f.id, Dir: dir, Title: title, Updated: f.ModTime().UTC()}, err
 }
 
-// openConversations returns the ids of the conversations that are open in a terminal. Each running Claude Code keeps a
-// file with its process id and its conversation.
-func openConversations(place agent.Place) map[string]bool {
-	open, notes := map[string]bool{}, os.DirFS(filepath.Join(configDir(place.Env), "sessions"))
-	names, _ := fs.Glob(notes, "*.json") // the pattern is well formed
-	for _, name := range names {
-		var note struct {
-			PID       int
-			SessionID string
+func notes(place agent.Place) []agent.Note {
+	return agent.ReadNotes(filepath.Join(configDir(place.Env), "sessions"))
+}
+
+// Writers believes a note only if it gives the very time at which its process began.
+func (driver) Writers(place agent.Place) (writers []agent.Writer) {
+	for _, note := range notes(place) {
+		began := strconv.FormatUint(note.Process.Start, 10)
+		if runtime.GOOS == "darwin" { // there Claude Code notes what ps prints
+			began = time.Unix(0, int64(note.Process.Start)).UTC().Format(time.ANSIC)
 		}
-		if text, err := fs.ReadFile(notes, name); err == nil && json.Unmarshal(text, &note) == nil {
-			if process, err := proctree.Find(note.PID); err == nil && process.Alive() {
-				open[note.SessionID] = true
-			}
+		if note.ProcStart == began {
+			writers = append(writers, agent.Writer{Process: note.Process, Conversation: note.SessionID})
 		}
 	}
-	return open
+	return writers
 }

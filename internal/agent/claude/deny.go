@@ -13,7 +13,13 @@ var unfitForRule = regexp.MustCompile(`[^\pL\pN/._-]+`)
 // denyFlags adds rcd's deny rules to the user's own. They hold in every mode, and need no daemon to answer.
 func denyFlags(secrets []string) (flags []string) {
 	// Claude Code would make these worktrees in the user's checkout, where no review or purge looks.
-	rules := []string{"EnterWorktree", "Agent(isolation:worktree)"}
+	for _, rule := range append([]string{"EnterWorktree", "Agent(isolation:worktree)"}, secretRules(secrets)...) {
+		flags = append(flags, "--disallowedTools="+rule)
+	}
+	return flags
+}
+
+func secretRules(secrets []string) (rules []string) {
 	for _, path := range secrets {
 		pattern := unfitForRule.ReplaceAllString(path, "*")
 		rules = append(rules, "Read(/"+pattern+")", "Edit(/"+pattern+")")
@@ -23,10 +29,7 @@ func denyFlags(secrets []string) (flags []string) {
 			rules = append(rules, "Bash(*"+folder+"/"+filepath.Base(pattern)+"*)")
 		}
 	}
-	for _, rule := range rules {
-		flags = append(flags, "--disallowedTools="+rule)
-	}
-	return flags
+	return rules
 }
 
 // guard adds a hook for the commands that the deny rules miss: Claude Code does not match a rule against a
@@ -36,12 +39,15 @@ func guard(secrets []string) agent.Step {
 	if len(secrets) == 0 {
 		return agent.Step{}
 	}
+	return applySettings(guardID, object{"hooks": object{"PreToolUse": []object{guardHook(secrets)}}})
+}
+
+func guardHook(secrets []string) object {
 	// Claude Code shows this reason alone. It would put the hook's whole command before one on standard error.
 	denial := object{"hookSpecificOutput": object{
 		"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": agent.GuardReason,
 	}}
 	command := agent.GuardCommand(agent.SecretPattern(secrets), agent.JSON(denial, ""))
 	hook := object{"type": "command", "command": command}
-	hooks := object{"PreToolUse": []object{{"matcher": "Bash|Monitor", "hooks": []object{hook}}}}
-	return applySettings(guardID, object{"hooks": hooks})
+	return object{"matcher": "Bash|Monitor", "hooks": []object{hook}}
 }

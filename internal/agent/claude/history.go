@@ -54,8 +54,9 @@ func readEntries(file io.Reader, visit func(entry) (more bool)) error {
 var (
 	// injected matches the text that Claude Code itself adds to a conversation as if the user had typed it.
 	injected = regexp.MustCompile(
-		`^\s*(<(local-command-|command-|system-reminder|task-notification|ide_|bash-std)|\[Request interrupted)`)
+		`^\s*(<(local-command-|command-|system-reminder|task-notification|ide_|bash-)|\[Request interrupted)`)
 	typedCommand = regexp.MustCompile(`<command-(?:name|args)>([^<]*)<`)
+	shellCommand = regexp.MustCompile(`(?s)^<bash-input>(.*)</bash-input>`)
 	// pasted matches what the user pasted, with the tags that Claude Code puts around it.
 	pasted = regexp.MustCompile(`(?s)<pasted_content id="[0-9a-f]+">\n(.*?)\n?</pasted_content id="[0-9a-f]+">`)
 )
@@ -83,6 +84,8 @@ func (e entry) rawPrompt() string {
 			typed = append(typed, "[image]")
 		case !injected.MatchString(b.Text):
 			typed = append(typed, b.Text)
+		case shellCommand.MatchString(b.Text):
+			typed = append(typed, "!"+shellCommand.FindStringSubmatch(b.Text)[1])
 		default:
 			for _, part := range typedCommand.FindAllStringSubmatch(b.Text, -1) {
 				typed = append(typed, part[1])
@@ -92,7 +95,7 @@ func (e entry) rawPrompt() string {
 	return strings.TrimSpace(strings.Join(typed, " "))
 }
 
-func (driver) History(place agent.Place, conversation string, since time.Time) (events []agent.Event, _ error) {
+func (driver) History(place agent.Place, conversation string, since time.Time) ([]agent.Event, error) {
 	files := transcripts(place)
 	i := slices.IndexFunc(files, func(f transcriptFile) bool { return f.id == conversation })
 	if i < 0 {
@@ -103,9 +106,14 @@ func (driver) History(place agent.Place, conversation string, since time.Time) (
 		return nil, err
 	}
 	defer file.Close()
+	return history(file, place.Dir, since)
+}
+
+// history reads the past of a conversation that worked in dir.
+func history(file io.Reader, dir string, since time.Time) (events []agent.Event, _ error) {
 	var kept []entry
 	var size, dropped int
-	err = readEntries(file, func(e entry) bool {
+	err := readEntries(file, func(e entry) bool {
 		if (e.Type == "user" || e.Type == "assistant") && e.Timestamp.After(since) {
 			kept = append(kept, e)
 			size += e.size
@@ -125,7 +133,7 @@ func (driver) History(place agent.Place, conversation string, since time.Time) (
 	for _, e := range kept {
 		events = append(events, agent.Dated{At: e.Timestamp})
 		if e.Type == "assistant" {
-			events = append(events, said(e.Message.Content, place.Dir, "", true)...)
+			events = append(events, said(e.Message.Content, dir, "", true)...)
 			continue
 		}
 		events = append(events, results(e.Message.Content)...)

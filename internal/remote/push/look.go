@@ -1,6 +1,12 @@
 package push
 
-import "time"
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"rcd/internal/protocol"
+)
 
 // lookLasts is how long a client's report is trusted. A phone that is locked may never say that it has stopped looking.
 const lookLasts = 10 * time.Second
@@ -35,4 +41,30 @@ func (n *Notifier) lastLookLocked(session string) (last time.Time) {
 		}
 	}
 	return last
+}
+
+func typingAt(sessions []protocol.Session) (ids []string) {
+	for _, s := range sessions {
+		if s.Desk != nil && s.Desk.Typing {
+			ids = append(ids, s.ID)
+		}
+	}
+	return ids
+}
+
+// A deskExit stands for the client in the look of a person who has left an agent's own terminal program.
+type deskExit string
+
+// noteTypingLocked takes it that a person who ends the program has seen what it showed.
+func (n *Notifier) noteTypingLocked(sessions []protocol.Session) {
+	maps.DeleteFunc(n.looks, func(client any, l look) bool {
+		_, exited := client.(deskExit)
+		return exited && time.Since(l.at) > lookLasts
+	})
+	for _, s := range sessions {
+		if s.Desk == nil && slices.Contains(n.typing, s.ID) {
+			n.looks[deskExit(s.ID)] = look{s.ID, time.Now()}
+		}
+	}
+	n.typing = typingAt(sessions)
 }

@@ -71,6 +71,7 @@ type Notifier struct {
 	matters  map[string]matter // by tag
 	horizon  time.Time
 	looks    map[any]look  // by client
+	typing   []string      // the sessions at whose desk somebody types
 	changed  chan struct{} // closed and replaced when a recipient may have work
 }
 
@@ -81,6 +82,7 @@ func Start(o Options, sessions []protocol.Session, horizon time.Time) *Notifier 
 		matters: withAlert(mattersOf(sessions), o.Alerts()),
 		horizon: horizon,
 		looks:   map[any]look{},
+		typing:  typingAt(sessions),
 		changed: make(chan struct{}),
 	}
 	n.ctx, n.stop = context.WithCancel(context.Background())
@@ -130,6 +132,7 @@ func (n *Notifier) Observe(sessions []protocol.Session, horizon time.Time) {
 		}
 	}
 	n.matters, n.horizon = matters, horizon
+	n.noteTypingLocked(sessions)
 	n.wakeLocked()
 }
 

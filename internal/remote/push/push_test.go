@@ -187,3 +187,25 @@ func TestFinishedWaitsForASubAgent(t *testing.T) {
 		t.Errorf("once it has ended, the matter is %q", kind)
 	}
 }
+
+func TestNothingBuzzesWhileSomebodyTypesAtTheDesk(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, func() error { return nil })
+		observe := func(s protocol.Session, desk *protocol.Desk) {
+			s.ID, s.Desk = "s", desk
+			b.Observe([]protocol.Session{s}, time.Time{})
+		}
+		time.Sleep(time.Second)
+		finished := protocol.Session{LastTurn: &protocol.LastTurn{At: time.Now(), Outcome: protocol.TurnDone}}
+		observe(finished, &protocol.Desk{Typing: true})
+		b.expectAttempts(time.Minute, 0)
+		observe(finished, nil) // they have read it, and left the program
+		b.expectAttempts(time.Hour, 0)
+
+		asking := protocol.Session{State: protocol.Waiting, Approvals: []protocol.Approval{{ID: "a", Tool: "Bash"}}}
+		observe(asking, &protocol.Desk{Typing: true})
+		b.expectAttempts(time.Hour, 0)
+		observe(asking, &protocol.Desk{})
+		b.expectAttempts(time.Second, 1)
+	})
+}

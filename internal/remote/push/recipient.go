@@ -107,6 +107,11 @@ func (n *Notifier) nextLocked(id string, r *recipient) (_ *protocol.Notification
 		case holding && m.Approval == "" && look.After(began) && look.After(m.At):
 			r.tell(m, false)
 			n.recordLocked(id, m, held, "a person has seen it")
+		case slices.Contains(n.typing, m.Session):
+			if !holding {
+				r.held[m.Tag] = time.Now()
+				n.recordLocked(id, m, held, "a person is typing at the session's desk")
+			}
 		case time.Since(look) < lookLasts:
 			if end := look.Add(lookLasts); due.IsZero() || end.Before(due) {
 				due = end

@@ -133,3 +133,19 @@ func (h *holder) obey(conn io.Reader, wantsStderr *bool) {
 		})
 	}
 }
+
+// IsDaemon reports whether a process listens on the daemon's socket, and runs below no holder in any of folders.
+func IsDaemon(pid int, socket string, folders ...string) bool {
+	for _, folder := range folders {
+		if held, err := Holds(folder, pid); held || err != nil {
+			return false
+		}
+	}
+	conn, err := unixsock.Dial(socket)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = conn.Close() }()
+	listening, err := unixsock.PeerPID(conn)
+	return err == nil && listening == pid
+}

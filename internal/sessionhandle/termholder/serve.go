@@ -46,28 +46,13 @@ func (p *process) fromDaemon(conn *net.UnixConn) bool {
 	if pidErr != nil || findErr != nil {
 		return false
 	}
+	terminals := filepath.Dir(p.spec.Dir)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if peer != p.daemon && p.controls == 0 && p.isNextDaemon(pid) {
+	if peer != p.daemon && p.controls == 0 && holder.IsDaemon(pid, p.spec.DaemonSocket, p.spec.Runs, terminals) {
 		p.daemon = peer
 	}
 	return peer == p.daemon
-}
-
-// isNextDaemon reports whether a process listens on the daemon's socket, and runs below no holder.
-func (p *process) isNextDaemon(pid int) bool {
-	for _, folders := range []string{p.spec.Runs, filepath.Dir(p.spec.Dir)} {
-		if held, err := holder.Holds(folders, pid); held || err != nil {
-			return false
-		}
-	}
-	conn, err := unixsock.Dial(p.spec.DaemonSocket)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = conn.Close() }()
-	listening, err := unixsock.PeerPID(conn)
-	return err == nil && listening == pid
 }
 
 func (p *process) serve(conn io.ReadWriteCloser) {
@@ -79,7 +64,7 @@ func (p *process) serve(conn io.ReadWriteCloser) {
 		p.obey(payload)
 		p.serveDaemon(frames)
 	case kind == frame.Resize:
-		p.hub.serve(frames, payload)
+		p.hub.Serve(frames, payload)
 	}
 }
 
@@ -101,11 +86,11 @@ func (p *process) serveDaemon(frames *frame.Conn) {
 		select {
 		case <-started:
 			started = nil
-		case <-p.hub.counted:
+		case <-p.hub.Counted:
 		case <-gone:
 			return
 		case <-p.ended:
-			size, drawing := p.hub.lastScreen()
+			size, drawing := p.hub.LastScreen()
 			_ = frames.WriteScreen(size.Cols, size.Rows, drawing)
 			_ = frames.WriteJSON(StatusFrame, p.status(&p.exit))
 			return
@@ -116,7 +101,7 @@ func (p *process) serveDaemon(frames *frame.Conn) {
 
 func (p *process) status(exit *Exit) Status {
 	return Status{
-		Version: Version, Skips: p.hub.skips.Swap(0), AnswersDropped: p.hub.answersDropped.Swap(0), Exit: exit,
+		Version: Version, Skips: p.hub.Skips.Swap(0), AnswersDropped: p.hub.AnswersDropped.Swap(0), Exit: exit,
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"rcd/internal/proctree"
 	"rcd/internal/sessionhandle/holder"
 	"rcd/internal/state/statefile"
+	"rcd/internal/term/hub"
 	"rcd/internal/term/vt"
 )
 
@@ -31,7 +32,7 @@ const (
 // A process is the holder's own state: its program's life, and its daemon.
 type process struct {
 	spec  Spec
-	hub   *hub
+	hub   *hub.Hub
 	stop  chan holder.Cause
 	hurry chan struct{} // closed by kill
 	kill  func()
@@ -51,7 +52,7 @@ func newProcess(spec Spec) *process {
 	p := &process{
 		spec: spec, stop: make(chan holder.Cause, 1), hurry: make(chan struct{}), ttl: spec.TTL,
 		started: make(chan struct{}), ended: make(chan struct{}),
-		hub: newHub(vt.Size{Cols: spec.Cols, Rows: spec.Rows}),
+		hub: hub.New(vt.Size{Cols: spec.Cols, Rows: spec.Rows}),
 	}
 	p.kill = sync.OnceFunc(func() { close(p.hurry) })
 	p.alone = time.AfterFunc(p.ttl, func() { p.order(holder.Abandoned) })
@@ -87,7 +88,7 @@ func Run() error {
 	p.exit.At = time.Now()
 	// With a full disk this fails, and a connected daemon still hears the result.
 	err = statefile.WriteJSON(filepath.Join(spec.Dir, holder.ExitFile), Status{Version: Version, Exit: &p.exit})
-	p.hub.finish()
+	p.hub.Finish(nil)
 	close(p.ended)
 	_ = listener.Close()
 	time.AfterFunc(lastWordWait, func() { os.Exit(0) })
@@ -109,7 +110,7 @@ func (p *process) runProgram() (exit Exit) {
 		exit.Cause, exit.Detail = holder.Unstarted, err.Error()
 		return exit
 	}
-	drained := p.hub.connect(terminal)
+	drained := p.hub.Connect(terminal)
 	exited := make(chan struct{})
 	var status syscall.WaitStatus
 	go proctree.Reap(card.Agent.PID, func(ended syscall.WaitStatus) {
@@ -175,7 +176,7 @@ func (p *process) start() (card holder.Card, terminal *os.File, _ error) {
 	if err := errors.Join(bootErr, selfErr, proctree.AdoptOrphans(), writeCard()); err != nil {
 		return card, nil, err
 	}
-	terminal, theirs, err := openTerminal(p.hub.size())
+	terminal, theirs, err := hub.OpenTerminal(p.hub.Size())
 	if err != nil {
 		return card, nil, err
 	}

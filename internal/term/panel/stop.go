@@ -27,6 +27,9 @@ func running(s protocol.Session) string {
 	case s.Delegating:
 		what = append(what, "a sub-agent is working")
 	}
+	if s.Desk != nil {
+		what = append(what, "at the desk")
+	}
 	if s.Setup == protocol.SetupRunning {
 		what = append(what, "its setup is running")
 	}

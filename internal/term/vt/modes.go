@@ -106,6 +106,7 @@ func (t *Terminal) setMode(number int, on bool) {
 		}
 		t.changeModes(func(m *modes) { m.mouse = number })
 	default:
+		t.extras.setMode(number, on)
 		if field, whenSet := t.modes.flag(number); field != nil {
 			t.changeModes(func(*modes) { *field = on == whenSet })
 		}

@@ -11,6 +11,8 @@ import (
 const (
 	private   = '?' << parser.PrefixShift
 	secondary = '>' << parser.PrefixShift
+	less      = '<' << parser.PrefixShift
+	equals    = '=' << parser.PrefixShift
 	bang      = '!' << parser.IntermedShift
 	dollar    = '$' << parser.IntermedShift
 	space     = ' ' << parser.IntermedShift
@@ -40,6 +42,8 @@ func (t *Terminal) sequence(command ansi.Cmd, params ansi.Params) {
 		for i := range params {
 			t.setMode(parameter(params, i), command.Final() == 'h')
 		}
+	case secondary | 'u', less | 'u', equals | 'u', secondary | 'm':
+		t.extras.setKeyboard(command, first, second)
 	case space | 'q':
 		t.changeModes(func(m *modes) { m.cursorShape = min(first, lastCursorShape) })
 	case bang | 'p':

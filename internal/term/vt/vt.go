@@ -40,6 +40,7 @@ type Terminal struct {
 	top, bottom int
 	tabs        []bool
 	modes       modes
+	extras      extras
 
 	parser *ansi.Parser
 	// partial is the start of a character that the last Write cut.

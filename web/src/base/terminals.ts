@@ -1,5 +1,6 @@
 import type { Daemon } from "../client/daemon";
 import type { Shell } from "../protocol.gen";
+import { agentScreen } from "./agentScreen";
 import { pathTo } from "./routes";
 
 /** Roughly, in pixels. The terminal's screen asks for the exact size once it has measured its font. */
@@ -31,6 +32,7 @@ export async function openTerminal(
 
 /** A session's terminals are numbered in the order of their opening, once it has several. */
 export function nameOfShell(shells: readonly Shell[], id: string): string {
+  if (id === agentScreen) return "Agent's screen";
   if (shells.find((shell) => shell.id === id)?.login) return "Login";
   const plain = shells.filter(({ login }) => !login);
   const number = plain.findIndex((shell) => shell.id === id) + 1;

@@ -17,14 +17,22 @@ export function SettingsButton({ session }: { session: Session }) {
   const label = [unguarded ? "Skips approvals" : (modeName(permission_mode) ?? permission_mode), model]
     .filter(Boolean)
     .join(" · ");
-  if (!capabilities.includes("set_model") && !capabilities.includes("set_mode")) return null;
+  const settable = capabilities.includes("set_model") || capabilities.includes("set_mode");
+  const look = unguarded ? "chip warning" : "chip";
+  const words = (
+    <>
+      <span class="unseen">Mode and model: </span>
+      <span class="clip">
+        <Text>{label || "Default"}</Text>
+      </span>
+    </>
+  );
+  // At the desk they are chosen on the agent's own screen, and only shown here.
+  if (!settable) return session.desk && label ? <span class={look}>{words}</span> : null;
   return (
     <>
-      <button type="button" class={unguarded ? "chip warning" : "chip"} onClick={() => setOpen(true)}>
-        <span class="unseen">Mode and model: </span>
-        <span class="clip">
-          <Text>{label || "Default"}</Text>
-        </span>
+      <button type="button" class={look} onClick={() => setOpen(true)}>
+        {words}
       </button>
       {open && <Settings session={session} onClose={() => setOpen(false)} />}
     </>
@@ -41,13 +49,13 @@ function Settings({ session, onClose }: { session: Session; onClose: () => void 
   const { client } = useDaemon();
   const { id, pid, capabilities = [] } = session;
   const offer = useQuery(() => client.call("session.offer", { session: id }), [pid, session.state === "starting"]);
-  const action = useAction();
+  // Each list has its own, or a model that is tapped while the mode is changing would be ignored.
+  const [modeChange, modelChange] = [useAction(), useAction()];
   const modeName = useModeNames(session);
-  const set = (args: Omit<SetArgs, "session">) =>
-    action.run(() => client.call("session.set", { session: id, ...args }));
+  const set = (args: Omit<SetArgs, "session">) => client.call("session.set", { session: id, ...args });
   return (
     <Sheet title="Mode and model" onClose={onClose}>
-      <Callout level="error" trouble={action.trouble} />
+      <Callout level="error" trouble={modeChange.trouble ?? modelChange.trouble} />
       {!offer.value && <Pending query={offer} />}
       {offer.value && capabilities.includes("set_mode") && (
         <ChoiceList
@@ -55,7 +63,7 @@ function Settings({ session, onClose }: { session: Session; onClose: () => void 
           choices={offer.value.modes?.map((mode) => ({ ...mode, label: modeName(mode.id) ?? mode.label }))}
           current={session.permission_mode}
           currentName={modeName(session.permission_mode)}
-          onChoose={(permission_mode) => set({ permission_mode })}
+          onChoose={(permission_mode) => modeChange.run(() => set({ permission_mode }))}
         />
       )}
       {offer.value && capabilities.includes("set_model") && (
@@ -63,7 +71,7 @@ function Settings({ session, onClose }: { session: Session; onClose: () => void 
           title="Model"
           choices={offer.value.models}
           current={session.model}
-          onChoose={(model) => set({ model })}
+          onChoose={(model) => modelChange.run(() => set({ model }))}
         />
       )}
     </Sheet>

@@ -105,7 +105,8 @@ function notesOf(daemon: Daemon, session: Session): string[] {
     (failure?.error ?? failure)?.message ||
     activity ||
     excerpt(last_turn?.text ?? "");
-  return [...tallies.flatMap(([n, what]) => (n > 0 ? `${n} ${what}` : [])), doing].filter(Boolean);
+  const place = session.desk ? "at the desk" : "";
+  return [place, ...tallies.flatMap(([n, what]) => (n > 0 ? `${n} ${what}` : [])), doing].filter(Boolean);
 }
 
 function SessionRow({ session, now }: { session: Session; now: number }) {
@@ -129,7 +130,7 @@ function SessionRow({ session, now }: { session: Session; now: number }) {
           </span>
         </div>
         <p class="meta clip">
-          <StateLabel state={session.state} />
+          <StateLabel state={session.state} desk={session.desk} />
           <ErrorCount session={session} />
           {notesOf(daemon, session).map((note, i) => (
             <Fragment key={i}>

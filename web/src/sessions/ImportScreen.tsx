@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import { useDaemon } from "../base/daemons";
 import { replaceRoute } from "../base/navigation";
 import { pathTo } from "../base/routes";
+import { troubleOf } from "../client/trouble";
 import { Screen } from "../frame/Screen";
 import type { Conversation } from "../protocol.gen";
 import { Callout } from "../ui/Callout";
@@ -9,7 +10,7 @@ import { Empty, Loading } from "../ui/Empty";
 import { moment } from "../ui/format";
 import { useAction } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
-import { Confirm } from "../ui/Sheet";
+import { Confirm, FormSheet } from "../ui/Sheet";
 import { Text } from "../ui/Text";
 import { useConversations } from "./useConversations";
 
@@ -19,8 +20,16 @@ export function ImportScreen({ dir }: { dir: string }) {
   const action = useAction();
   const [doubtful, setDoubtful] = useState<Conversation | null>(null);
   const list = useConversations(dir);
-  const goOn = async ({ id, agent }: Conversation) => {
-    const created = await daemon.client.call("session.new", { dir, agent, import: id });
+  const goOn = async (conversation: Conversation) => {
+    const { id, agent, take_over } = conversation;
+    const created = await daemon.client
+      .call("session.new", { dir, agent, import: id, take_over: take_over?.token })
+      .catch((error) => {
+        // A program has opened it since the list was made, so the question is a new one.
+        const ask = troubleOf(error).advice?.ask;
+        if (ask) setDoubtful({ ...conversation, take_over: ask });
+        throw error;
+      });
     daemon.sessionWarnings.set(created.id, created.warning);
     replaceRoute(pathTo(daemon, "session", created.id));
   };
@@ -57,7 +66,9 @@ export function ImportScreen({ dir }: { dir: string }) {
                   </span>
                   <span class="meta">
                     <Text>{conversation.agent}</Text> · {moment(conversation.updated)}
-                    {conversation.live && <span class="warning"> · looks open</span>}
+                    {conversation.live && (
+                      <span class="warning"> · {conversation.take_over ? "still open" : "looks open"}</span>
+                    )}
                   </span>
                 </span>
                 <Icon name="forward" />
@@ -71,7 +82,25 @@ export function ImportScreen({ dir }: { dir: string }) {
           )}
         </div>
       </main>
-      {doubtful && (
+      {doubtful?.take_over && (
+        <FormSheet
+          danger
+          title="It is still open"
+          action="Take over"
+          run={() => goOn(doubtful)}
+          onClose={() => setDoubtful(null)}
+        >
+          <p class="muted">
+            <Text>{doubtful.take_over.question}</Text>
+          </p>
+          {doubtful.take_over.lines.map((line) => (
+            <p key={line}>
+              <Text>{line}</Text>
+            </p>
+          ))}
+        </FormSheet>
+      )}
+      {doubtful && !doubtful.take_over && (
         <Confirm
           title="It still looks open"
           action="Continue anyway"

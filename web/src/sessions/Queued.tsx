@@ -18,10 +18,12 @@ interface Props {
   session: string;
   prompt: Prompt;
   draft: Draft;
+  /** Why an agent at the desk cannot be given it now. */
+  obstacle?: string;
 }
 
 /** A prompt that the daemon holds until its turn. */
-export function Queued({ session, prompt, draft }: Props) {
+export function Queued({ session, prompt, draft, obstacle }: Props) {
   const daemon = useDaemon();
   const { client } = daemon;
   const action = useAction();
@@ -81,10 +83,12 @@ export function Queued({ session, prompt, draft }: Props) {
   };
 
   const inEdit = !!edited || prompt.held_for === prompt.id;
+  const obstructed = !!obstacle && !prompt.paused && !prompt.held_for;
   const actions = {
     Edit: edit,
     ...(prompt.paused && { "To composer": moveBack }),
-    ...(inEdit ? { "Drop the edit": dropEdit } : { "Send now": () => client.call("queue.now", args) }),
+    ...(inEdit && { "Drop the edit": dropEdit }),
+    ...(!inEdit && !obstructed && { "Send now": () => client.call("queue.now", args) }),
     Cancel: cancel,
   };
   const typed = edited?.text ?? original ?? "";
@@ -105,6 +109,7 @@ export function Queued({ session, prompt, draft }: Props) {
           ))}
         </span>
       </div>
+      {obstructed && <Callout level="info" trouble={{ message: `This waits, because ${obstacle}.` }} />}
       <Callout level="error" trouble={action.trouble} />
       {original !== null && (
         <FormSheet

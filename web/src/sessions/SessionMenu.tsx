@@ -29,7 +29,7 @@ export function SessionMenu({ session, onClose }: Props) {
   if (doubtful) {
     return (
       <Confirm {...doubtful} action="End them" onClose={onClose}>
-        Its terminals end too, with every program in them and whatever is not saved there.
+        Its terminals and commands end too, with every program in them and whatever is not saved there.
       </Confirm>
     );
   }
@@ -37,7 +37,7 @@ export function SessionMenu({ session, onClose }: Props) {
   const running = session.state !== "stopped" && session.state !== "failed";
   const args = { session: session.id };
   const end = (title: string, run: () => Promise<unknown>) =>
-    session.shells?.length ? setDoubtful({ title, run }) : action.run(run);
+    session.shells?.length || session.execs ? setDoubtful({ title, run }) : action.run(run);
   const toggle = () =>
     running
       ? end("Stop the agent?", () => client.call("session.stop", args).then(onClose))
@@ -53,7 +53,7 @@ export function SessionMenu({ session, onClose }: Props) {
           Branch: session.branch,
           Folder: session.dir,
           ...usageFacts(session),
-          "At the desk": session.capabilities?.includes("handoff") ? `rcd handoff ${session.slug}` : undefined,
+          "At the desk": deskCommand(session),
         }}
       />
       <TabShots session={session.id} onTaken={onClose} />
@@ -88,6 +88,11 @@ export function SessionMenu({ session, onClose }: Props) {
       </div>
     </Sheet>
   );
+}
+
+function deskCommand({ desk, capabilities, slug }: Session): string | undefined {
+  if (desk) return `rcd attach ${slug}`;
+  return capabilities?.includes("handoff") ? `rcd handoff ${slug}` : undefined;
 }
 
 function Rename({ session, onClose }: Props) {

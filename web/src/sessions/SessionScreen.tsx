@@ -21,6 +21,7 @@ import { useMark } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Printed } from "../ui/Output";
 import { PathLinks, Text } from "../ui/Text";
+import { DeskBar, ScreenOnly } from "./Desk";
 import { ErrorCount } from "./ErrorCount";
 import { LimitCard } from "./LimitCard";
 import { useModelTrial } from "./lastModel";
@@ -70,6 +71,8 @@ function Conversation({ id, session }: { id: string; session?: Session }) {
     [at, hit],
   );
 
+  // During a turn a prompt waits for that, whatever else is in its way.
+  const obstacle = session?.state === "idle" ? session.desk?.obstacle : undefined;
   const onItsCard = (entry: Entry) =>
     entry.op === "approval.decide" &&
     entry.state === "sending" &&
@@ -85,7 +88,7 @@ function Conversation({ id, session }: { id: string; session?: Session }) {
       subtitle={
         session && (
           <>
-            <StateLabel state={session.state} />
+            <StateLabel state={session.state} desk={session.desk} />
             <ErrorCount session={session} /> · <Text>{session.agent}</Text>
           </>
         )
@@ -118,7 +121,7 @@ function Conversation({ id, session }: { id: string; session?: Session }) {
           {session && <Present session={session} />}
           {session?.queue.map((prompt) => (
             <div data-item={prompt.id} key={prompt.id}>
-              <Queued session={id} prompt={prompt} draft={draft} />
+              <Queued session={id} prompt={prompt} draft={draft} obstacle={obstacle} />
             </div>
           ))}
           {session && <Leftovers session={session} />}
@@ -127,7 +130,12 @@ function Conversation({ id, session }: { id: string; session?: Session }) {
           ))}
         </TranscriptView>
         {session && <Terminals session={session} />}
-        <Composer id={id} session={session} draft={draft} onSent={() => setSent(sent + 1)} />
+        {session?.desk && <DeskBar session={session} desk={session.desk} />}
+        {session?.desk?.screen_only ? (
+          <ScreenOnly session={session} />
+        ) : (
+          <Composer id={id} session={session} draft={draft} onSent={() => setSent(sent + 1)} />
+        )}
       </main>
       {session && menuOpen && <SessionMenu session={session} onClose={() => setMenuOpen(false)} />}
     </Screen>

@@ -1,5 +1,5 @@
 import { useDaemon } from "../base/daemons";
-import type { State } from "../protocol.gen";
+import type { Desk, State } from "../protocol.gen";
 
 const names: Record<State, string> = {
   starting: "Starting",
@@ -17,7 +17,9 @@ export function stateText(state: State, live: boolean): string {
   return state === "waiting" ? "Needed you" : `Was ${name.toLowerCase()}`;
 }
 
-export function StateLabel({ state }: { state: State }) {
+export function StateLabel({ state, desk }: { state: State; desk?: Desk }) {
   const live = useDaemon().live.value;
-  return <span class={`state ${live ? state : "past"}`}>{stateText(state, live)}</span>;
+  // rcd cannot tell whether an agent is idle from its screen alone.
+  const text = live && desk?.screen_only ? "Running" : stateText(state, live);
+  return <span class={`state ${live ? state : "past"}`}>{text}</span>;
 }

@@ -2,7 +2,7 @@ import { useEffect, useRef } from "preact/hooks";
 import type { Terminal } from "./useTerminal";
 
 const arrows = { Left: "←", Down: "↓", Up: "↑", Right: "→" };
-const others = ["|", "/", "-", "~", "`", "\\", "Home", "End", "PgUp", "PgDn"];
+const others = ["⇧Tab", "|", "/", "-", "~", "`", "\\", "Home", "End", "PgUp", "PgDn"];
 const repeatAfterMs = 400;
 const repeatEveryMs = 70;
 

@@ -1,6 +1,7 @@
 // This device's attachment to one terminal of the machine, across lost links. It has no DOM.
 
 import { signal } from "@preact/signals";
+import { agentScreen } from "../base/agentScreen";
 import { openStream } from "../client/stream";
 import type { Trouble } from "../client/trouble";
 import type { ByteLink, ByteLinkEvents, LinkState, Reader } from "../link/types";
@@ -107,7 +108,7 @@ export class Attachment {
     const frames = new FrameReader();
     this.announced = this.wanted;
     this.read = openStream({
-      op: "shell.attach",
+      op: this.shell.shell === agentScreen ? "desk.attach" : "shell.attach",
       args: { ...this.shell, ...this.wanted },
       write: (bytes) => this.link.write(bytes),
       onRefusal: (trouble) => this.refused(trouble),

@@ -5,7 +5,13 @@ const backspace = "\x7f";
 
 /** These have another form in application cursor mode, and with Ctrl. */
 const cursorKeys: Record<string, string> = { Up: "A", Down: "B", Right: "C", Left: "D", Home: "H", End: "F" };
-const fixedKeys: Record<string, string> = { Esc: esc, Tab: "\t", PgUp: `${esc}[5~`, PgDn: `${esc}[6~` };
+const fixedKeys: Record<string, string> = {
+  Esc: esc,
+  Tab: "\t",
+  "⇧Tab": `${esc}[Z`,
+  PgUp: `${esc}[5~`,
+  PgDn: `${esc}[6~`,
+};
 
 /** The bytes of a named key. A symbol is its own name. */
 export function sequenceOf(key: string, applicationCursor: boolean): string {

@@ -16,8 +16,9 @@ const settlements: Record<ApprovalState, string> = {
   closed: "Closed without an answer",
 };
 
-function settlementOf({ kind, state, verdict, edited }: Approval): string {
-  if (kind === "question" && verdict) return verdict === "reply" ? "Answered" : "Skipped";
+function settlementOf({ kind, state, verdict, edited, by }: Approval): string {
+  if (state === "closed" && by) return "Answered"; // at the desk, and the agent has not yet shown how
+  if (kind === "question" && verdict) return verdict === "deny" ? "Skipped" : "Answered";
   if (kind === "plan" && verdict) return verdict === "deny" ? "Plan sent back" : "Plan approved";
   if (verdict === "allow_with_edits") return "Allowed, with later edits,";
   if (verdict === "allow_always") return "Always allowed";

@@ -25,6 +25,7 @@ const sessionPath: Way<string> = (daemon, session) => pathTo(daemon, "session", 
 
 const wordings: Record<Exclude<Step, "at_machine">, Wording> = {
   look_again: { words: "Things have changed since this was shown. Open the list again." },
+  take_over: { words: "Take it over, or close it there." },
   doctor: { words: "A check may find the cause.", link: ["Check the machine", (daemon) => pathTo(daemon, "doctor")] },
   restore: {
     words: "Its work is safe, and can be brought back.",
@@ -81,6 +82,11 @@ export function Remedy({ trouble: { remedy, code, advice } }: { trouble: Trouble
   const canLogIn = advice?.session && daemon && offersTerminals(daemon);
   const step = advice?.step === "login" && !canLogIn ? "at_machine" : advice?.step;
   const wording = step && step !== "at_machine" ? wordings[step] : undefined;
+  if (advice?.ask && advice.session) {
+    const { session, ask } = advice;
+    const end: Way<Promise<unknown>> = ({ client }) => client.call("session.take_over", { session, token: ask.token });
+    return <Offered words={ask.question} button={["Take over", end]} session={session} />;
+  }
   if (wording) return <Offered {...wording} session={advice?.session ?? ""} />;
   if (!remedy) return null;
   const words = (

@@ -1,4 +1,4 @@
-package termholder
+package hub
 
 import (
 	"bytes"
@@ -23,7 +23,7 @@ const (
 
 // A client is one view of the terminal. The hub's lock guards its fields.
 type client struct {
-	hub   *hub
+	hub   *Hub
 	wants vt.Size
 	// history is how much scrollback comes with the screen that is due, or zero if none is.
 	history int
@@ -31,16 +31,27 @@ type client struct {
 	// lagging is when the backlog last rose past smallBacklog, or zero while it is below.
 	lagging time.Time
 	gone    bool
+	// raw marks the desk's client, which gets the program's own bytes.
+	raw bool
+	// dismissal, if set, is the payload of an Exit frame that ends this client alone.
+	dismissal []byte
+	// resumed is open from the program's suspension until the desk lets it go on. toldSuspended is set once it knows.
+	resumed       chan struct{}
+	toldSuspended bool
 }
 
-// serve is one client's connection. size is the payload of its first frame.
-func (h *hub) serve(frames *frame.Conn, size []byte) {
+// Serve is one client's connection. size is the payload of its first frame.
+func (h *Hub) Serve(frames *frame.Conn, size []byte) {
 	wants, err := parseSize(size)
 	if err != nil {
 		return
 	}
 	c := &client{hub: h, wants: wants, history: vt.MaxHistory}
 	h.change(func() { h.clients = append(h.clients, c) })
+	c.serve(frames)
+}
+
+func (c *client) serve(frames *frame.Conn) {
 	left := make(chan struct{})
 	defer close(left)
 	defer c.leave()
@@ -62,6 +73,7 @@ func (c *client) leave() {
 	h := c.hub
 	h.change(func() {
 		c.gone = true
+		c.leaveDeskLocked()
 		h.clients = slices.DeleteFunc(h.clients, func(other *client) bool { return other == c })
 	})
 }
@@ -73,17 +85,28 @@ func (c *client) listen(frames *frame.Conn, left <-chan struct{}) {
 		if wants, err := parseSize(payload); kind == frame.Resize && err == nil {
 			h.change(func() { c.wants = wants })
 		}
-		if kind != frame.Stdin {
-			continue
+		switch kind {
+		case frame.Ping:
+			_ = frames.Write(kind, payload) // a failure shows to the reader
+		case frame.Signal:
+			h.change(c.resumeLocked)
+		case frame.Stdin:
+			c.press(payload, left)
+		default:
 		}
-		if frame.Types(payload) {
-			h.change(func() { h.leader = c })
-		}
-		select {
-		case h.keys <- bytes.Clone(payload):
-		case <-left:
-			return
-		}
+	}
+}
+
+func (c *client) press(keys []byte, left <-chan struct{}) {
+	h := c.hub
+	h.keyboard.Lock()
+	defer h.keyboard.Unlock()
+	if c.types(keys) {
+		h.change(c.noteKeyLocked)
+	}
+	select {
+	case h.keys <- bytes.Clone(keys):
+	case <-left:
 	}
 }
 
@@ -97,12 +120,12 @@ func (c *client) queueLocked(shown []byte) {
 
 func (c *client) checkLagLocked() {
 	switch size := c.backlog.Len(); {
-	case size <= smallBacklog:
+	case size <= smallBacklog, c.raw && size <= maxBacklog: // a skip would cost the desk its scrollback
 		c.lagging = time.Time{}
 	case c.lagging.IsZero() && size <= maxBacklog:
 		c.lagging = time.Now()
 	case size > maxBacklog || time.Since(c.lagging) > lagLimit:
-		c.hub.count(&c.hub.skips)
+		c.hub.count(&c.hub.Skips)
 		c.redrawLocked(briefHistory)
 	}
 }
@@ -118,7 +141,7 @@ func (c *client) redrawLocked(history int) {
 func (c *client) sendNext(frames *frame.Conn) bool {
 	h := c.hub
 	h.mu.Lock()
-	for !c.gone && !h.finished && c.history == 0 && c.backlog.Len() == 0 {
+	for !c.gone && !h.finished && c.history == 0 && c.backlog.Len() == 0 && !c.hasDeskNewsLocked() {
 		c.restLocked()
 		h.changed.Wait()
 	}
@@ -127,6 +150,13 @@ func (c *client) sendNext(frames *frame.Conn) bool {
 	var drawing []byte
 	if c.history > 0 {
 		drawing, c.history = h.screen.Snapshot(c.history), 0
+	}
+	if drawing != nil && c.raw {
+		drawing = append(drawing, h.screen.Extras()...)
+	}
+	lastKind, last := frame.Exit, h.farewell
+	if drawing == nil && len(output) == 0 && c.hasDeskNewsLocked() {
+		lastKind, last = c.takeDeskNewsLocked()
 	}
 	h.mu.Unlock()
 
@@ -138,8 +168,8 @@ func (c *client) sendNext(frames *frame.Conn) bool {
 	case len(output) > 0:
 		return frames.Write(frame.Stdout, output) == nil
 	}
-	_ = frames.Write(frame.Exit, nil)
-	return false
+	err := frames.Write(lastKind, last)
+	return err == nil && lastKind != frame.Exit
 }
 
 // restLocked gives back the memory of a backlog that has been sent.

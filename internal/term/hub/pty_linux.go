@@ -1,4 +1,4 @@
-package termholder
+package hub
 
 import "golang.org/x/sys/unix"
 

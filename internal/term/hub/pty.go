@@ -1,4 +1,4 @@
-package termholder
+package hub
 
 import (
 	"errors"
@@ -11,8 +11,8 @@ import (
 	"rcd/internal/term/vt"
 )
 
-// openTerminal returns the two ends of a new terminal.
-func openTerminal(size vt.Size) (ours, theirs *os.File, _ error) {
+// OpenTerminal returns the two ends of a new terminal.
+func OpenTerminal(size vt.Size) (ours, theirs *os.File, _ error) {
 	ours, theirs, err := pty.Open()
 	if err != nil {
 		return nil, nil, fmt.Errorf("open a terminal: %w", err)

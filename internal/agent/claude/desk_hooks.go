@@ -1,0 +1,114 @@
+package claude
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"path/filepath"
+	"time"
+
+	"rcd/internal/agent"
+)
+
+const (
+	// maxHooks bounds the calls that are served at once. One past it gets no reply, and so is left to the desk.
+	maxHooks = 128
+	// hookWait is how long a hook may take to say why it was called.
+	hookWait = 10 * time.Second
+	// acceptRetry is the pause after a failure to accept, which most likely means that descriptors have run out.
+	acceptRetry = 100 * time.Millisecond
+)
+
+// A deskHook is what Claude Code gives a hook. Any of the agent's processes could make one up, but would gain only the
+// reply to that call.
+type deskHook struct {
+	Event        string `json:"hook_event_name"`
+	Conversation string `json:"session_id"`
+	File         string `json:"transcript_path"`
+	Cwd, Model   string
+	Mode         string `json:"permission_mode"`
+	// Delegate is set in a sub-agent's calls.
+	Delegate    string          `json:"agent_id"`
+	Tool        string          `json:"tool_name"`
+	Call        string          `json:"tool_use_id"`
+	Input       json.RawMessage `json:"tool_input"`
+	Suggestions json.RawMessage `json:"permission_suggestions"`
+}
+
+func (c *channel) serveHooks(listener net.Listener) {
+	places := make(chan struct{}, maxHooks)
+	for {
+		conn, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil {
+			time.Sleep(acceptRetry)
+			continue
+		}
+		select {
+		case places <- struct{}{}:
+			go func() {
+				c.serveHook(conn)
+				_ = conn.Close()
+				<-places
+			}()
+		default:
+			_ = conn.Close()
+		}
+	}
+}
+
+func (c *channel) serveHook(conn net.Conn) {
+	var call deskHook
+	_ = conn.SetReadDeadline(time.Now().Add(hookWait))
+	if json.NewDecoder(io.LimitReader(conn, maxEntry)).Decode(&call) != nil {
+		return
+	}
+	_ = conn.SetReadDeadline(time.Time{})
+	c.mu.Lock()
+	c.takeHookLocked(call)
+	c.mu.Unlock()
+	if call.Event == "PermissionRequest" {
+		c.serveRequest(call, conn)
+	}
+}
+
+func (c *channel) takeHookLocked(call deskHook) {
+	if call.Delegate == "" {
+		c.followLocked(call)
+	} else if c.log != nil {
+		c.log.followDelegate(call.Delegate)
+	}
+	if call.Event == "PreToolUse" {
+		c.lastCall = time.Now()
+		c.calls.noteHooked(call)
+	}
+}
+
+// followLocked turns to the conversation that a hook names, which changes with /clear and /resume.
+func (c *channel) followLocked(call deskHook) {
+	if call.Conversation == "" || len(call.Conversation) > maxID || !filepath.IsAbs(call.File) {
+		return
+	}
+	if last := c.log; last != nil && last.id == call.Conversation {
+		last.path = call.File // it moves with the program into a worktree of its own
+	} else {
+		if last != nil {
+			c.readLogLocked()
+			c.reportLocked(last.endUnmarked()...)
+			c.desk.Report(inform("The desk has turned to another conversation.").Events...)
+		}
+		c.log = newConversationLog(call.Conversation, call.File, c.launch.Dir)
+		past := c.log.skipPast()
+		if shown := last == nil && call.Conversation == c.launch.Conversation; !shown && len(past) > 0 {
+			c.desk.Report(append(past, c.log.announce()...)...)
+		}
+	}
+	if call.Model != "" {
+		c.desk.Report(agent.Model{Name: call.Model})
+	}
+	if call.Mode != "" {
+		c.reportModeLocked(call.Mode)
+	}
+}

@@ -1,0 +1,99 @@
+package claude
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"rcd/internal/agent"
+	"rcd/internal/base/disk"
+	"rcd/internal/state/statefile"
+)
+
+const settingsFlag = "--settings"
+
+// requestSeconds is how long a request's hook may wait. The request's own expiry comes first, unless it has none.
+const requestSeconds = 20 * 24 * 60 * 60
+
+// withHooks returns the user's arguments, with settings that have rcd's hooks. Claude Code takes only its last
+// --settings, so the user's own are merged in. They go in a file, since they may hold keys.
+func withHooks(launch agent.DeskLaunch, socket string) (args []string, _ error) {
+	args, given := cutSettings(launch.Args)
+	settings := object{}
+	var err error
+	if strings.HasPrefix(strings.TrimSpace(given), "{") {
+		err = json.Unmarshal([]byte(given), &settings)
+	} else if given != "" {
+		err = readGiven(given, &settings)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read your %s: %w", settingsFlag, err)
+	}
+	if settings["disableAllHooks"] == true || slices.Contains(args, "--bare") {
+		return nil, errors.New("its hooks are turned off")
+	}
+
+	command := shellLine(append(slices.Clip(launch.Hook), socket))
+	for _, event := range []string{"SessionStart", "PreToolUse", "PermissionRequest"} {
+		hook := object{"type": "command", "command": command, "timeout": requestSeconds}
+		hook["async"] = event == "SessionStart" // or it would hold up the first screen
+		addTo(settings, "hooks", event, object{"hooks": []object{hook}})
+	}
+	if len(launch.Secrets) > 0 {
+		addTo(settings, "hooks", "PreToolUse", guardHook(launch.Secrets))
+	}
+	for _, rule := range secretRules(launch.Secrets) {
+		addTo(settings, "permissions", "deny", rule)
+	}
+	addTo(settings, "permissions", "allow", "Read(/"+unfitForRule.ReplaceAllString(launch.Attachments, "?")+"/**)")
+	path := filepath.Join(launch.Private, "settings.json")
+	return append([]string{settingsFlag + "=" + path}, args...), statefile.Write(path, encode(settings))
+}
+
+func readGiven(path string, settings *object) error {
+	if !disk.Exists(path) {
+		return fmt.Errorf("there is no file %s", path)
+	}
+	return agent.ReadSettings(path, settings)
+}
+
+// cutSettings takes every --settings out of the arguments, and returns the value of the last.
+func cutSettings(args []string) (rest []string, value string) {
+	for i := 0; i < len(args); i++ {
+		joined, isJoined := strings.CutPrefix(args[i], settingsFlag+"=")
+		switch {
+		case args[i] == "--":
+			return append(rest, args[i:]...), value
+		case isJoined:
+			value = joined
+		case args[i] == settingsFlag && i+1 < len(args):
+			i++
+			value = args[i]
+		default:
+			rest = append(rest, args[i])
+		}
+	}
+	return rest, value
+}
+
+// addTo appends to the list settings[section][name].
+func addTo(settings object, section, name string, value any) {
+	lists, ok := settings[section].(object)
+	if !ok {
+		lists = object{}
+		settings[section] = lists
+	}
+	list, _ := lists[name].([]any)
+	lists[name] = append(list, value)
+}
+
+func shellLine(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return strings.Join(quoted, " ")
+}
