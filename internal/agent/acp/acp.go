@@ -94,6 +94,11 @@ func (a *adapter) dialect() *dialect { return dialectOf(a.Program) }
 
 func (a *adapter) Conversation() string { return a.Kept }
 
+// Continue implements agent.Continuer. What the conversation has cost at the desk is not known.
+func (a *adapter) Continue(conversation string) {
+	a.Kept, a.Missed, a.Forsaken, a.Spent = conversation, false, false, nil
+}
+
 func (a *adapter) Read(line []byte) (agent.Step, error) {
 	m, err := rpc.Parse(line)
 	switch {

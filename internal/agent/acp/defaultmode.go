@@ -41,8 +41,7 @@ func (d *dialect) DefaultMode(env []string) (mode string, err error) {
 	}
 	switch home := agent.Variable(env, "HOME"); d {
 	case qwen:
-		dir := cmp.Or(agent.Variable(env, "QWEN_HOME"), filepath.Join(home, ".qwen"))
-		err = agent.ReadSettings(filepath.Join(dir, "settings.json"), &settings)
+		err = agent.ReadSettings(filepath.Join(qwenHome(env), "settings.json"), &settings)
 		mode = settings.Tools.ApprovalMode
 	case gemini:
 		dir := filepath.Join(cmp.Or(agent.Variable(env, "GEMINI_CLI_HOME"), home), ".gemini")

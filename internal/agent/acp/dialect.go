@@ -75,9 +75,9 @@ var (
 // The drivers. Driver runs a command line from config.toml as it is. The others add their program's flags.
 var (
 	Driver   agent.Driver = generic
-	Qwen     agent.Driver = qwen
+	Qwen     agent.Driver = sharedQwen{qwen}
 	Gemini   agent.Driver = gemini
-	Opencode agent.Driver = opencode
+	Opencode agent.Driver = sharedOpencode{opencode}
 )
 
 // dialectOf returns the dialect of the program that gave this name in the handshake.

@@ -21,7 +21,9 @@ interface Result {
   metadata?: { files?: { filePath?: string }[] };
 }
 
-declare const process: { env: Record<string, string | undefined> };
+interface Briefing {
+  hookSpecificOutput?: { additionalContext: string };
+}
 
 // rcd starts opencode with this rule denying everything, in case the plugin does not load.
 const lock = "***";
@@ -32,7 +34,7 @@ function ask(config: Config): void {
   // The star keeps these keys apart from the user's own.
   const asks = ["bash", "edit", "webfetch", "websearch", ...servers].map((tool) => [`${tool}*`, "ask"] as const);
   const reads = (process.env.RCD_TOOLS_READ_ONLY?.match(/\S+/g) ?? []).map((tool) => [`rcd_${tool}`, "allow"] as const);
-  const rules = Object.entries(own);
+  const rules: (readonly [string, Rules[string]])[] = Object.entries(own);
   // Allowing everything is a mode rather than a rule, and rcd starts in the asking mode.
   rules.splice(own["*"] === "allow" ? Object.keys(own).indexOf("*") + 1 : 0, 0, ...asks, ...reads);
   // Over ACP a sub-agent's requests reach nobody, and it would wait for ever.
@@ -54,13 +56,13 @@ async function brief(call: Call, result: Result): Promise<void> {
   const url = process.env.RCD_TOOLS_EDITED_URL;
   if (!url || !["edit", "write", "apply_patch"].includes(call.tool)) return;
   const files = [call.args, ...(result.metadata?.files ?? [])].map((file) => file?.filePath ?? "");
-  const reply: { hookSpecificOutput?: { additionalContext: string } } = await fetch(url, {
+  const reply: Briefing = await fetch(url, {
     method: "POST",
     headers: { Authorization: `Bearer ${process.env.RCD_TOOLS_TOKEN}` },
     body: JSON.stringify({ files }),
     signal: AbortSignal.timeout(15_000),
   })
-    .then((response) => response.json())
+    .then((response) => response.json() as Promise<Briefing>)
     .catch(() => ({}));
   if (reply.hookSpecificOutput) result.output += `\n\n${reply.hookSpecificOutput.additionalContext}`;
 }

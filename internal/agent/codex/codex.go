@@ -95,6 +95,9 @@ type run struct {
 
 func (a *adapter) Conversation() string { return a.Kept }
 
+// Continue implements agent.Continuer.
+func (a *adapter) Continue(conversation string) { a.Kept = conversation }
+
 func (a *adapter) Read(line []byte) (agent.Step, error) {
 	m, err := rpc.Parse(line)
 	switch {

@@ -23,6 +23,9 @@ const (
 	askPlan = "plan"
 )
 
+// implementPlan is the prompt that approves a plan, in Codex's terminal program too.
+const implementPlan = "Implement the plan."
+
 // A memo travels with a request and comes back with its answer. It says what form the reply takes, and which turn gets
 // the reason for a denial.
 type memo struct {
@@ -171,7 +174,7 @@ func (a *adapter) decidePlan(answer agent.Answer) agent.Step {
 	a.Turn.Proposed = false
 	a.Turn.Approved = answer.Verdict == protocol.Allow
 	if a.Turn.Approved {
-		a.Turn.sayNext("Implement the plan.")
+		a.Turn.sayNext(implementPlan)
 	} else if answer.ByPerson && answer.Reason != "" {
 		a.Turn.sayNext("The plan was not approved. Keep planning. Reason: " + answer.Reason)
 	}

@@ -147,9 +147,13 @@ func (a *adapter) opened(m rpc.Message) (step agent.Step) {
 		})
 	}
 	if a.Importing {
-		return step.Then(a.call(historyID, "thread/turns/list", object{"itemsView": "full", "limit": importedTurns}))
+		return step.Then(a.askHistory())
 	}
 	return step.Then(agent.Report(agent.Ready{}))
+}
+
+func (a *adapter) askHistory() agent.Step {
+	return a.call(historyID, "thread/turns/list", object{"itemsView": "full", "limit": importedTurns})
 }
 
 // replay shows an imported thread, whose turns come newest first.
