@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"rcd/internal/agent"
 	"rcd/internal/agent/registry"
 	"rcd/internal/base/plain"
 	"rcd/internal/client"
@@ -66,18 +67,23 @@ func (a *app) runAtDesk(cmd *cobra.Command, name string, words []string) error {
 		return protocol.Errorf(protocol.CodeInvalid, "%s runs on this machine only", cmd.CommandPath()).
 			Fix("leave --machine out, or use: rcd new --agent %s", name)
 	}
-	command, err := a.agentCommand(name)
+	program, err := a.findAgent(name)
 	if err != nil {
 		return err
 	}
-	if len(words) == 1 && slices.Contains(aboutTheProgram, words[0]) {
-		return runBare(command, words)
+	knower, knows := registry.Driver(program.Protocol).(agent.ErrandKnower)
+	if len(words) == 1 && slices.Contains(aboutTheProgram, words[0]) || knows && knower.IsErrand(words) {
+		return runBare(program.Command, words)
+	}
+	if slices.Contains(words, worktreeFlag) && !slices.Contains(words, "--") {
+		return protocol.Errorf(protocol.CodeInvalid, "%s is rcd's own flag, so it must come first", worktreeFlag).
+			Fix("put it right after: %s", cmd.CommandPath())
 	}
 	if !console.Interactive(os.Stdin, os.Stdout) {
 		return protocol.Errorf(protocol.CodeInvalid, "%s needs a terminal for its input and output", cmd.CommandPath()).
 			Fix("from a script, run %s itself, or: rcd new --agent %[1]s PROMPT", name)
 	}
-	args.Command, args.Args, args.Env = command, words, os.Environ()
+	args.Command, args.Args, args.Env = program.Command, words, os.Environ()
 	args.Dir, err = gate.WorkspaceDir(".")
 	if err != nil {
 		return err
@@ -98,14 +104,13 @@ func (a *app) runAtDesk(cmd *cobra.Command, name string, words []string) error {
 	return err
 }
 
-// agentCommand finds an agent on this process's PATH, which may not be the daemon's.
-func (a *app) agentCommand(name string) ([]string, error) {
+// findAgent finds an agent on this process's PATH, which may not be the daemon's.
+func (a *app) findAgent(name string) (registry.Program, error) {
 	settings, err := gate.LoadConfig(a.paths)
 	if err != nil {
-		return nil, err
+		return registry.Program{}, err
 	}
-	p, err := registry.Registry{Config: settings}.Find(name)
-	return p.Command, err
+	return registry.Registry{Config: settings}.Find(name)
 }
 
 func runBare(command, args []string) error {

@@ -45,9 +45,9 @@ func (a *app) handOff(ctx context.Context, name string) error {
 	for name, value := range keys {
 		args.Env = append(args.Env, name+"="+value)
 	}
-	args.Command, err = a.agentCommand(session.Agent)
-	if err != nil {
-		args.Command = nil // the daemon's PATH may have it, or else the daemon says what is wrong
+	// Without it the daemon's PATH is tried, and the daemon says what is wrong.
+	if program, err := a.findAgent(session.Agent); err == nil {
+		args.Command = program.Command
 	}
 	return a.openDesk(ctx, args)
 }

@@ -26,13 +26,13 @@ func TestSoakClaudeAtTheDeskAsksQuestionsAndForEdits(t *testing.T) {
 
 	d.prompt("two", harness.Bash("touch refused"))
 	d.awaitDialog(claudeDialog)
-	d.choose(claudeDialog, "Escape")
+	pressUntilGone(d.w, "Escape", claudeDialog)
 	d.AwaitTurns(d.id, 2)
 
 	// The card closes while the command that the desk allowed still runs.
 	d.prompt("three", harness.Bash("touch began; until [ -e go ]; do sleep .1; done"), harness.Say("Third."))
 	d.awaitDialog(claudeDialog)
-	d.choose(claudeDialog, "Enter")
+	pressUntilGone(d.w, "Enter", claudeDialog)
 	d.AwaitState(d.id, protocol.Working)
 	d.PutFiles(d.Repo, "go", "")
 	d.AwaitTurns(d.id, 3)
@@ -65,7 +65,7 @@ func TestSoakClaudeAtTheDeskTakesNoPromptInADialogOrAsACommand(t *testing.T) {
 	d.awaitObstacle("dialog")
 	d.Send(d.id, "!touch run "+harness.Script(harness.Say("Only words.")))
 	expect.Equal(t, "queued", len(d.Session(d.id).Queue), 1)
-	d.choose("Esc to close", "Escape")
+	pressUntilGone(d.w, "Escape", "Esc to close")
 	d.AwaitText(d.id, protocol.KindText, "Only words.")
 	d.AwaitState(d.id, protocol.Idle)
 	expect.NoFile(t, d.Repo, "run")
@@ -79,7 +79,7 @@ func TestSoakClaudeAtTheDeskTakesNoPromptInADialogOrAsACommand(t *testing.T) {
 	d.Run("approve", request.ID)
 	d.Run("deny", d.awaitDialog("touch sub-denied").ID)
 	d.awaitDialog("touch sub-desk")
-	d.choose(claudeDialog, "Enter")
+	pressUntilGone(d.w, "Enter", claudeDialog)
 	items := d.AwaitTranscript(d.id, "the sub-agent's end", func(items harness.Transcript) bool {
 		return items.Of(protocol.KindTool)[0].Tool.Status == protocol.ToolDone
 	})
@@ -98,6 +98,8 @@ func TestSoakClaudeAtTheDeskTakesNoPromptInADialogOrAsACommand(t *testing.T) {
 	d.AwaitText(d.id, protocol.KindText, "Corrected.")
 	expect.Without(t, d.Model.Last().Messages, "mistaken")
 
+	d.Send(d.id, "/context")
+	d.AwaitText(d.id, protocol.KindNotice, "Context usage")
 	d.Send(d.id, "/clear")
 	d.AwaitText(d.id, protocol.KindNotice, "another conversation")
 	d.Send(d.id, "afresh "+harness.Script(harness.Say("Fresh.")))
@@ -127,11 +129,40 @@ func TestSoakAConversationThatWasResumedOutsideRcdIsTakenBackFromThePhone(t *tes
 
 	phone := browser.Pair(d.Machine)
 	browser.Enter(phone, "one script:")
+	phone.Type("Message", "three "+harness.Script(harness.Say("Third.")))
+	phone.Tap("Send")
+	phone.See("That conversation is open in")
+	expect.Equal(t, "state", d.Session(d.id).State, protocol.Stopped)
 	phone.Check("take-back")
 	phone.Tap("Take over")
 	phone.See("That is done")
 	d.w.Await("[exit")
-	d.Send(d.id, "three "+harness.Script(harness.Say("Third.")))
+	phone.Tap("Edit")
+	phone.Tap("Send")
 	items := d.AwaitTurns(d.id, 2)
 	expect.Equal(t, "answers", items.Text(protocol.KindText), "First.\nSaid outside.\nThird.")
+}
+
+func TestSoakClaudeResumesFromAnotherFolderWithAPromptOfItsOwn(t *testing.T) {
+	harness.OnlyInSoak(t)
+	d := newClaudeDesk(t)
+	expect.Without(t, d.w.Screen(), "for agents")
+	d.Run("stop", d.id)
+	const conversation = "5d5a1c3e-7c1b-4f0e-9a57-3b1f6f2f8a10"
+	d.PutFiles(d.Repo, "sub/file", "")
+	errand := d.Command("claude", "--session-id", conversation, "-p", "before "+harness.Script(harness.Say("Below.")))
+	errand.Dir = d.Repo + "/sub"
+	harness.Contains(t, d.Finish(errand).Stdout, "Below.")
+	expect.Equal(t, "the newest session after an errand", newest(d.Machine).ID, d.id)
+
+	first := d.id
+	d.w = open(d.Machine, "claude", "--resume", conversation, "argument "+harness.Script(harness.Say("First.")))
+	harness.Eventually(t, "a new session", func() bool {
+		d.id = newest(d.Machine).ID
+		return d.id != first
+	})
+	d.Send(d.id, "phone "+harness.Script(harness.Say("Second.")))
+	items := d.AwaitText(d.id, protocol.KindText, "Second.")
+	expect.Equal(t, "prompts", firstWords(items), "before argument phone")
+	expect.Equal(t, "answers", items.Text(protocol.KindText), "Below.\nFirst.\nSecond.")
 }

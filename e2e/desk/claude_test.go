@@ -3,7 +3,6 @@ package desk
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"rcd/e2e/harness"
 	"rcd/e2e/harness/browser"
@@ -50,18 +49,6 @@ func (d *claudeDesk) enter(line string) {
 func (d *claudeDesk) awaitDialog(words string) protocol.Approval {
 	d.w.Await(words)
 	return d.AwaitApproval(d.id)
-}
-
-// choose presses a key until the dialog has gone, since Claude Code ignores one that comes right after it opens.
-func (d *claudeDesk) choose(dialog, key string) {
-	var pressed time.Time
-	d.w.Until("the dialog to close", func(screen string) bool {
-		if strings.Contains(screen, dialog) && time.Since(pressed) > 2*time.Second {
-			pressed = time.Now()
-			d.w.Press(key)
-		}
-		return !strings.Contains(screen, dialog)
-	})
 }
 
 func (d *claudeDesk) awaitObstacle(words string) {
@@ -114,7 +101,7 @@ func TestClaudeIsSharedByTheDeskAndThePhone(t *testing.T) {
 	d.w.Press("C-u")
 	d.awaitDialog(claudeDialog)
 	phone.See("Bash needs your approval")
-	d.choose(claudeDialog, "Enter")
+	pressUntilGone(d.w, "Enter", claudeDialog)
 	phone.See("Second.", "Allowed by claude terminal")
 	phone.SeeNo("needs your approval")
 	expect.Without(t, d.Model.Last().Messages, "half a line", "desk-hook", "SessionStart")

@@ -35,18 +35,12 @@ func newCodexDesk(t *testing.T) *sharedDesk {
 	return d
 }
 
-// trustFolder presses Enter until the question has gone, since Codex drops keys that come right after it opens.
 func (d *sharedDesk) trustFolder() {
 	d.T.Helper()
 	const choice = "1. Trust and continue"
 	d.w.Await(choice)
 	harness.Contains(d.T, d.Session(d.id).Desk.Obstacle, "asks something on its screen")
-	d.w.Until("the folder to be trusted", func(screen string) bool {
-		if strings.Contains(screen, choice) {
-			d.w.Press("Enter")
-		}
-		return !strings.Contains(screen, choice)
-	})
+	pressUntilGone(d.w, "Enter", choice)
 }
 
 func TestCodexIsSharedByTheDeskAndThePhone(t *testing.T) {
@@ -142,7 +136,6 @@ func TestSoakCodexTakesItsArgumentsAsItDoesBare(t *testing.T) {
 		"--enable no_such": {"Unknown feature flag", "[exit 1]"},
 	} {
 		open(d.Machine, append([]string{"codex"}, strings.Fields(args)...)...).Await(want...)
-		d.AwaitState(newest(d.Machine).ID, protocol.Stopped)
 	}
 
 	d.WriteFile(d.Home+"/.codex/mine.config.toml", `model = "m2"`)
@@ -154,7 +147,10 @@ func TestSoakCodexTakesItsArgumentsAsItDoesBare(t *testing.T) {
 	added := d.NewRepo("added")
 	d.launch("codex", "-a", "never", "--sandbox=workspace-write", "--add-dir", added,
 		"first "+harness.Script(d.run("touch escaped"), harness.Say("Not asked.")))
-	items := d.AwaitTurns(d.id, 1)
+	d.sendPrompt("second")
+	items := d.AwaitTurns(d.id, 2)
+	expect.Equal(t, "prompts", firstWords(items), "first second")
+	harness.Contains(t, d.Refused("send", d.id, "/compact"), "only on its own screen")
 	expect.Equal(t, "requests", verdicts(items), "")
 	expect.NoFile(t, d.Repo, "escaped")
 	harness.Contains(t, d.asked("first script:"), added)
@@ -182,7 +178,7 @@ func TestSoakCodexsPlansAndQuestionsAreAnsweredFromEitherSide(t *testing.T) {
 	d.launch("codex")
 	for _, side := range []string{"phone", "desk"} {
 		d.awaitMode("default")
-		d.w.Press("BTab")
+		pressUntil(d.w, "BTab", "plan mode", func(string) bool { return d.Session(d.id).PermissionMode == "plan" })
 		d.awaitMode("plan")
 		d.sendPrompt(side, plan)
 		if request := d.awaitRequest(dialog); side == "phone" {

@@ -3,7 +3,9 @@ package desk
 
 import (
 	"fmt"
+	"strings"
 	"testing"
+	"time"
 
 	"rcd/e2e/harness"
 	"rcd/e2e/harness/tmux"
@@ -36,4 +38,21 @@ func onlySession(m *harness.Machine) protocol.Session {
 
 func open(m *harness.Machine, args ...string) *tmux.Window {
 	return tmux.Open(m, 100, 30, append([]string{"rcd"}, args...)...)
+}
+
+// pressUntil repeats a key until it has had its effect, since the agents ignore one that comes right after a screen
+// has opened.
+func pressUntil(w *tmux.Window, key, what string, met func(screen string) bool) {
+	var pressed time.Time
+	w.Until(what, func(screen string) bool {
+		if !met(screen) && time.Since(pressed) > 2*time.Second {
+			pressed = time.Now()
+			w.Press(key)
+		}
+		return met(screen)
+	})
+}
+
+func pressUntilGone(w *tmux.Window, key, words string) {
+	pressUntil(w, key, words+" to go", func(screen string) bool { return !strings.Contains(screen, words) })
 }

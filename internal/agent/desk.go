@@ -16,6 +16,15 @@ type Sharer interface {
 	DeskCapabilities() []protocol.Capability
 }
 
+// An ErrandKnower is a Driver that can tell the arguments with which its program holds no conversation on the screen,
+// such as a subcommand. Those make no session.
+type ErrandKnower interface {
+	IsErrand(args []string) bool
+}
+
+// A CommandTaker is a Sharer whose Channel runs a prompt that is a slash command, as the screen would.
+type CommandTaker interface{ TakesCommands() }
+
 // A Channel is the way into one run of a terminal program. Unlike an Adapter it does I/O and is never stored: it lives
 // in the run's host process, which outlives the daemon. Its methods are called one at a time, and may block briefly.
 type Channel interface {

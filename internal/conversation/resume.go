@@ -1,13 +1,18 @@
 package conversation
 
 import (
+	"cmp"
+
 	"rcd/internal/protocol"
 	"rcd/internal/server"
 	"rcd/internal/session"
 )
 
 // A Session is what this package needs of one.
-type Session interface{ Record() *session.Record }
+type Session interface {
+	Record() *session.Record
+	Update(func(*session.Change) error) error
+}
 
 // Register adds the ops.
 func (f Finder) Register(s *server.Server) {
@@ -24,10 +29,7 @@ func (f Finder) CheckSoleWriter(r *session.Record) error {
 		return protocol.Errorf(protocol.CodeConflict, "its conversation has gone on in the session %s", other.Slug).
 			Fix("continue it with: rcd attach %s", other.Slug).OfferOn(other.ID, protocol.StepOpenSession)
 	}
-	p, err := f.Agents.Find(r.Agent)
-	if err != nil {
-		return err
-	}
+	p, _ := f.Agents.Find(r.Agent) // an agent that is gone has no writers, and its start says why it fails
 	if open := f.writersOf(p).of(r.Conversation); len(open) > 0 {
 		return open.refusal(r.ID)
 	}
@@ -40,5 +42,11 @@ func (f Finder) takeBack(call *server.Call, s Session, args protocol.TakeOverArg
 	if r.Run != nil || r.Conversation == "" || f.OtherWriter(r.ID, r.Conversation) != nil {
 		return none, protocol.Errorf(protocol.CodeConflict, "no program outside rcd has the session's conversation")
 	}
-	return none, f.TakeOver(call, protocol.Conversation{ID: r.Conversation, Agent: r.Agent}, args.Token)
+	if err := f.TakeOver(call, protocol.Conversation{ID: r.Conversation, Agent: r.Agent}, args.Token); err != nil {
+		return none, err
+	}
+	return none, s.Update(func(c *session.Change) error {
+		c.Unseen = cmp.Or(c.Unseen, new(c.Since)) // so that the next run shows what was said there
+		return nil
+	})
 }

@@ -68,7 +68,8 @@ func (d Desks) open(call *server.Call, args protocol.OpenDeskArgs) (none protoco
 		return none, err
 	}
 	if args.Worktree && w.Mode != protocol.ModeWorktree {
-		return none, protocol.Errorf(protocol.CodeInvalid, "%s is in %s mode, and so has no worktrees", w.Dir, w.Mode).
+		return none, protocol.Errorf(protocol.CodeInvalid,
+			"%s has no worktrees: it is no git repository, or was opened in %s mode", w.Dir, w.Mode).
 			Fix("leave the flag out")
 	}
 	args.Dir, err = gate.WorkspaceDir(args.Dir)

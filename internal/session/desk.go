@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"rcd/internal/agent"
@@ -72,6 +73,17 @@ func (r *Record) checkPromptable() error {
 			Fix("type it there, after: rcd attach %s", r.Slug).Offer(protocol.StepOpenSession)
 	}
 	return nil
+}
+
+var slashCommand = regexp.MustCompile(`^/[a-z][\w:-]*(\s|$)`)
+
+// CheckCommand refuses a slash command that an agent at the desk would take for words to its model.
+func (r *Record) CheckCommand(prompt string) error {
+	if _, takes := r.Driver().(agent.CommandTaker); takes || r.AtDesk() == nil || !slashCommand.MatchString(prompt) {
+		return nil
+	}
+	return protocol.Errorf(protocol.CodeConflict, "at the desk, %s takes its commands only on its own screen", r.Agent).
+		Fix("type it on the agent's screen; to send it as words, put something before the slash")
 }
 
 // offerPrompt is BeginTurn at the desk, where a person may get in first. So the prompt enters the transcript only once
@@ -182,6 +194,9 @@ func (c *Change) endDeskRun() {
 		c.Notice(protocol.LevelWarning, "The agent ended while it was being given a prompt, which is paused.")
 		c.Run.Desk.Offered.Paused = true
 		c.returnOffered()
+	}
+	if !c.Allowed.allows(c.Driver(), c.Permission) { // no later run will be in it
+		c.Permission = agent.Mode{}
 	}
 	c.Edits++
 }

@@ -1,9 +1,6 @@
 package session
 
 import (
-	"cmp"
-	"slices"
-
 	"rcd/internal/agent"
 	"rcd/internal/protocol"
 )
@@ -83,9 +80,6 @@ func (c *Change) getReady() {
 	c.restoreMode()
 }
 
-// wentOnElsewhere lists the remedies of a start that is refused because another program has the conversation.
-var wentOnElsewhere = []protocol.Step{protocol.StepTakeOver, protocol.StepOpenSession}
-
 // FailStart records why a run could not start. Its prompts wait for a person.
 func (c *Change) FailStart(cause error) {
 	if c.Run != nil {
@@ -93,9 +87,6 @@ func (c *Change) FailStart(cause error) {
 	}
 	c.Run, c.Restart, c.adapter = nil, false, c.own
 	c.Failure = &protocol.Failure{Message: protocol.WithRemedy(cause), Error: protocol.Advised("", cause)}
-	if e := c.Failure.Error; e != nil && e.Advice != nil && slices.Contains(wentOnElsewhere, e.Advice.Step) {
-		c.Unseen = cmp.Or(c.Unseen, new(c.Since))
-	}
 	c.PauseQueue()
 	c.Count(countAgentsFailed)
 	c.NoticeOf(protocol.LevelError, "", cause)

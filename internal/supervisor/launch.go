@@ -68,6 +68,9 @@ type launch struct {
 
 // launchLocked journals a run and then starts it. A session that cannot run is marked as failed.
 func (s *runner) launchLocked() error {
+	if err := s.d.conversations().CheckSoleWriter(s.Record()); err != nil {
+		return err
+	}
 	if err := s.d.sessions.takePlace(s); err != nil {
 		return err
 	}
@@ -114,9 +117,6 @@ func (s *runner) prepareLaunchLocked() (l launch, err error) {
 		return l, err
 	}
 	if err := s.guardLocked(); err != nil {
-		return l, err
-	}
-	if err := d.conversations().CheckSoleWriter(r); err != nil {
 		return l, err
 	}
 	d.readKeys() // a person may just have put in the key that the last run lacked

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"time"
 
 	"rcd/internal/protocol"
@@ -15,7 +16,7 @@ func send(call *server.Call, s *runner, args protocol.SendArgs) (created protoco
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := s.Record()
-	if err := r.CheckRoom(); err != nil {
+	if err := cmp.Or(r.CheckRoom(), r.CheckCommand(args.Text)); err != nil {
 		return created, err
 	}
 	files, err := s.d.attachments.Claim(s.id, args.Attachments)

@@ -43,6 +43,9 @@ func (sharedQwen) DeskCapabilities() []protocol.Capability {
 	return []protocol.Capability{protocol.CanPlan, protocol.CanListTasks}
 }
 
+// TakesCommands implements agent.CommandTaker.
+func (sharedQwen) TakesCommands() {}
+
 // A qwenChannel follows Qwen Code's terminal program through the two files of its dual output. Those say nothing of the
 // mode, nor of a turn that is denied or interrupted, so that is read from the screen.
 type qwenChannel struct {

@@ -34,6 +34,9 @@ func (driver) DeskCapabilities() []protocol.Capability {
 	}
 }
 
+// TakesCommands implements agent.CommandTaker.
+func (driver) TakesCommands() {}
+
 // A channel follows Claude Code's terminal program. The conversation's file says what was said, hooks bring the
 // requests, and the screen shows whether a prompt may be typed.
 type channel struct {
@@ -61,6 +64,8 @@ type channel struct {
 	obstacle, mode string
 	// pasted is when a phone's prompt was last typed. typed is that too, but only until Claude Code is seen to have it.
 	pasted, typed time.Time
+	// words is that prompt, until the conversation's file has it.
+	words string
 	// activity is what Claude Code's own note says that it is doing.
 	activity activity
 }
@@ -141,9 +146,8 @@ func (c *channel) reportLocked(events ...agent.Event) {
 	for _, event := range events {
 		switch e := event.(type) {
 		case agent.Prompted:
-			if !c.typed.IsZero() {
-				c.typed, event = time.Time{}, agent.PromptTaken{}
-			}
+			all = append(all, c.attributeLocked(e)...)
+			continue
 		case agent.ToolCall:
 			c.calls.noteLogged(e.ID)
 		case agent.Settled:

@@ -18,13 +18,14 @@ type delegateLog struct {
 	parent string
 }
 
-var delegateID = regexp.MustCompile(`^[\w-]{1,100}$`)
+// plainID matches an id that can stand in the name of a file.
+var plainID = regexp.MustCompile(`^[\w-]{1,100}$`)
 
 // followDelegate begins to read the file of a sub-agent that a hook has named.
 func (l *conversationLog) followDelegate(id string) {
 	path := filepath.Join(strings.TrimSuffix(l.path, ".jsonl"), "subagents", "agent-"+id+".jsonl")
 	known := slices.ContainsFunc(l.delegates, func(d *delegateLog) bool { return d.path == path })
-	if !known && delegateID.MatchString(id) {
+	if !known && plainID.MatchString(id) {
 		l.delegates = sharing.Keep(l.delegates, &delegateLog{tail: tail{path: path}})
 	}
 }

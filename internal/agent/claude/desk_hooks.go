@@ -4,11 +4,14 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"io/fs"
 	"net"
+	"os"
 	"path/filepath"
 	"time"
 
 	"rcd/internal/agent"
+	"rcd/internal/base/disk"
 )
 
 const (
@@ -91,24 +94,44 @@ func (c *channel) followLocked(call deskHook) {
 	if call.Conversation == "" || len(call.Conversation) > maxID || !filepath.IsAbs(call.File) {
 		return
 	}
-	if last := c.log; last != nil && last.id == call.Conversation {
-		last.path = call.File // it moves with the program into a worktree of its own
+	path := fileOf(call.Conversation, call.File)
+	if c.log != nil && c.log.id == call.Conversation {
+		c.log.path = path // it moves with the program into a worktree of its own
 	} else {
-		if last != nil {
-			c.readLogLocked()
-			c.reportLocked(last.endUnmarked()...)
-			c.desk.Report(inform("The desk has turned to another conversation.").Events...)
-		}
-		c.log = newConversationLog(call.Conversation, call.File, c.launch.Dir)
-		past := c.log.skipPast()
-		if shown := last == nil && call.Conversation == c.launch.Conversation; !shown && len(past) > 0 {
-			c.desk.Report(append(past, c.log.announce()...)...)
-		}
+		c.turnToLocked(call.Conversation, path)
 	}
 	if call.Model != "" {
 		c.desk.Report(agent.Model{Name: call.Model})
 	}
 	if call.Mode != "" {
 		c.reportModeLocked(call.Mode)
+	}
+}
+
+// fileOf corrects the path that a hook gives. For a conversation that began in another folder, that is where the file
+// would be if it had begun in this one.
+func fileOf(conversation, given string) string {
+	if disk.Exists(given) || !plainID.MatchString(conversation) {
+		return given
+	}
+	projects := filepath.Dir(filepath.Dir(given))
+	found, _ := fs.Glob(os.DirFS(projects), "*/"+conversation+".jsonl") // the pattern is well formed
+	if len(found) == 0 {
+		return given
+	}
+	return filepath.Join(projects, found[0])
+}
+
+func (c *channel) turnToLocked(conversation, path string) {
+	isFirst := c.log == nil
+	if !isFirst {
+		c.readLogLocked()
+		c.reportLocked(c.log.endUnmarked()...)
+		c.desk.Report(inform("The desk has turned to another conversation.").Events...)
+	}
+	c.log = newConversationLog(conversation, path, c.launch.Dir)
+	past := c.log.skipPast()
+	if shown := isFirst && conversation == c.launch.Conversation; !shown && len(past) > 0 {
+		c.desk.Report(append(past, c.log.announce()...)...)
 	}
 }

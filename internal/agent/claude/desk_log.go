@@ -7,9 +7,12 @@ import (
 	"io"
 	"iter"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"rcd/internal/agent"
 	"rcd/internal/base/plain"
@@ -54,6 +57,7 @@ type deskEntry struct {
 	entry
 	UUID, Subtype     string
 	IsAPIErrorMessage bool
+	Content           json.RawMessage
 	Result            json.RawMessage `json:"toolUseResult"`
 	// DeniedBeforeRun marks the result of a call whose dialog was cancelled, which has no Permission.
 	DeniedBeforeRun bool                              `json:"toolDenialBeforeRun"`
@@ -156,6 +160,8 @@ func (l *conversationLog) take(e deskEntry) []agent.Event {
 		return prompted(e.Attachment.Prompt)
 	case e.Attachment.Type == "queued_command" && strings.HasPrefix(e.Attachment.Prompt.text(), taskEnd):
 		return l.takeTaskEnd(e.Attachment.Prompt.text())
+	case e.Subtype == "local_command":
+		return commandEvents(output(e.Content))
 	case e.Subtype == "turn_duration":
 		return l.end(protocol.TurnDone, "")
 	case e.Subtype == "compact_boundary":
@@ -164,6 +170,21 @@ func (l *conversationLog) take(e deskEntry) []agent.Event {
 		return []agent.Event{agent.Title{Text: cmp.Or(e.CustomTitle, e.AITitle)}}
 	}
 	return nil
+}
+
+var commandOutput = regexp.MustCompile(`(?s)^<local-command-std(?:out|err)>(.*?)</local-command-std`)
+
+// commandEvents reads the entry of a command, or that of what it printed.
+func commandEvents(text string) []agent.Event {
+	match := commandOutput.FindStringSubmatch(text)
+	if match == nil {
+		return prompted(content{{Type: "text", Text: text}})
+	}
+	printed := strings.TrimSpace(ansi.Strip(match[1]))
+	if printed == "" || printed == "(no content)" {
+		return nil
+	}
+	return inform(plain.Head(printed, maxNotes)).Events
 }
 
 func prompted(blocks content) []agent.Event {
@@ -221,7 +242,7 @@ func (l *conversationLog) takeUser(e deskEntry) []agent.Event {
 	case strings.HasPrefix(text, taskEnd):
 		return l.takeTaskEnd(text)
 	case strings.HasPrefix(text, "<") && injected.MatchString(text):
-		return prompted(blocks) // a slash or shell command, which begins a turn only if the model then answers
+		return commandEvents(text) // a slash or shell command, which begins a turn only if the model then answers
 	}
 	line := messageLine{Result: e.Result}
 	line.Message.Content = blocks

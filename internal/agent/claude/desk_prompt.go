@@ -7,6 +7,7 @@ import (
 
 	"rcd/internal/agent"
 	"rcd/internal/agent/sharing"
+	"rcd/internal/base/plain"
 )
 
 // The reasons for which a prompt waits.
@@ -26,6 +27,8 @@ const (
 	// pasteWait is how long Claude Code may take to show a paste, and logWait to write the prompt to its file.
 	pasteWait = 5 * time.Second
 	logWait   = 2 * time.Second
+	// markedStart is how much of a prompt is compared, to know it again in the file.
+	markedStart = 24
 )
 
 // clearKey is Ctrl-C, which empties the field.
@@ -41,7 +44,8 @@ func (c *channel) obstacleLocked(screen agent.Screen) string {
 		return covered
 	case field.text != "" && !c.isLeftoverLocked(screen):
 		return halfTyped
-	case c.log.inTurn || !c.typed.IsZero() || time.Since(c.lastCall) < dialogLag:
+	case c.log.inTurn || !c.typed.IsZero() || time.Since(c.lastCall) < dialogLag,
+		time.Since(c.lastCovered) < dialogLag: // what a dialog held up goes first, such as the prompt of the arguments
 		return working
 	case time.Since(screen.LastKey) < keyLag:
 		return keyed
@@ -102,7 +106,7 @@ func (c *channel) typeLocked(text string, press func(string)) {
 	}
 	press("\r")
 	c.awaitField(func(field box) bool { return !field.hasText() })
-	c.typed = time.Now()
+	c.typed, c.words = time.Now(), text
 	c.reportObstacleLocked(working)
 }
 
@@ -124,6 +128,25 @@ func pasteable(text string) string {
 		text = "\\" + strings.TrimSpace(text)
 	}
 	return text + " "
+}
+
+// attributeLocked tells the phone's prompt from one of the desk's that got into the file before it.
+func (c *channel) attributeLocked(prompt agent.Prompted) []agent.Event {
+	waiting := !c.typed.IsZero()
+	isCommand := strings.HasPrefix(c.words, "/") && strings.HasPrefix(prompt.Text, "/")
+	// Claude Code rewrites the paths of pictures, and files a command under its main name.
+	start := plain.Head(squeezed(pasteable(c.words)), markedStart)
+	if c.words == "" || !strings.Contains(squeezed(prompt.Text), start) && (!isCommand || !waiting) {
+		return []agent.Event{prompt}
+	}
+	c.typed, c.words = time.Time{}, ""
+	switch {
+	case waiting:
+		return []agent.Event{agent.PromptTaken{}}
+	case isCommand: // it opened a dialog first, and is in the transcript since then
+		return nil
+	}
+	return []agent.Event{prompt}
 }
 
 // noticeUnloggedPromptLocked ends the wait for a prompt that leaves no entry, as some slash commands do.

@@ -18,6 +18,18 @@ const settingsFlag = "--settings"
 // requestSeconds is how long a request's hook may wait. The request's own expiry comes first, unless it has none.
 const requestSeconds = 20 * 24 * 60 * 60
 
+var subcommands = strings.Fields(`agents attach auth auto-mode doctor gateway import install logs mcp plugin plugins
+	purge respawn rm setup-token stop kill ultrareview update upgrade`)
+
+// IsErrand implements agent.ErrandKnower.
+func (driver) IsErrand(args []string) bool {
+	if end := slices.Index(args, "--"); end >= 0 {
+		args = args[:end]
+	}
+	unattended := func(arg string) bool { return slices.Contains([]string{"-p", "--print", "--bg", "--background"}, arg) }
+	return slices.ContainsFunc(args, unattended) || len(args) > 0 && slices.Contains(subcommands, args[0])
+}
+
 // withHooks returns the user's arguments, with settings that have rcd's hooks. Claude Code takes only its last
 // --settings, so the user's own are merged in. They go in a file, since they may hold keys.
 func withHooks(launch agent.DeskLaunch, socket string) (args []string, _ error) {
@@ -36,6 +48,9 @@ func withHooks(launch agent.DeskLaunch, socket string) (args []string, _ error) 
 		return nil, errors.New("its hooks are turned off")
 	}
 
+	// That view moves the conversation into a daemon, which the user's other windows share, and which would end with
+	// this run.
+	settings["disableAgentView"] = true
 	command := shellLine(append(slices.Clip(launch.Hook), socket))
 	for _, event := range []string{"SessionStart", "PreToolUse", "PermissionRequest"} {
 		hook := object{"type": "command", "command": command, "timeout": requestSeconds}

@@ -79,6 +79,16 @@ func TestAPromptIsTypedOnlyIntoAnEmptyField(t *testing.T) {
 	}
 }
 
+func TestOnlyThePhonesOwnWordsCountAsItsPrompt(t *testing.T) {
+	c, desk := idleChannel(t)
+	c.Prompt("from the\tphone")
+	desk.events = nil
+	c.reportLocked(agent.Prompted{Text: "an argument"}, agent.Prompted{Text: "from the    phone"})
+	if want := []agent.Event{agent.Prompted{Text: "an argument"}, agent.PromptTaken{}}; !slices.Equal(desk.events, want) {
+		t.Errorf("reported %v", desk.events)
+	}
+}
+
 func TestASubAgentsVerdictIsTypedOnlyIntoItsOwnDialog(t *testing.T) {
 	for _, c := range []struct {
 		name, shown, other string

@@ -56,6 +56,8 @@ type channel struct {
 	*following
 	// kept is the conversation that was last reported.
 	kept string
+	// owesPrompt is set until the terminal program has sent the prompt of its arguments, or has had time to.
+	owesPrompt bool
 	// asked counts requests, so that no two cards share an id.
 	asked    int
 	obstacle sharing.Obstacle
@@ -82,6 +84,7 @@ func (c *channel) Open(ctx context.Context, launch agent.DeskLaunch) (agent.Plac
 		return agent.Place{}, err
 	}
 	c.ctx, c.permissions, c.kept = ctx, args.permissions, launch.Conversation
+	c.owesPrompt = args.hasPrompt && launch.Conversation == ""
 	if launch.Conversation != "" {
 		c.threads.note(launch.Conversation).shown = true
 	}
@@ -236,7 +239,7 @@ func paramsOf(m rpc.Message) object {
 func (c *channel) obstacleLocked() string {
 	switching := slices.ContainsFunc(c.calls, func(call terminalCall) bool { return call.forDesk })
 	switch {
-	case c.following == nil || c.link.withheld != nil || switching:
+	case c.following == nil || c.link.withheld != nil || switching || c.owesPrompt:
 		return starting
 	case c.inTurn || c.threads.note(c.adapter.Thread).awaitsTurn:
 		return working

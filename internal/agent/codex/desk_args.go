@@ -15,6 +15,8 @@ type commandLine struct {
 	// permissions are parameters of the calls that open a thread. They take the place of flags, with which a terminal
 	// program that has a --remote server refuses to resume anything.
 	permissions object
+	// hasPrompt is set if an argument seems to be the first prompt.
+	hasPrompt bool
 }
 
 // subcommands lists those that neither begin nor resume one conversation in the terminal program.
@@ -54,7 +56,13 @@ func shareArgs(args []string, dir string) (commandLine, error) {
 		d.permissions[addedRoots] = d.roots()
 	}
 	d.terminal = append(d.terminal, args...)
+	d.hasPrompt = d.hasPrompt || len(args) > 1
 	return d.commandLine, nil
+}
+
+// IsErrand implements agent.ErrandKnower.
+func (driver) IsErrand(args []string) bool {
+	return len(args) > 0 && slices.Contains(subcommands, args[0])
 }
 
 // unsharedPlace runs the terminal program as it was typed, but with a server of its own. The one that it would start in
@@ -108,7 +116,8 @@ func (d *division) take(flag, value string, words []string) error {
 		if !d.worded && slices.Contains(subcommands, value) {
 			return fmt.Errorf("`codex %s` has no conversation to follow", value)
 		}
-		d.resumes = d.resumes || !d.worded && (value == "resume" || value == "fork")
+		resumes := !d.worded && (value == "resume" || value == "fork")
+		d.resumes, d.hasPrompt = d.resumes || resumes, !resumes
 		d.worded = true
 	case "--config", "--enable", "--disable", "--strict-config":
 		key, _, _ := strings.Cut(value, "=")

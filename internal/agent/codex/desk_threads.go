@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"time"
 
 	"rcd/internal/agent"
 	"rcd/internal/agent/rpc"
@@ -135,7 +136,7 @@ func (c *channel) terminalCallsLocked(l *link, m rpc.Message, line []byte) []byt
 		if c.follows(l) && c.adapter.Thread == t.id {
 			c.deskSpeaksLocked(m)
 		}
-		t.awaitsTurn = t.turn == ""
+		t.awaitsTurn, c.owesPrompt = t.turn == "", false
 		c.calls = sharing.Keep(c.calls, call)
 	}
 	return line
@@ -207,6 +208,9 @@ func (c *channel) enterThreadLocked(l *link, t *thread) {
 			step = inform("The desk has gone to another conversation.")
 		}
 	}
+	if c.owesPrompt {
+		time.AfterFunc(firstPromptWait, c.forgetOwedPrompt)
+	}
 	c.following, t.shown = next, true
 	c.adapter.Thread = t.id
 	c.takeLocked(step)
@@ -216,6 +220,16 @@ func (c *channel) enterThreadLocked(l *link, t *thread) {
 		c.takeLocked(agent.Report(agent.TurnBegan{}))
 	}
 	c.reportConversationLocked()
+}
+
+// firstPromptWait is how long the terminal program may take to send its arguments' prompt, once it has a thread.
+const firstPromptWait = 5 * time.Second
+
+func (c *channel) forgetOwedPrompt() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.owesPrompt = false
+	c.reportObstacleLocked()
 }
 
 // reportConversationLocked names the thread that a later run resumes. Codex stores none before its first turn.

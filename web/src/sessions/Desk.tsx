@@ -9,7 +9,7 @@ export function DeskBar({ session, desk }: { session: Session; desk: Desk }) {
   const daemon = useDaemon();
   return (
     <nav class="terminals desk" aria-label="The desk">
-      <span class="meta clip">At the desk{daemon.live.value && presenceOf(desk)}</span>
+      <span class="meta clip">At the desk{daemon.live.value && presenceOf(desk, session)}</span>
       {offersTerminals(daemon) && (
         <a class="link" href={pathToShell(daemon, session.id, { id: agentScreen })}>
           Agent's screen
@@ -19,8 +19,9 @@ export function DeskBar({ session, desk }: { session: Session; desk: Desk }) {
   );
 }
 
-function presenceOf({ attached, typing }: Desk): string {
+function presenceOf({ attached, typing, obstacle, screen_only }: Desk, { state }: Session): string {
   if (typing) return " · in use";
+  if (state === "idle" && obstacle && !screen_only) return " · waits on its screen";
   return attached ? "" : " · terminal closed";
 }
 
