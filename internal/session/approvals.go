@@ -146,7 +146,7 @@ func (c *Change) closeApproval(i int, state protocol.ApprovalState, reason strin
 // conclude ends an approval and gives the agent its verdict.
 func (c *Change) conclude(i int, state protocol.ApprovalState, answer agent.Answer) *protocol.Approval {
 	open := c.Run.Approvals[i]
-	c.rememberEnded(open)
+	c.desk().rememberEnded(open)
 	answer.Request, answer.Memo = open.Request, open.Memo
 	answer.Tool, answer.Input = open.Approval.Tool, open.Approval.Input
 	if ref := open.Approval.InputRef; ref != nil {

@@ -28,6 +28,11 @@ type DeskRun struct {
 	Code *int `json:"code,omitempty"`
 }
 
+// A deskChange is the part of a change that follows the agent's own terminal program.
+type deskChange struct{ *Change }
+
+func (c *Change) desk() deskChange { return deskChange{c} }
+
 // AtDesk returns the desk's part of the run, or nil if the agent is not its own terminal program.
 func (r *Record) AtDesk() *DeskRun {
 	if r.Run == nil {
@@ -48,7 +53,7 @@ func (r *Record) deskCapabilities() []protocol.Capability {
 }
 
 // beginDeskRun makes the run that has just begun one at the desk. The person there chooses the mode.
-func (c *Change) beginDeskRun() {
+func (c deskChange) beginDeskRun() {
 	_, shared := c.Driver().(agent.Sharer)
 	c.Run.Desk = &DeskRun{Desk: protocol.Desk{Obstacle: startingObstacle}}
 	c.adapter = hosted.Adapter{Own: c.own}
@@ -58,7 +63,7 @@ func (c *Change) beginDeskRun() {
 	}
 }
 
-func (c *Change) unshare() {
+func (c deskChange) unshare() {
 	c.Run.Desk.ScreenOnly, c.Run.Desk.Obstacle = true, "rcd can only show this agent's screen"
 	if _, canRead := c.Driver().(agent.Historian); canRead && c.Conversation != "" {
 		c.Unseen = cmp.Or(c.Unseen, new(c.Now))
@@ -88,7 +93,7 @@ func (r *Record) CheckCommand(prompt string) error {
 
 // offerPrompt is BeginTurn at the desk, where a person may get in first. So the prompt enters the transcript only once
 // the agent has it.
-func (c *Change) offerPrompt(files []File) {
+func (c deskChange) offerPrompt(files []File) {
 	i := c.NextPrompt()
 	prompt := c.Queue[i]
 	c.Queue = slices.Delete(c.Queue, i, i+1)
@@ -97,7 +102,7 @@ func (c *Change) offerPrompt(files []File) {
 	c.step(c.prompt(text, files), "")
 }
 
-func (c *Change) takeOffered() {
+func (c deskChange) takeOffered() {
 	desk := c.Run.Desk
 	if desk.Offered == nil {
 		return
@@ -111,7 +116,7 @@ func (c *Change) takeOffered() {
 	c.noteDeskPrompt("")
 }
 
-func (c *Change) returnOffered() {
+func (c deskChange) returnOffered() {
 	if desk := c.Run.Desk; desk.Offered != nil {
 		c.Queue = slices.Insert(c.Queue, 0, *desk.Offered)
 		desk.Offered, desk.Told = nil, 0
@@ -119,7 +124,7 @@ func (c *Change) returnOffered() {
 }
 
 // noteDeskPrompt follows a prompt from either side. typed is its text if it came from the desk.
-func (c *Change) noteDeskPrompt(typed string) {
+func (c deskChange) noteDeskPrompt(typed string) {
 	if c.LastTurn != nil {
 		c.LastTurn.Retry = false
 	}
@@ -129,7 +134,7 @@ func (c *Change) noteDeskPrompt(typed string) {
 }
 
 // applyAtDesk takes the events that only a host reports.
-func (c *Change) applyAtDesk(event agent.Event) {
+func (c deskChange) applyAtDesk(event agent.Event) {
 	desk := c.Run.Desk
 	switch e := event.(type) {
 	case agent.Obstacle:
@@ -159,7 +164,7 @@ func (c *Change) applyAtDesk(event agent.Event) {
 
 // takeConversation follows the desk to a conversation. If another session's agent has that open, the newcomer gives
 // way, since only the other can have work in progress.
-func (c *Change) takeConversation(id string) {
+func (c deskChange) takeConversation(id string) {
 	if !c.Run.InTurn {
 		c.work().endPast()
 	}
@@ -175,7 +180,7 @@ func (c *Change) takeConversation(id string) {
 }
 
 // takePresence gives each request its whole time again once the typing has stopped.
-func (c *Change) takePresence(e agent.Presence) {
+func (c deskChange) takePresence(e agent.Presence) {
 	desk := c.Run.Desk
 	stopped := desk.Typing && !e.Typing
 	desk.Attached, desk.Typing = e.Attached, e.Typing
@@ -188,7 +193,7 @@ func (c *Change) takePresence(e agent.Presence) {
 }
 
 // endDeskRun comes first in the end of a run at the desk.
-func (c *Change) endDeskRun() {
+func (c deskChange) endDeskRun() {
 	if c.Run.Desk.Offered != nil {
 		c.Count(countDeliveryUnknown)
 		c.Notice(protocol.LevelWarning, "The agent ended while it was being given a prompt, which is paused.")
@@ -202,7 +207,7 @@ func (c *Change) endDeskRun() {
 }
 
 // explainDeskExit words the end of a terminal program that a person has left. Whatever its code, they have seen why.
-func (c *Change) explainDeskExit(code int) string {
+func (c deskChange) explainDeskExit(code int) string {
 	message := "The agent exited at the desk."
 	if code != 0 {
 		message = fmt.Sprintf("The agent exited at the desk, with code %d.", code)

@@ -22,7 +22,7 @@ type endedRequest struct {
 func (r *Record) deskActor() *protocol.Actor { return &protocol.Actor{Name: r.Agent + " terminal"} }
 
 // rememberEnded is called before an approval at the desk closes.
-func (c *Change) rememberEnded(open OpenApproval) {
+func (c deskChange) rememberEnded(open OpenApproval) {
 	if desk := c.AtDesk(); desk != nil {
 		others := slices.DeleteFunc(desk.Ended, func(old endedRequest) bool { return old.Request == open.Request })
 		ended := endedRequest{open.Request, open.Approval.ID, open.Call, c.Run.Tools[open.Call]}
@@ -32,7 +32,7 @@ func (c *Change) rememberEnded(open OpenApproval) {
 
 // settleAtDesk records the desk's answer. The agent obeys whichever verdict reached it first, so if rcd has recorded
 // another, that is put right.
-func (c *Change) settleAtDesk(e agent.Settled) {
+func (c deskChange) settleAtDesk(e agent.Settled) {
 	if i := slices.IndexFunc(c.Run.Approvals, func(open OpenApproval) bool { return open.Request == e.ID }); i >= 0 {
 		c.rememberEnded(c.Run.Approvals[i])
 		c.closeApproval(i, protocol.ApprovalClosed, "").By = c.deskActor()
@@ -67,7 +67,7 @@ func (c *Change) settleAtDesk(e agent.Settled) {
 }
 
 // followDesk gives a call the state that follows from the desk's verdict on it.
-func (c *Change) followDesk(request endedRequest, state protocol.ApprovalState) {
+func (c deskChange) followDesk(request endedRequest, state protocol.ApprovalState) {
 	switch {
 	case state == protocol.ApprovalDenied:
 		c.work().endTool(request.Call, protocol.ToolDenied)

@@ -96,6 +96,6 @@ func (c *Change) applyReport(event agent.Event) {
 		item.By = c.deskActor()
 	}
 	if c.Run.Desk != nil {
-		c.applyAtDesk(event)
+		c.desk().applyAtDesk(event)
 	}
 }

@@ -22,7 +22,7 @@ const (
 // EndRun records the end of a run whose output has all been read. last is its holder's final status.
 func (c *Change) EndRun(last holder.Status) {
 	if c.Run.Desk != nil {
-		c.endDeskRun()
+		c.desk().endDeskRun()
 	}
 	c.markUndelivered(last.Delivered)
 	for len(c.Run.Approvals) > 0 {
@@ -148,7 +148,7 @@ func (c *Change) explain(exit *holder.Exit) (message string, failed bool) {
 		c.Count(countHoldersLost)
 		return "The agent's holder process died, so the agent was ended.", true
 	case c.Run.Desk != nil && c.Run.Desk.Code != nil:
-		return c.explainDeskExit(*c.Run.Desk.Code), false
+		return c.desk().explainDeskExit(*c.Run.Desk.Code), false
 	case exit.Clean && c.Run.Ready && !c.Run.InTurn:
 		return "The agent exited." + resumes, false
 	}

@@ -38,7 +38,7 @@ func (c *Change) BeginRun(start Start) (args []string) {
 	}
 	c.Unseen, c.Terminal = nil, nil
 	if start.AtDesk {
-		c.beginDeskRun()
+		c.desk().beginDeskRun()
 	}
 
 	launch := start.Launch

@@ -33,7 +33,7 @@ func modelCommand(prompt string) string {
 // files are that prompt's attachments.
 func (c *Change) BeginTurn(files []File, prefaces ...Preface) {
 	if c.Run.Desk != nil {
-		c.offerPrompt(files)
+		c.desk().offerPrompt(files)
 		return
 	}
 	prompt := c.dequeue(c.NextPrompt())

@@ -26,7 +26,9 @@ func (driver) IsErrand(args []string) bool {
 	if end := slices.Index(args, "--"); end >= 0 {
 		args = args[:end]
 	}
-	unattended := func(arg string) bool { return slices.Contains([]string{"-p", "--print", "--bg", "--background"}, arg) }
+	unattended := func(arg string) bool {
+		return arg == "-p" || arg == "--print" || arg == "--bg" || arg == "--background"
+	}
 	return slices.ContainsFunc(args, unattended) || len(args) > 0 && slices.Contains(subcommands, args[0])
 }
 

@@ -84,7 +84,8 @@ func TestOnlyThePhonesOwnWordsCountAsItsPrompt(t *testing.T) {
 	c.Prompt("from the\tphone")
 	desk.events = nil
 	c.reportLocked(agent.Prompted{Text: "an argument"}, agent.Prompted{Text: "from the    phone"})
-	if want := []agent.Event{agent.Prompted{Text: "an argument"}, agent.PromptTaken{}}; !slices.Equal(desk.events, want) {
+	want := []agent.Event{agent.Prompted{Text: "an argument"}, agent.PromptTaken{}}
+	if !slices.Equal(desk.events, want) {
 		t.Errorf("reported %v", desk.events)
 	}
 }
