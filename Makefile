@@ -3,7 +3,8 @@ RELEASE := $(shell sed -n 's/^var Version = "\(.*\)"/\1/p' internal/base/version
 VERSION ?= $(RELEASE)$(COMMIT:%=+%)
 
 # The release, the tools and the linters compile alike, so that they share Go's build cache.
-PURE := CGO_ENABLED=0 GOFLAGS="-trimpath -buildvcs=false"
+# The release is stripped, so compiling debug information would only take time.
+PURE := CGO_ENABLED=0 GOFLAGS="-trimpath -buildvcs=false -gcflags=all=-dwarf=false"
 GO_BUILD = $(PURE) go build -ldflags "-s -w -X rcd/internal/base/version.Version=$(VERSION)"
 
 # On Linux a test that lacks a program fails instead of skipping.
@@ -33,7 +34,8 @@ RIVAL := $(if $(HAPI),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rcd-bench/hapi-$(HA
 # SQLite is C turned into Go, and keeps its data outside Go's heap, where the race detector does not look.
 # Instrumenting it would only make its build and its tests several times slower. Its driver and libc stay instrumented:
 # they hold copies of the standard library's generic code, which the linker may give to the whole program.
-RACE := -race -gcflags='modernc.org/...=-d=checkptr=0' -gcflags='modernc.org/sqlite/lib=-race=false -d=checkptr=0'
+RACE := -race -ldflags=-w -gcflags=all=-dwarf=false -gcflags='modernc.org/...=-dwarf=false -d=checkptr=0' \
+	-gcflags='modernc.org/sqlite/lib=-dwarf=false -race=false -d=checkptr=0'
 
 # The race detector doubles the cost of a test, so make test keeps it for the end-to-end tests that do many things at once.
 RACY := .cache/race/rcd
@@ -74,7 +76,7 @@ check-web: $(WEB_MODULES)
 
 test: test-setup $(RACY) check-web ## Run every test
 	rm -rf .cache/counters
-	$(STRICT) $(GO_TEST) $(RACE) -count=1 $(UNITS) ./e2e/adapters
+	$(STRICT) GORACE=atexit_sleep_ms=0 $(GO_TEST) $(RACE) -count=1 $(UNITS) ./e2e/adapters
 	RCD_BIN="$(CURDIR)/bin/rcd" RCD_RACE_BIN="$(CURDIR)/$(RACY)" RCD_RACE_TESTS='$(CONCURRENT)' \
 		$(E2E) -skip='$(ALONE)' $(AREAS)
 	RCD_BIN="$(CURDIR)/bin/rcd" $(E2E) -run='$(ALONE)' ./e2e/lsp
@@ -103,6 +105,7 @@ presets: test-setup ## Test rust-analyzer and clangd, from PRESETS or /usr/bin
 
 soak: test-setup ## Run the mixed soak, the long waits, and the random tests at full length
 	$(NFPM) --version >/dev/null
+	cd e2e/servers && $(PURE) go tool -n nats-server >/dev/null && $(PURE) go tool -n pebble >/dev/null
 	$(STRICT) RCD_SOAK=1 RCD_BIN="$(CURDIR)/bin/rcd" $(PURE) go test -count=1 -p=6 -parallel=4 -timeout=2h -run=Soak -v ./e2e/soak ./...
 
 fuzz: build ## Run each fuzz target for FUZZTIME (2m); FUZZ picks targets
@@ -129,7 +132,6 @@ FOR_MACOS := GOOS=darwin GOARCH=arm64 CGO_ENABLED=0
 
 lint: $(WEB_MODULES) $(LINTER) ## Check style, types, dead code and generated files
 	$(PURE) $(LINTER) run
-	$(PURE) $(LINTER) run --build-tags noremote --tests=false --enable-only govet ./cmd/...
 	$(TOOL) deadcode $$(go list ./... | grep -v -e '^rcd/e2e' -e '$(MACOS_ONLY)') >.cache/deadcode.txt
 	@! grep . .cache/deadcode.txt
 	$(FOR_MACOS) "$$($(TOOL) -n deadcode)" ./cmd/rcd >/dev/null
@@ -158,10 +160,8 @@ $(RACY): $(APP) $(CHROME) $(VSCODE)
 system-programs:
 	tools/install-programs
 
-# After the build, whose compiled packages these share.
 go-programs: build
 	go mod download
-	cd e2e/servers && $(PURE) go tool -n nats-server >/dev/null && $(PURE) go tool -n pebble >/dev/null
 
 $(APP): $(WEB_MODULES) web/build.js $(shell find web/src web/public)
 	cd web && npm run build

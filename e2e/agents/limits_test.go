@@ -35,7 +35,7 @@ func forbidMkdir(a *trial.Session) {
 }
 
 func TestAgentsKeepTheUsersDenyRules(t *testing.T) {
-	trial.ForAgents(t, trial.Agents, func(a *trial.Session) {
+	trial.ForAgents(t, trial.Agents[:harness.Rounds(2, len(trial.Agents))], func(a *trial.Session) {
 		forbidMkdir(a)
 		a.Begin()
 		steps := []harness.Step{harness.Bash("mkdir forbidden"), harness.Bash("touch allowed")}

@@ -61,9 +61,9 @@ func appRun(phone *browser.Phone, line string) {
 	phone.Press(kb.Enter)
 }
 
-func TestAppEditsInVimAcrossACutLinkAndADaemonKill(t *testing.T) {
+func TestSoakAppEditsInVimAcrossACutLinkAndADaemonKill(t *testing.T) {
 	t.Parallel()
-	for _, transport := range []string{"ws", "sse"} {
+	for _, transport := range []string{"ws", "sse"}[:harness.Rounds(1, 2)] {
 		t.Run(transport, func(t *testing.T) {
 			t.Parallel()
 			gateway := browser.NewGateway(t)
@@ -272,7 +272,8 @@ func TestAppOffersNoTerminalWhereTheyAreOff(t *testing.T) {
 	expect.Without(t, strings.Join(phone.Buttons(), " "), "Terminal")
 }
 
-func TestWebKitShowsATerminalAndTypesInIt(t *testing.T) {
+func TestSoakWebKitShowsATerminalAndTypesInIt(t *testing.T) {
+	harness.OnlyInSoak(t)
 	t.Parallel()
 	m := appTerminalMachine(t)
 	m.Start()

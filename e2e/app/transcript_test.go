@@ -89,7 +89,8 @@ const appScrollThrough = `(async (direction, last) => {
 	return { Lines: lines.size, Rows: rows, Jump: jump };
 })(%d, %q)`
 
-func TestAppScrollsALongTranscriptInASmallPage(t *testing.T) {
+func TestSoakAppScrollsALongTranscriptInASmallPage(t *testing.T) {
+	harness.OnlyInSoak(t)
 	t.Parallel()
 	const items = 600
 	m := harness.New(t)

@@ -17,7 +17,8 @@ func newOpencodeDesk(t *testing.T) *sharedDesk {
 	return d
 }
 
-func TestOpencodeIsSharedByTheDeskAndThePhone(t *testing.T) {
+func TestSoakOpencodeIsSharedByTheDeskAndThePhone(t *testing.T) {
+	harness.OnlyInSoak(t)
 	d := newOpencodeDesk(t)
 	d.launch("opencode")
 	expect.Equal(t, "unguarded", d.awaitMode("build").Unguarded, false)

@@ -131,5 +131,6 @@ func OnlyInSoak(t *testing.T) {
 
 // ReleaseEnv compiles as the Makefile does, to share its build cache.
 func ReleaseEnv() []string {
-	return append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS=-trimpath -buildvcs=false", "GOPROXY=off")
+	return append(os.Environ(), "CGO_ENABLED=0", "GOPROXY=off",
+		"GOFLAGS=-trimpath -buildvcs=false -gcflags=all=-dwarf=false")
 }

@@ -98,10 +98,13 @@ func lspHeard(m *harness.Machine, text string) int {
 	return strings.Count(m.Model.Last().Messages, strings.ReplaceAll(text, `"`, `\"`))
 }
 
-func TestRealLanguageServersServeClaude(t *testing.T) {
+func TestSoakRealLanguageServersServeClaude(t *testing.T) {
 	t.Parallel()
 	for server, p := range lspProjects {
 		t.Run(server, func(t *testing.T) {
+			if server != harness.Gopls {
+				harness.OnlyInSoak(t)
+			}
 			t.Parallel()
 			m := harness.New(t)
 			m.UseServer(server)

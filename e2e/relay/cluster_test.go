@@ -89,7 +89,8 @@ func offlineSince(t *testing.T, url, machine string) time.Time {
 	return absence.Since
 }
 
-func TestRelayNodesActAsOneAndOutliveEachOther(t *testing.T) {
+func TestSoakRelayNodesActAsOneAndOutliveEachOther(t *testing.T) {
+	harness.OnlyInSoak(t)
 	t.Parallel()
 	nats := relayServer(t, "nats-server")
 	servers := harness.New(t)

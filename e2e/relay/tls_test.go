@@ -98,7 +98,8 @@ func TestRelayServesCertificateFilesAndReloadsThem(t *testing.T) {
 }
 
 // Pebble is Let's Encrypt's test CA. It really dials the relay to check its claim to the name.
-func TestRelayGetsAndKeepsItsOwnCertificate(t *testing.T) {
+func TestSoakRelayGetsAndKeepsItsOwnCertificate(t *testing.T) {
+	harness.OnlyInSoak(t)
 	t.Parallel()
 	const url = "https://localhost:5001"
 	pebble, ca, caAddress := relayServer(t, "pebble"), harness.New(t), network.Address()

@@ -65,7 +65,8 @@ func TestAppShowsASessionThatTheJournalHoldsUp(t *testing.T) {
 	m.AwaitState(id, protocol.Idle)
 }
 
-func TestAFullDiskIsClearedAgainAndAgain(t *testing.T) {
+func TestSoakAFullDiskIsClearedAgainAndAgain(t *testing.T) {
+	harness.OnlyInSoak(t)
 	m := harness.NewOnSmallDisk(t)
 	m.Start()
 	for round := range 9 {
