@@ -130,8 +130,11 @@ MACOS_ONLY := /sockets/lsof
 # deadcode also serves as the type check for macOS: it reads the source, in a tenth of the time of a build.
 FOR_MACOS := GOOS=darwin GOARCH=arm64 CGO_ENABLED=0
 
+# The linter's cache names files by their full path, so one that two checkouts share reports on the wrong files.
+LINT_CACHE = $(CURDIR)/.cache/lint-$(firstword $(shell echo "$(CURDIR)" | cksum))
+
 lint: $(WEB_MODULES) $(LINTER) ## Check style, types, dead code and generated files
-	$(PURE) $(LINTER) run
+	GOLANGCI_LINT_CACHE="$(LINT_CACHE)" $(PURE) $(LINTER) run
 	$(TOOL) deadcode $$(go list ./... | grep -v -e '^rcd/e2e' -e '$(MACOS_ONLY)') >.cache/deadcode.txt
 	@! grep . .cache/deadcode.txt
 	$(FOR_MACOS) "$$($(TOOL) -n deadcode)" ./cmd/rcd >/dev/null
