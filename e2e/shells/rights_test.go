@@ -77,7 +77,10 @@ func TestADeviceThatTypesLowersAShellAndTakesItAlongWhenRevoked(t *testing.T) {
 			expect.Equal(t, "the prompt's sender", item.By.Name, "Pixel")
 		}
 	}
-	typing.press("\x03")
+	harness.Eventually(t, "attach to end", func() bool {
+		typing.press("\x03") // which may first clear a draft or interrupt a turn
+		return strings.HasSuffix(strings.TrimSpace(typing.text()), "ready$")
+	})
 	m.Run("restart")
 	shared = desk(m).attach(s.ID, shared.id, 80, 24)
 	shared.run("rcd shutdown", notLocal)
