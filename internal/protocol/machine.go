@@ -68,6 +68,8 @@ type Machine struct {
 	Alerts []Alert `json:"alerts,omitempty"`
 	// NoTerminal says why commands and terminals are off. It is absent while they are on.
 	NoTerminal string `json:"no_terminal,omitempty"`
+	// Confining is absent until the daemon has tried its sandbox.
+	Confining *Confining `json:"confining,omitempty"`
 }
 
 // An Alert says that a process on the machine has answered a request or widened access. It may not have been a person.

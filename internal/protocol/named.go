@@ -28,6 +28,7 @@ func (a OpenInEditorArgs) SessionName() string { return a.Session }
 func (a OpenShellArgs) SessionName() string    { return a.Session }
 func (a PageArgs) SessionName() string         { return a.Session }
 func (a PatchArgs) SessionName() string        { return a.Session }
+func (a HostArgs) SessionName() string         { return a.Session }
 func (a PictureArgs) SessionName() string      { return a.Session }
 func (a PortArgs) SessionName() string         { return a.Session }
 func (a PreviewArgs) SessionName() string      { return a.Session }

@@ -79,6 +79,8 @@ type Session struct {
 	PermissionMode string       `json:"permission_mode,omitempty"`
 	// Unguarded is set while that mode skips approvals.
 	Unguarded bool `json:"unguarded,omitempty"`
+	// Confined is absent unless the session runs in rcd's sandbox.
+	Confined *Confined `json:"confined,omitempty"`
 	// Failure says why State is Failed.
 	Failure *Failure   `json:"failure,omitempty"`
 	Setup   SetupState `json:"setup,omitempty"`
@@ -189,6 +191,8 @@ type NewSessionArgs struct {
 	Model  string `json:"model,omitempty"`
 	// PermissionMode is by default the one that the user's own settings for the agent name, if it is allowed.
 	PermissionMode string `json:"permission_mode,omitempty"`
+	// Confined runs the session in a sandbox, where it needs no tool approvals. It takes worktree mode.
+	Confined bool `json:"confined,omitempty"`
 	// Attachments holds the ids of uploads that go with Prompt.
 	Attachments []string `json:"attachments,omitempty"`
 	// Editor adds the editor's context to Prompt. A client sets it only if it has shown the person that context.

@@ -25,6 +25,8 @@ export interface Ops {
   "clone.drop": { args: DropCloneArgs; result: Record<string, never> };
   "clone.list": { args: Record<string, never>; result: Clones };
   "clone.start": { args: CloneArgs; result: Clone };
+  "confinement.allow": { args: HostArgs; result: Record<string, never> };
+  "confinement.get": { args: SessionArgs; result: Confinement };
   "continue": { args: ContinueArgs; result: Lines };
   "conversation.list": { args: ConversationArgs; result: ConversationList };
   "desk.attach": { args: AttachShellArgs; result: Record<string, never> };
@@ -377,6 +379,25 @@ export interface CommitArgs {
   message?: string;
   state?: string;
   confirm?: string;
+}
+
+export interface Confined {
+  refused?: string[];
+}
+
+export interface Confinement {
+  refused?: string[];
+  worktree: string;
+  reads: string[];
+  hosts: Host[];
+  processes: number;
+  memory: number;
+  disk: number;
+}
+
+export interface Confining {
+  unavailable?: Problem;
+  required?: boolean;
 }
 
 export interface ConfirmArgs {
@@ -736,6 +757,19 @@ export interface HoldPromptArgs {
   cancel?: boolean;
 }
 
+export interface Host {
+  name: string;
+  why: HostReason;
+}
+
+export interface HostArgs {
+  session: string;
+  host: string;
+  always?: boolean;
+}
+
+export type HostReason = "model" | "registry" | "config" | "workspace" | "session";
+
 export interface Item {
   seq: number;
   pos: number;
@@ -858,6 +892,7 @@ export interface Machine {
   setups_revision?: number;
   alerts?: Alert[];
   no_terminal?: string;
+  confining?: Confining;
 }
 
 export interface MachineName {
@@ -909,6 +944,7 @@ export interface NewSessionArgs {
   branch?: string;
   model?: string;
   permission_mode?: string;
+  confined?: boolean;
   attachments?: string[];
   editor?: boolean;
   import?: string;
@@ -1355,6 +1391,7 @@ export interface Session {
   capabilities?: Capability[];
   permission_mode?: string;
   unguarded?: boolean;
+  confined?: Confined;
   failure?: Failure;
   setup?: SetupState;
   last_turn?: LastTurn;
@@ -1458,6 +1495,7 @@ export interface Status {
   setups_revision?: number;
   alerts?: Alert[];
   no_terminal?: string;
+  confining?: Confining;
   pid: number;
   started: string;
   service: boolean;
