@@ -12,9 +12,13 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"rcd/internal/agent"
 	"rcd/internal/base/plain"
 	"rcd/internal/base/version"
 	"rcd/internal/browser"
+	"rcd/internal/cell"
+	"rcd/internal/cell/inside"
+	"rcd/internal/cell/warden"
 	"rcd/internal/desk/host"
 	"rcd/internal/proctree"
 	"rcd/internal/protocol"
@@ -59,6 +63,12 @@ func main() {
 		host.Hook(os.Args[2], os.Stdin, os.Stdout)
 	} else if len(os.Args) > 2 && os.Args[1] == proctree.KeeperCommand {
 		err = proctree.Keep(os.Args[2:])
+	} else if len(os.Args) == 3 && os.Args[1] == cell.WardenCommand {
+		err = warden.Run()
+	} else if len(os.Args) == 3 && os.Args[1] == cell.InitCommand {
+		err = inside.Init(os.Args[2])
+	} else if len(os.Args) > 3 && os.Args[1] == cell.EnterCommand {
+		err = inside.Enter(os.Args[2], os.Args[3:], os.Getenv(agent.URLVariable))
 	} else if browser.IsHost(os.Args) {
 		err = browser.RunHost(os.Args, os.Stdin, os.Stdout)
 	} else {

@@ -31,6 +31,7 @@ func newNew(a *app) *cobra.Command {
 	cmd.Flags().StringVar(&args.Model, "model", "", "the model for the agent to use")
 	cmd.Flags().StringVar(&args.PermissionMode, "permission-mode", "",
 		"the `MODE` to start in, such as plan (default: that of your own settings for the agent)")
+	cmd.Flags().BoolVar(&args.Confined, "confined", false, "run it in a sandbox, where it needs no tool approvals")
 	attach := cmd.Flags().Bool("attach", false, "attach to the session")
 	yes := cmd.Flags().BoolP("yes", "y", false, "show what a repository would run at its first use, and do not ask")
 	files := fileFlag(cmd)

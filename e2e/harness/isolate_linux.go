@@ -46,6 +46,11 @@ func runInit() int {
 		err = errors.Join(unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""),
 			raiseLoopback())
 	}
+	if err == nil && ordinary {
+		var done func()
+		done, err = dropPrivileges(tests)
+		defer done()
+	}
 	if err == nil {
 		err = tests.Start()
 	}

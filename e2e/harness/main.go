@@ -62,6 +62,15 @@ func Main(m *testing.M) {
 	os.Exit(1)
 }
 
+// ordinary is set by MainAsUser.
+var ordinary bool
+
+// MainAsUser is Main for tests that must not pass only because root runs them.
+func MainAsUser(m *testing.M) {
+	ordinary = true
+	Main(m)
+}
+
 // Root is the top folder of the checkout.
 func Root() string { return root }
 

@@ -93,6 +93,8 @@ type Launch struct {
 	// Apart means that Dir is a worktree whose agent reads nothing from the main checkout, so that
 	// a rule which it saved would reach no other session.
 	Apart bool
+	// Confined means that the whole run is in rcd's sandbox, where the agent can make none of its own.
+	Confined bool
 }
 
 // A Step is the result of one call to an Adapter: events for the supervisor, and lines to send to the agent.

@@ -63,6 +63,8 @@ func (d Desks) handOut(_ *server.Call, s Session, args protocol.HandOffArgs) (no
 func (d Desks) checkHandOff(r *session.Record) (_ agent.Terminal, command []string, _ error) {
 	terminal, ok := r.Driver().(agent.Terminal)
 	switch {
+	case r.Confined():
+		return nil, nil, NotConfined(r)
 	case r.AtDesk() != nil:
 		return nil, nil, protocol.Errorf(protocol.CodeConflict, "the session is at the desk already").
 			Fix("use: rcd attach %s", r.Slug).Offer(protocol.StepOpenSession)
@@ -75,6 +77,15 @@ func (d Desks) checkHandOff(r *session.Record) (_ agent.Terminal, command []stri
 	}
 	p, err := d.Workspaces.CheckRunnable(d.Life.Life, r)
 	return terminal, p.Command, err
+}
+
+// NotConfined refuses the desk to a confined session, since the agent's program would run outside the sandbox there.
+func NotConfined(r *session.Record) error {
+	if !r.Confined() {
+		return nil
+	}
+	return protocol.Errorf(protocol.CodeForbidden, "a confined session cannot run as the agent's own terminal program").
+		Fix("use rcd attach, or start that program inside the sandbox, in: rcd shell").Offer(protocol.StepOpenSession)
 }
 
 func checkStopped(c *session.Change) error {

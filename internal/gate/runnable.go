@@ -82,6 +82,9 @@ func (ws *Workspaces) checkPlace(ctx context.Context, r *session.Record) error {
 	if err == nil {
 		err = limits.AllowMode(r.Mode)
 	}
+	if err == nil && !r.Confined() {
+		err = limits.AllowUnconfined()
+	}
 	return err
 }
 

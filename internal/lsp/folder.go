@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"rcd/internal/base/plain"
+	"rcd/internal/cell/layer"
 )
 
 const maxFile = 2 << 20
@@ -29,9 +30,18 @@ func (f folder) relative(path string) (_ string, inside bool) {
 	return strings.CutPrefix(path, string(f)+"/")
 }
 
+func (f folder) confined() bool {
+	_, confined := layer.Spelled(string(f))
+	return confined
+}
+
 // read returns a file's text. No name or symlink leads it out of the folder.
 func (f folder) read(path string) (string, error) {
-	root, err := os.OpenRoot(string(f))
+	top := string(f)
+	if l, confined := layer.Spelled(top); confined { // the agent can put a symlink in a subfolder's place
+		top, path = l.Worktree(), filepath.Join(".", strings.TrimPrefix(top, l.Worktree()), path)
+	}
+	root, err := os.OpenRoot(top)
 	if err != nil {
 		return "", err
 	}

@@ -48,8 +48,12 @@ func (c *client) initialize(ctx context.Context) error {
 	var result struct {
 		Capabilities struct{ DiagnosticProvider, TextDocumentSync any }
 	}
+	var parent any = os.Getpid()
+	if c.folder.confined() { // a server ends when it cannot see its parent
+		parent = nil
+	}
 	err := c.call(ctx, "initialize", object{
-		"processId": os.Getpid(), "clientInfo": object{"name": "rcd"}, "initializationOptions": merged(nil, c.options),
+		"processId": parent, "clientInfo": object{"name": "rcd"}, "initializationOptions": merged(nil, c.options),
 		"rootUri": c.folder.uri("."), "workspaceFolders": c.workspaceFolders(), "capabilities": c.capabilities(),
 	}, &result)
 	if err != nil {

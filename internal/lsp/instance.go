@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"time"
 
+	"rcd/internal/cell/layer"
 	"rcd/internal/protocol"
 )
 
@@ -104,7 +105,12 @@ func (i *instance) serve() (cause string) {
 		return err.Error()
 	}
 	// Start in the workspace: in the worktree, a version manager's shim would obey files that an agent wrote.
-	p, err := i.m.spawn(i.command, i.env, i.workspace)
+	// A confined session's server starts in the worktree all the same, since that puts it in the sandbox.
+	start := i.workspace
+	if _, confined := layer.Of(i.dir); confined {
+		start = i.dir
+	}
+	p, err := i.m.spawn(i.command, i.env, start)
 	if err != nil {
 		return err.Error()
 	}

@@ -14,7 +14,7 @@ import (
 // the checkout.
 func (d definition) vet(dir, workspace string) error {
 	workspace = disk.RealPath(workspace)
-	if d.steering == nil || dir == workspace {
+	if d.steering == nil || dir == workspace || folder(dir).confined() {
 		return nil
 	}
 	places := []string{"."}

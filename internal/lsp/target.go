@@ -65,6 +65,8 @@ func (c *client) list(targets []target) string {
 		inside = inside && filepath.IsLocal(path)
 		if path != last && inside {
 			lines = c.lines(path)
+		} else if path != last && c.folder.confined() { // the server is the agent's to steer, and may name any file
+			lines = nil
 		} else if path != last {
 			text, _ := readText(os.OpenFile, path)
 			lines = splitLines(text)

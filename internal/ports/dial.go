@@ -36,16 +36,17 @@ func (p *Ports) dial(ctx context.Context, sessionID string, port int) (net.Conn,
 	if err != nil {
 		return nil, err
 	}
-	dialer := net.Dialer{Timeout: dialPatience}
+	dialling, cancel := context.WithTimeout(ctx, dialPatience)
+	defer cancel()
 	for _, address := range addresses {
 		var conn net.Conn
-		conn, err = dialer.DialContext(ctx, "tcp", address.String())
+		conn, err = p.networkOf(sessionID).dial(dialling, address)
 		if err != nil {
 			continue
 		}
 		// The port may have changed hands since the look. If a socket that could answer then still can, and no
 		// stranger's has joined it, the connection is to the session.
-		after, err := p.claimsOn(ctx, port, remembered)
+		after, err := p.claimsOn(ctx, sessionID, port, remembered)
 		if err == nil && sameOwner(sessionID, answering(address, before), answering(address, after)) {
 			return conn, nil
 		}
@@ -57,9 +58,9 @@ func (p *Ports) dial(ctx context.Context, sessionID string, port int) (net.Conn,
 }
 
 func (p *Ports) routesTo(ctx context.Context, sessionID string, port int) ([]netip.AddrPort, []claim, error) {
-	claims, err := p.claimsOn(ctx, port, remembered)
+	claims, err := p.claimsOn(ctx, sessionID, port, remembered)
 	if err == nil && len(claims) > 0 && len(routes(sessionID, port, claims)) == 0 {
-		claims, err = p.claimsOn(ctx, port, lately)
+		claims, err = p.claimsOn(ctx, sessionID, port, lately)
 	}
 	if err != nil {
 		return nil, nil, err

@@ -69,7 +69,7 @@ func (o owners) of(pid int) string {
 	// Agents start each tool in a Unix session of its own. What stays in the holder's is the agent's machinery: the
 	// holder with rcd's MCP port, the program with any port of its own, and its MCP servers.
 	unixSession, err := unix.Getsid(pid)
-	if err != nil || slices.Contains(o.agents, unixSession) {
+	if err != nil || slices.Contains(o.agents, unixSession) || proctree.IsKeeper(unixSession) {
 		return ""
 	}
 	ancestry, _ := proctree.Ancestry(pid)

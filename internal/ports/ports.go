@@ -14,7 +14,7 @@ import (
 
 	"rcd/internal/base/counter"
 	"rcd/internal/base/lifetime"
-	"rcd/internal/ports/sockets"
+	"rcd/internal/cell/layer"
 	"rcd/internal/proctree"
 	"rcd/internal/protocol"
 	"rcd/internal/server"
@@ -62,6 +62,8 @@ type Options struct {
 	Markers func(*session.Record) []string
 	// Watched reports whether any client is watching sessions' views.
 	Watched func() bool
+	// Sandbox returns a session's layer and the first process of its sandbox, if that is running.
+	Sandbox func(sessionID string) (layer.Layer, proctree.Process, bool)
 }
 
 // Ports holds what is known of the listening sockets.
@@ -73,12 +75,14 @@ type Ports struct {
 	// mu is taken under a session's lock, so it is never held across a look at the system.
 	mu    sync.Mutex
 	shown map[string][]protocol.Listener
+	// sandboxes has a census for each sandbox's network, by its first process.
+	sandboxes map[proctree.Process]*census
 }
 
 // New returns a Ports that scans nothing until Run is called.
 func New(o Options) *Ports {
 	o.Counters.Declare(countRefused, countUnlisted, countScanFailed)
-	p := &Ports{Options: o, nudged: make(chan struct{}, 1)}
+	p := &Ports{Options: o, nudged: make(chan struct{}, 1), sandboxes: map[proctree.Process]*census{}}
 	p.census.owners = p.owners
 	return p
 }
@@ -90,11 +94,11 @@ func (p *Ports) Register(s *server.Server) {
 }
 
 func (p *Ports) list(call *server.Call, s Session, _ protocol.SessionArgs) (protocol.PortList, error) {
-	all, err := sockets.Listening(call.Ctx)
+	claims, err := p.networkOf(s.Record().ID).claims(call.Ctx, afresh)
 	if err != nil {
 		return protocol.PortList{}, p.unreadable(err)
 	}
-	listening := listenersOf(s.Record().ID, p.census.take(all, afresh))
+	listening := listenersOf(s.Record().ID, claims)
 	return protocol.PortList{Listening: p.bounded(listening)}, nil
 }
 
@@ -120,11 +124,11 @@ func (p *Ports) bounded(listening []protocol.Listener) []protocol.Listener {
 }
 
 func (p *Ports) stop(call *server.Call, s Session, args protocol.PortArgs) (none protocol.None, _ error) {
-	claims, err := p.claimsOn(call.Ctx, args.Port, afresh)
+	id := s.Record().ID
+	claims, err := p.claimsOn(call.Ctx, id, args.Port, afresh)
 	if err != nil {
 		return none, err
 	}
-	id := s.Record().ID
 	claims = slices.DeleteFunc(claims, func(c claim) bool { return c.session != id })
 	if len(claims) == 0 {
 		return none, notListening(args.Port)
@@ -156,16 +160,16 @@ func (p *Ports) stop(call *server.Call, s Session, args protocol.PortArgs) (none
 	return none, nil
 }
 
-// claimsOn returns the sockets that listen on a port now, whoever's they are.
-func (p *Ports) claimsOn(ctx context.Context, port int, how rigour) ([]claim, error) {
+// claimsOn returns the sockets that listen on a port of a session's network now, whoever's they are.
+func (p *Ports) claimsOn(ctx context.Context, sessionID string, port int, how rigour) ([]claim, error) {
 	if port < 1 || port > 65535 {
 		return nil, protocol.Errorf(protocol.CodeInvalid, "%d is not a port", port).Fix("give a number from 1 to 65535")
 	}
-	all, err := sockets.Listening(ctx)
+	claims, err := p.networkOf(sessionID).claims(ctx, how)
 	if err != nil {
 		return nil, p.unreadable(err)
 	}
-	return slices.DeleteFunc(p.census.take(all, how), func(c claim) bool { return c.Port() != port }), nil
+	return slices.DeleteFunc(claims, func(c claim) bool { return c.Port() != port }), nil
 }
 
 func (p *Ports) unreadable(err error) error {

@@ -64,14 +64,18 @@ func (p *Ports) active() (ids []string) {
 }
 
 func (p *Ports) scan(ctx context.Context, active []string) map[string][]protocol.Listener {
-	all, err := sockets.Listening(ctx)
-	if err != nil {
-		p.Counters.Inc(countScanFailed)
-		return nil
-	}
-	claims := p.census.take(all, remembered)
-	found := map[string][]protocol.Listener{}
+	found, taken := map[string][]protocol.Listener{}, map[*census][]claim{}
 	for _, id := range active {
+		n := p.networkOf(id)
+		claims, looked := taken[n.census]
+		if !looked {
+			var err error
+			claims, err = n.claims(ctx, remembered)
+			if err != nil {
+				p.Counters.Inc(countScanFailed)
+			}
+			taken[n.census] = claims
+		}
 		if listening := listenersOf(id, claims); len(listening) > 0 {
 			found[id] = p.bounded(listening)
 		}

@@ -17,6 +17,14 @@ import (
 // KeeperCommand is the hidden subcommand of rcd that runs Keep.
 const KeeperCommand = "keeper"
 
+const keeperName = "rcd-keeper"
+
+// IsKeeper reports whether a process is a keeper. In a sandbox, one leads the Unix session of each agent.
+func IsKeeper(pid int) bool {
+	name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid)) // only Linux has this file, or a sandbox
+	return string(name) == keeperName+"\n"
+}
+
 // reportFD is the pipe on which a keeper writes its script's wait status, in decimal.
 const reportFD = 3
 
@@ -29,7 +37,7 @@ func Keep(argv []string) error {
 		return errors.New("only the daemon starts a keeper")
 	}
 	syscall.CloseOnExec(reportFD)
-	SetName("rcd-keeper")
+	SetName(keeperName)
 	if err := AdoptOrphans(); err != nil {
 		return err
 	}
@@ -90,6 +98,10 @@ func RunKept(ctx context.Context, script Program, marker string) (survivors int,
 
 // startKeeper returns the keeper of a script, with the pipes that carry the script's output and its wait status.
 func startKeeper(script Program) (keeper *Child, output, report *os.File, err error) {
+	script, err = Confined(script)
+	if err != nil {
+		return nil, nil, nil, err
+	}
 	output, theirOutput, outputErr := os.Pipe()
 	report, theirReport, reportErr := os.Pipe()
 	err = errors.Join(outputErr, reportErr)

@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
+
+	"rcd/internal/cell/fence"
 )
 
 // A Program describes a process to start.
@@ -24,6 +26,9 @@ type Program struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	ExtraFiles     []*os.File
+
+	// Fence limits the files that the process can use. It takes the place of a confined session's sandbox.
+	Fence *fence.Fence
 
 	Grouping Grouping
 	// DiesWithParent has Linux kill the process when the thread that started it ends, as in a crash.
@@ -72,11 +77,20 @@ type Child struct {
 // Spawn starts a program. It is the one way to start a process that runs a workspace's code,
 // so whatever must hold for all such processes belongs here.
 func Spawn(ctx context.Context, p Program) (*Child, error) {
+	p, err := Confined(p)
+	if err != nil {
+		return nil, err
+	}
 	cmd, err := p.command(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := cmd.Start(); err != nil {
+	if p.Fence != nil {
+		err = p.Fence.Around(cmd.Start)
+	} else {
+		err = cmd.Start()
+	}
+	if err != nil {
 		return nil, err
 	}
 	// Nobody has waited for the process, so its id is still its own, even if the look-up fails.

@@ -10,12 +10,13 @@ import (
 	"os/exec"
 	"os/signal"
 	"slices"
+	"strconv"
 	"syscall"
 	"time"
 )
 
 const (
-	// tetherFlag, as a keeper's first argument, is followed by the marker, the grace period and the program.
+	// tetherFlag, as a keeper's first argument, is followed by those that TetheredKeeper adds.
 	tetherFlag = "--tethered"
 	// tetherFD is the pipe on which a keeper gets signals for its program, one in each byte. It closes when the daemon
 	// wants the program ended, and also when the daemon dies.
@@ -46,16 +47,20 @@ type Tethered struct {
 // Tether starts a program in a session of its own. Only its Argv, Dir, Env, Grace and standard descriptors count, and
 // those must be files. marker (NAME=value) is added to its environment. The caller must call End.
 func Tether(p Program, marker string) (*Tethered, error) {
+	p, err := Confined(p)
+	if err != nil {
+		return nil, err
+	}
 	report, theirReport, reportErr := os.Pipe()
 	theirTether, tether, tetherErr := os.Pipe()
 	t := &Tethered{
 		marker: marker, grace: p.Grace, tether: tether, report: report,
 		exited: make(chan struct{}), heard: make(chan struct{}),
 	}
-	err := errors.Join(reportErr, tetherErr)
+	err = errors.Join(reportErr, tetherErr)
 	if err == nil {
 		t.keeper, err = Spawn(context.Background(), Program{
-			Argv: slices.Concat([]string{"rcd", KeeperCommand, tetherFlag, marker, p.Grace.String()}, p.Argv),
+			Argv: TetheredKeeper(p.Argv, marker, p.Grace, OwnSession),
 			Self: true, Dir: p.Dir, Env: slices.Concat(p.Env, []string{marker}), Grouping: OwnSession,
 			Stdin: p.Stdin, Stdout: p.Stdout, Stderr: p.Stderr, ExtraFiles: []*os.File{theirReport, theirTether},
 		})
@@ -67,6 +72,13 @@ func Tether(p Program, marker string) (*Tethered, error) {
 	}
 	go t.readReports()
 	return t, nil
+}
+
+// TetheredKeeper returns the Argv of a keeper for a program. The keeper's first two extra files are the pipe on which
+// it reports the program's wait status in decimal, and the one on which it gets signals until it is to end it.
+func TetheredKeeper(argv []string, marker string, grace time.Duration, grouping Grouping) []string {
+	own := []string{"rcd", KeeperCommand, tetherFlag, marker, grace.String(), strconv.Itoa(int(grouping))}
+	return append(own, argv...)
 }
 
 func (t *Tethered) readReports() {
@@ -118,12 +130,13 @@ func (t *Tethered) End(hurry <-chan struct{}) (killed, survivors int) {
 
 // keepTethered is the part of Keep for a program that Tether has started.
 func keepTethered(report *os.File, args []string) error {
-	if len(args) < 3 {
-		return errors.New("a tethered keeper needs a marker, a grace period and a program")
+	if len(args) < 4 {
+		return errors.New("a tethered keeper needs a marker, a grace period, a grouping and a program")
 	}
-	marker, argv := args[0], args[2:]
-	grace, err := time.ParseDuration(args[1])
-	if err != nil {
+	marker, argv := args[0], args[3:]
+	grace, graceErr := time.ParseDuration(args[1])
+	grouping, groupingErr := strconv.Atoi(args[2])
+	if err := errors.Join(graceErr, groupingErr); err != nil {
 		return err
 	}
 	syscall.CloseOnExec(tetherFD)
@@ -131,7 +144,7 @@ func keepTethered(report *os.File, args []string) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT)
 	tell := func(status syscall.WaitStatus) { _, _ = fmt.Fprintln(report, uint32(status)) }
 	program, err := Spawn(context.Background(), Program{
-		Argv: argv, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Grouping: OwnSession,
+		Argv: argv, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Grouping: Grouping(grouping),
 	})
 	if err != nil {
 		tell(refuseLikeAShell(argv[0], err))

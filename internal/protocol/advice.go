@@ -36,6 +36,8 @@ const (
 	StepTakeOver Step = "take_over"
 	// StepLogin is to open a shell with Login.
 	StepLogin Step = "login"
+	// StepAllowHost is to show the session's Confined.Refused, where a person can allow one.
+	StepAllowHost Step = "allow_host"
 )
 
 // Advice is a remedy as a code and its facts.

@@ -160,7 +160,9 @@ func (c *Change) conclude(i int, state protocol.ApprovalState, answer agent.Answ
 	if state == protocol.ApprovalClosed {
 		carried = "" // nobody gave this verdict, so nobody needs to know whether it arrived
 	}
-	if open.Request != ownRequest {
+	if open.Request == hostRequest && answer.ByPerson {
+		c.Confining().noteVerdict(open.host(), answer.Verdict)
+	} else if open.Request != ownRequest && open.Request != hostRequest {
 		c.step(c.adapter.Answer(answer), carried)
 	}
 	return approval

@@ -8,6 +8,7 @@ const (
 	countApprovalsOverLimit = "approvals_over_limit"
 	countApprovalsUnheard   = "approvals_unanswerable"
 	countBriefingsSkipped   = "lsp_edits_unchecked"
+	countCallsConfined      = "confined_calls_unasked"
 	countDeliveryUnknown    = "inputs_delivery_unknown"
 	countDesksUnshared      = "desks_unshared"
 	countFieldsCut          = "fields_cut"
@@ -44,5 +45,5 @@ var CounterNames = []string{
 	countLinesUnreadable, countModesRefused, countModesReverted, countNotesDropped, countOutputLost,
 	countProcessesKilled, countProcessesSurvived, countRequestsRefused, countRulesForgotten, countScriptOutputCut,
 	countScriptsFailed, countStderrDropped, countToolsUntracked, countTurnsCut, countVerdictsLate,
-	countDesksUnshared,
+	countDesksUnshared, countCallsConfined,
 }

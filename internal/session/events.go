@@ -28,7 +28,9 @@ func (c *Change) apply(event agent.Event) {
 		c.Run.dropBriefings(func(open agent.Edited) bool { return open.Call == e.ID })
 		c.work().takeResult(e)
 	case agent.Request:
-		c.openApproval(e)
+		if passed := c.Confining().passes(e); !passed {
+			c.openApproval(e)
+		}
 	case agent.Withdrawn:
 		c.Run.dropBriefings(func(open agent.Edited) bool { return open.ID == e.ID })
 		withdrawn := func(open OpenApproval) bool { return open.Request == e.ID }

@@ -31,6 +31,8 @@ type Record struct {
 	Branch      string         `json:"branch,omitempty"`
 	Tree        *worktree.Tree `json:"tree,omitempty"`
 	Created     time.Time      `json:"created"`
+	// Confinement is set for a confined session, which an rcd that could not confine it therefore sets aside.
+	Confinement *Confinement `json:"confined,omitempty"`
 	filesRecord
 	addOnRecord
 	controlRecord

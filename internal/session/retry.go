@@ -13,6 +13,10 @@ import (
 // outlast one. Left to run, they would work around one denial after another and then report that they are done.
 func (c *Change) park(i int, counter, reason string) {
 	c.Count(counter)
+	if c.Run.Approvals[i].host() != "" { // the agent may not even have waited for it, and can go on without
+		c.refuse(i, protocol.ApprovalExpired, reason)
+		return
+	}
 	c.PauseQueue()
 	if c.parkedAt() == "" {
 		request := c.Run.Approvals[i].Approval

@@ -15,12 +15,16 @@ const maxRules = 1000
 func (c *Change) saveRule(open OpenApproval, by protocol.Actor) {
 	dirs := append(c.Tree.Roots(), c.Dir)
 	slices.Sort(dirs)
+	keeper, withdrawable := c.Protocol, open.Approval.Rule.Temporary || c.Can(protocol.CanWithdrawRule)
+	if open.Request == hostRequest {
+		keeper, withdrawable = HostRules, true
+	}
 	c.batch.Rules = append(c.batch.Rules, journal.Rule{
 		SavedRule: protocol.SavedRule{
 			Rule: *open.Approval.Rule, ID: open.Approval.ID, Agent: c.Agent, Session: c.ID, Workspace: c.Workspace,
-			By: by, At: c.Now, Withdrawable: open.Approval.Rule.Temporary || c.Can(protocol.CanWithdrawRule),
+			By: by, At: c.Now, Withdrawable: withdrawable,
 		},
-		Protocol: c.Protocol, Memo: open.Memo, Dirs: slices.Compact(dirs),
+		Protocol: keeper, Memo: open.Memo, Dirs: slices.Compact(dirs),
 	})
 	saved, err := c.reader.Rules()
 	c.fail(err)

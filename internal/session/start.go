@@ -43,6 +43,7 @@ func (c *Change) BeginRun(start Start) (args []string) {
 
 	launch := start.Launch
 	launch.Dir, launch.Model, launch.Import, launch.AllowedModes = c.Dir, c.Model, c.Import, c.Allowed.Listed
+	launch.Confined = c.Confined()
 	if launch.Tools != nil {
 		c.Run.ToolsToken = launch.Tools.Token
 	}

@@ -19,6 +19,9 @@ var ErrNewer = errors.New("it was written by a newer version of rcd")
 // Encode returns the record as the journal stores it.
 func (r *Record) Encode() ([]byte, error) {
 	r.Version = recordVersion
+	if r.Confined() && r.Confinement == nil { // one that was rebuilt from the disk
+		r.Confinement = &Confinement{}
+	}
 	return json.Marshal(r)
 }
 

@@ -26,6 +26,9 @@ func (r *Record) View(clock Clock) *protocol.Session {
 		Queue:      append([]protocol.Prompt{}, r.Queue...),
 		Approvals:  []protocol.Approval{},
 	}
+	if r.Confined() {
+		view.Confined = &protocol.Confined{Refused: r.HostVerdicts().Refused}
+	}
 	if r.Side.Calls > 0 {
 		view.Side = &protocol.SideUsage{Calls: r.Side.Calls, Usage: r.Side.total()}
 	}

@@ -29,6 +29,11 @@ const unresponsive = 20 * time.Second
 // Start runs an agent under a new holder, and waits until it has been executed.
 // The holder keeps port, which is from OpenPort or nil.
 func Start(spec holder.Spec, env []string, port *os.File) (*Handle, error) {
+	agent, err := proctree.Confined(proctree.Program{Argv: spec.Command, Dir: spec.WorkDir, Env: env})
+	if err != nil {
+		return nil, err
+	}
+	spec.Command, spec.WorkDir, env = agent.Argv, agent.Dir, agent.Env
 	spec.KeepsPort = port != nil
 	launch := holderLaunch{
 		command: Command, dir: spec.Dir, spec: spec, env: append(slices.Clip(env), spec.Marker), port: port,
@@ -132,7 +137,7 @@ func (h *Handle) HasBackground() bool {
 	family := proctree.Family([]proctree.Process{card.Holder}, card.Marker)
 	return slices.ContainsFunc(family, func(p proctree.Process) bool {
 		session, err := unix.Getsid(p.PID)
-		return err == nil && session != card.Holder.PID
+		return err == nil && session != card.Holder.PID && !proctree.IsKeeper(session)
 	})
 }
 

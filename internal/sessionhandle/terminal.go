@@ -48,12 +48,16 @@ type TerminalEnding struct {
 
 // StartTerminal runs a program under a new holder, and waits until it has been executed. The caller must Follow it.
 func StartTerminal(spec termholder.Spec, env []string) (*Terminal, error) {
+	program, err := proctree.Confined(proctree.Program{Argv: spec.Command, Dir: spec.WorkDir, Env: env})
+	if err != nil {
+		return nil, err
+	}
+	spec.Command, spec.WorkDir, env = program.Argv, program.Dir, program.Env
 	t := &Terminal{dir: spec.Dir}
 	launch := holderLaunch{
 		command: termholder.Command, dir: spec.Dir, spec: spec, env: append(slices.Clip(env), spec.Marker),
 		listening: t.connect,
 	}
-	var err error
 	t.Holder, err = launch.spawn()
 	if err == nil {
 		err = t.awaitStart()

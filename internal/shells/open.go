@@ -31,6 +31,7 @@ func (all *Shells) open(call *server.Call, s Session, args protocol.OpenShellArg
 	}
 	shown := protocol.Shell{ID: session.NewID(8), Login: args.Login, By: call.Actor, Since: time.Now().UTC()}
 	sh := all.newShell(record{Version: recordVersion, Shell: shown, Session: s.Record().ID}, s)
+	sh.Confined = s.Record().Confined()
 	// It is listed before the checks in start. So a revocation or a removal either finds it, or is seen by them.
 	listed, leave, err := all.list(sh)
 	if err != nil {

@@ -22,6 +22,8 @@ type record struct {
 	Version int `json:"version"`
 	protocol.Shell
 	Session string `json:"session"`
+	// Confined is set for a terminal of a confined session.
+	Confined bool `json:"confined,omitempty"`
 	// Typists holds the devices that have typed in it, with the latest last.
 	Typists []protocol.Actor `json:"typists,omitempty"`
 }

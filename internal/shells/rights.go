@@ -18,10 +18,10 @@ const revokedText = "Closed, since a device that used it was revoked"
 var errRevoked = protocol.Errorf(protocol.CodeForbidden, "this device has been revoked").Fix("pair it again")
 
 // acting returns the rights of a terminal's processes: its opener's, until a device types in it, and from then on those
-// of the device that typed last. A login program is the agent's own, and has an agent's.
+// of the device that typed last. A login program is the agent's own, and has an agent's. So has a confined shell.
 func (r *record) acting() (server.Peer, protocol.Actor) {
 	switch actor := r.lastUser(); {
-	case r.Login:
+	case r.Login, r.Confined:
 		return server.Agent, protocol.Actor{}
 	case actor.Device != "":
 		return server.Device, protocol.Actor{Device: actor.Device, Name: actor.Name}

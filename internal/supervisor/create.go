@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"rcd/internal/base/plain"
+	"rcd/internal/desk"
 	"rcd/internal/gate"
 	"rcd/internal/journal"
 	"rcd/internal/protocol"
@@ -45,6 +46,8 @@ func (d *Daemon) createAt(
 	var modeNotice string
 	if atDesk == nil {
 		modeNotice, err = d.chooseMode(draft, args.PermissionMode)
+	} else {
+		err = desk.NotConfined(draft)
 	}
 	if err != nil {
 		return created, err
@@ -119,6 +122,9 @@ func (d *Daemon) draft(args protocol.NewSessionArgs, past protocol.Conversation)
 	}
 	if r.Mode != protocol.ModeWorktree {
 		r.Branch = gate.BranchOf(d.life.Work, w.Dir)
+	}
+	if err := d.cells.Admit(r, args.Confined); err != nil {
+		return nil, err
 	}
 	_, err = d.workspaces.CheckRunnable(d.life.Life, r)
 	return r, err

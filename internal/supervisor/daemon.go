@@ -41,6 +41,7 @@ import (
 	"rcd/internal/base/lifetime"
 	"rcd/internal/base/unixsock"
 	"rcd/internal/base/version"
+	"rcd/internal/confine"
 	"rcd/internal/execs"
 	"rcd/internal/gate"
 	"rcd/internal/journal"
@@ -132,6 +133,7 @@ type Daemon struct {
 	shells      *shells.Shells
 	ports       *ports.Ports
 	previews    *preview.Previews
+	cells       *confine.Cells
 
 	server   *server.Server
 	listener *net.UnixListener
@@ -217,6 +219,8 @@ func (d *Daemon) open() (err error) {
 	problems := journal.Problems{Set: d.board.Set, Clear: d.board.Clear}
 	d.store = store.New(opened, d.paths.State, room, d.Counters, problems)
 	d.store.RulesChanged = d.news.machineChanged
+	d.cells = d.newCells()
+	d.ports.Sandbox = d.cells.Network
 	if err := d.sessions.load(); err != nil {
 		return gate.JournalRefusal(d.paths, err)
 	}
@@ -273,6 +277,7 @@ func (d *Daemon) Serve() {
 	d.life.Go(d.migrateCheckpoints)
 	d.life.Go(d.keepAwake)
 	d.life.Go(d.ports.Run)
+	d.life.Go(d.cells.Run)
 	d.life.Go(func() { d.store.Upkeep.Run(d.life.Work) })
 	d.life.Go(func() { d.search.Run(d.life.Work) })
 	d.Log.Info("started", zap.String("version", version.Version), zap.Bool("service", d.Service))
@@ -310,6 +315,9 @@ func (d *Daemon) Close(how Ending) {
 	}
 	awaitExecs()
 	d.life.AwaitCommands()
+	if how != Restart {
+		d.cells.EndAll()
+	}
 	d.life.EndLife()
 	for _, s := range d.sessions.recent() {
 		s.detach()

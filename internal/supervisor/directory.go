@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"rcd/internal/addon"
+	"rcd/internal/confine"
 	"rcd/internal/conversation"
 	"rcd/internal/desk"
 	"rcd/internal/execs"
@@ -24,6 +25,7 @@ type directory[S any] struct{ registry *sessionRegistry }
 // These are every S.
 var (
 	_ addon.Session        = (*runner)(nil)
+	_ confine.Session      = (*runner)(nil)
 	_ conversation.Session = (*runner)(nil)
 	_ desk.Session         = (*runner)(nil)
 	_ execs.Session        = (*runner)(nil)

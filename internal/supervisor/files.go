@@ -40,7 +40,7 @@ func (s *runner) LandingWarning(ctx context.Context) string { return s.d.languag
 
 // makeFiles gives a provisional session its files. It journals them before making them, so that a crash can undo that.
 func (s *runner) makeFiles(ctx context.Context, args protocol.NewSessionArgs) error {
-	tree, err := s.d.planFiles(ctx, s.Record(), args)
+	tree, err := gate.PlanFiles(ctx, s.d.paths, s.Record(), args)
 	if err != nil {
 		return err
 	}
@@ -68,28 +68,6 @@ func (s *runner) makeFiles(ctx context.Context, args protocol.NewSessionArgs) er
 		return err
 	}
 	return s.change(func(c *session.Change) { c.Setup = protocol.SetupRunning })
-}
-
-func (d *Daemon) planFiles(
-	ctx context.Context, r *session.Record, args protocol.NewSessionArgs,
-) (worktree.Tree, error) {
-	switch under, err := gate.NewWorktreeRoot(d.paths, r.Mode); {
-	case err != nil:
-		return worktree.Tree{}, err
-	case args.Branch != "" && args.Base != "":
-		return worktree.Tree{}, protocol.Errorf(protocol.CodeInvalid,
-			"a session takes over a branch or starts one from a base, not both").Fix("leave one out")
-	case args.Branch != "" && r.Mode != protocol.ModeWorktree:
-		const format = "taking over a branch needs worktree mode, and %s is in %s mode"
-		return worktree.Tree{}, protocol.Errorf(protocol.CodeInvalid, format, r.Workspace, r.Mode).
-			Fix("leave the branch out")
-	case args.Branch != "":
-		return worktree.PlanTakeOver(ctx, r.Workspace, under, r.Slug, args.Branch)
-	case r.Mode == protocol.ModeWorktree:
-		return worktree.Plan(ctx, r.Workspace, under, r.Slug, args.Base)
-	default:
-		return worktree.InPlace(ctx, r.Workspace, under, r.Slug), nil
-	}
 }
 
 // recordBase records the user's own files, against which the review then compares. A session can do without.

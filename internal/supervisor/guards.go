@@ -11,7 +11,9 @@ import (
 
 // layout says where a session's agent looks for its project-level files.
 func layout(r *session.Record) agent.Layout {
-	if reader, ok := r.Driver().(agent.ProjectReader); ok {
+	if reader, ok := r.Driver().(agent.ProjectReader); ok && r.Confined() { // it cannot see the main checkout
+		return reader.Layout("")
+	} else if ok {
 		return reader.Layout(r.Tree.MainCheckout())
 	}
 	return agent.Layout{}

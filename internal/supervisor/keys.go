@@ -40,7 +40,7 @@ var errNeedsRestart = errors.New("the agent takes keys only as it starts")
 // between turns.
 func (s *runner) renewKeysLocked() error {
 	r := s.Record()
-	keys := s.d.keys.Keys()
+	keys := s.d.cells.KeysFor(r)
 	fingerprints := keyfile.Fingerprints(keys)
 	if r.Run == nil || !r.Run.Ready || r.Run.Desk != nil || s.stopping || maps.Equal(fingerprints, r.Run.Keys) {
 		return nil

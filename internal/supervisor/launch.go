@@ -116,11 +116,15 @@ func (s *runner) prepareLaunchLocked() (l launch, err error) {
 	if err != nil {
 		return l, err
 	}
-	if err := s.guardLocked(); err != nil {
+	d.readKeys() // a person may just have put in the key that the last run lacked
+	ownFiles, err := d.cells.Prepare(r)
+	if err == nil {
+		err = s.guardLocked()
+	}
+	if err != nil {
 		return l, err
 	}
-	d.readKeys() // a person may just have put in the key that the last run lacked
-	keys := d.keys.Keys()
+	keys := d.cells.KeysFor(r)
 	l.start = session.Start{Keys: keyfile.Fingerprints(keys), TerminalAlive: r.Terminal != nil && r.Terminal.Alive()}
 	l.start.Launch = agent.Launch{
 		ReportEdits: d.languages.Installed(s), Attachments: d.attachments.Dir(s.id),
@@ -133,12 +137,15 @@ func (s *runner) prepareLaunchLocked() (l launch, err error) {
 	}
 	l.start.Launch.Tools, l.port = s.openToolsLocked()
 	env := slices.DeleteFunc(d.keys.Environ(keys), func(entry string) bool { return strings.HasPrefix(entry, "PWD=") })
-	l.env, err = l.program.Prepare(d.paths.State, l.start.Launch.Environ(env, tools.EditedPath))
+	l.env, err = l.program.Prepare(ownFiles, l.start.Launch.Environ(env, tools.EditedPath))
 	if err != nil {
 		return l, err
 	}
 	place := agent.Place{Command: l.program.Command, Env: l.env, Dir: r.Dir}
-	guarded, err := l.program.KeepSecrets(d.paths.State, l.start.Launch.Secrets, place)
+	guarded := place
+	if !r.Confined() { // a sandbox has none of them
+		guarded, err = l.program.KeepSecrets(ownFiles, l.start.Launch.Secrets, place)
+	}
 	if err != nil {
 		return l, err
 	}

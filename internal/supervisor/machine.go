@@ -29,7 +29,7 @@ func (d *Daemon) machine() protocol.Machine {
 		Devices: append([]protocol.Device{}, link.Devices...), Pairings: append([]string{}, link.Pairings...),
 		Workspaces: []protocol.Workspace{}, Agents: d.listAgents(), Alerts: d.witness.Alerts(),
 		RulesRevision: d.store.RulesRevision.Load(), SetupsRevision: d.setups.Revision.Load(),
-		Roots: d.workspaces.Roots(), NoTerminal: gate.WhyNoTerminal(d.Config.Terminal),
+		Roots: d.workspaces.Roots(), NoTerminal: gate.WhyNoTerminal(d.Config.Terminal), Confining: d.cells.Confining(),
 	}
 	m.Problems = append(d.board.All(),
 		slices.Concat(link.Problems, d.languages.Problems(), registry.Problems(m.Agents))...)
@@ -81,7 +81,7 @@ func (d *Daemon) doctor(call *server.Call, _ protocol.None) (protocol.Report, er
 	doctor := gate.Doctor{
 		Paths: d.paths, Workspaces: d.workspaces, Keys: d.keys, Board: d.board, Quote: d.env().Quote,
 		Service: d.Service, KeepAwakeFailed: d.Counters.Snapshot()[countKeepAwakeFailed] > 0,
-		Core: []gate.Check{d.store.Upkeep.Check, d.link.Check, checkPush},
+		Core: []gate.Check{d.store.Upkeep.Check, d.link.Check, checkPush, d.cells.Check},
 	}
 	for _, addOn := range d.addOns {
 		doctor.AddOns = append(doctor.AddOns, addOn.Check)

@@ -41,7 +41,7 @@ func (d *Daemon) chooseMode(r *session.Record, typed string) (notice string, err
 	if err == nil && name != "" {
 		r.Permission, err = r.StartMode(name, d.allowance())
 	}
-	if err == nil {
+	if err == nil || r.Confined() { // which asks about no tool in any mode
 		return "", nil
 	}
 	d.Counters.Inc(countDefaultModesUnused)

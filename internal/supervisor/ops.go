@@ -87,6 +87,7 @@ func (d *Daemon) registerOps() {
 	d.shells.Register(s)
 	d.desks().Register(s)
 	d.conversations().Register(s)
+	d.cells.Register(s)
 	d.ports.Register(s)
 	d.previews.Register(s)
 	forward.Register(s, d.ports, d.Config.Terminal)

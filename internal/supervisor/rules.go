@@ -41,6 +41,7 @@ func (d *Daemon) withdrawRule(call *server.Call, args protocol.RuleArgs) (none p
 	}
 	rule := saved[i]
 	switch withdrawer, can := registry.Driver(rule.Protocol).(agent.RuleWithdrawer); {
+	case rule.Protocol == session.HostRules: // each connection is judged by the journal
 	case rule.Temporary:
 		err = d.stopToDropRule(rule)
 	case can && rule.Withdrawable:

@@ -53,6 +53,8 @@ func (w *Witness) judgeOf(op string, args any) judge {
 		return judgeSelfReview(args)
 	case protocol.SetSetupArgs:
 		return judgeSetup(args)
+	case protocol.HostArgs:
+		return judgeHost
 	case protocol.ConfirmArgs:
 		return judgeMove(args)
 	case protocol.NewSessionArgs:
@@ -141,6 +143,10 @@ func judgeSetup(args protocol.SetSetupArgs) judge {
 		d := deed{what: what, action: "set_setup", subject: args.Dir}
 		return d, err == nil && args.Answer != nil && !args.Answer.Empty()
 	}
+}
+
+func judgeHost(_ any, err error) (deed, bool) {
+	return deed{what: "let a confined session reach a host"}, err == nil
 }
 
 // judgeOpening goes by what is open afterwards. Every rcd run sends the command, mostly for a folder that is open

@@ -56,19 +56,25 @@ func (t Tree) addWorktree(ctx context.Context) error {
 	}
 	workers = "checkout.workers=" + workers
 	add, keys := []string{"-c", workers, "worktree", "add", "--quiet"}, t.workspaceKeys()
-	if len(keys) > 0 {
+	if len(keys) > 0 || t.Confined() {
 		add = append(add, "--no-checkout")
 	}
 	// From the workspace, so that its sparse patterns carry over.
 	err = git.In(t.Workspace).As(t.job()).Run(ctx, append(add, "--", t.Path, t.Branch)...)
-	if err == nil && len(keys) > 0 {
+	if err == nil && t.Confined() {
+		err = t.checkOutConfined(ctx, keys, workers)
+	} else if err == nil && len(keys) > 0 {
 		err = t.checkOutUnlocked(ctx, keys, workers)
 	}
 	if err != nil {
 		return err
 	}
-	// The base may lack the workspace's subfolder.
-	return errors.Join(os.MkdirAll(t.Dir, 0o777), t.site().ReserveRefreshed(), t.copies().CopyHooks(ctx))
+	return errors.Join(t.makeDir(), t.site().ReserveRefreshed(), t.copies().CopyHooks(ctx))
+}
+
+// makeDir is for a base that lacks the workspace's subfolder.
+func (t Tree) makeDir() error {
+	return t.site().WithFiles(func(files *os.Root) error { return files.MkdirAll(filepath.Clean(t.Folder()), 0o777) })
 }
 
 // Discard undoes a Create whose session never started, even one that a crash
@@ -89,7 +95,7 @@ func (t Tree) discardLocked(ctx context.Context) error {
 	if claim, err := t.repo().Commit(ctx, t.ref("base")); claim == "" {
 		return err
 	}
-	if err := disk.RemoveAll(t.Path); err != nil {
+	if err := errors.Join(t.removeLayer(), disk.RemoveAll(t.Path)); err != nil {
 		return err
 	}
 	return t.forgetLocked(ctx, t.Base)
@@ -107,7 +113,10 @@ func (t Tree) forgetLocked(ctx context.Context, tip string) error {
 		if err := errors.Join(disk.RemoveAll(t.adminDir()), t.deleteBranch(ctx, tip)); err != nil {
 			return err
 		}
-		_ = os.Remove(filepath.Dir(t.trashPath())) // these two go only once empty
+		_ = os.Remove(filepath.Dir(t.trashPath())) // these go only once empty
+		if t.Confined() {
+			_ = os.Remove(filepath.Dir(t.layerDir()))
+		}
 		_ = os.Remove(filepath.Dir(t.Path))
 	}
 	return g.UpdateRefs(ctx, git.Deletions(refs)...)

@@ -69,7 +69,7 @@ func TestSixteenAtOnce(t *testing.T) {
 	var group sync.WaitGroup
 	for range 16 {
 		group.Go(func() {
-			tree, err := Plan(t.Context(), repo, under, "same", "origin/main")
+			tree, err := Plan(t.Context(), repo, Home{Under: under}, "same", "origin/main")
 			if err == nil {
 				err = Create(t.Context(), tree)
 			}
@@ -93,7 +93,7 @@ func TestFailedCreateLeavesNothingAndTakesNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			repo, under := newRepo(t)
 			must(t, os.Mkdir(under, 0o700))
-			tree, err := Plan(t.Context(), repo, under, "work", "")
+			tree, err := Plan(t.Context(), repo, Home{Under: under}, "work", "")
 			must(t, err)
 			sh(t, repo, obstacle)
 			state := fmt.Sprintf("git for-each-ref; git worktree list; ls -A %q", under)
@@ -111,7 +111,7 @@ func TestFailedCreateLeavesNothingAndTakesNothing(t *testing.T) {
 func TestABranchNamedRcdIsNoObstacle(t *testing.T) {
 	repo, under := newRepo(t)
 	sh(t, repo, "git branch rcd")
-	tree, err := Plan(t.Context(), repo, under, "work", "")
+	tree, err := Plan(t.Context(), repo, Home{Under: under}, "work", "")
 	must(t, err)
 	must(t, Create(t.Context(), tree))
 	same(t, "the branch", sh(t, tree.Path, "git branch --show-current"), "rcd-work")

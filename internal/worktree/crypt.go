@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"rcd/internal/worktree/git"
 )
 
 // cryptKeys is where git-crypt keeps the keys of an unlocked checkout, in git's folder for that checkout.
@@ -52,6 +54,10 @@ func (t Tree) checkOutUnlocked(ctx context.Context, keys []string, workers strin
 	if err := g.Run(ctx, "-c", workers, "reset", "--quiet", "--hard"); err != nil {
 		return err
 	}
+	return runPostCheckout(ctx, g)
+}
+
+func runPostCheckout(ctx context.Context, g git.Command) error {
 	head, err := g.Commit(ctx, "HEAD")
 	if err != nil {
 		return err

@@ -2,8 +2,11 @@ package worktree
 
 import (
 	"context"
+	"strings"
 
+	"rcd/internal/protocol"
 	"rcd/internal/worktree/copies"
+	"rcd/internal/worktree/private"
 )
 
 // A Layout says where an agent looks for its project-level files.
@@ -14,7 +17,11 @@ func (t Tree) copies() copies.Target { return copies.Target{Site: t.site()} }
 // Guard brings the worktree's copies of the agent's project-level files and of git's hooks up to date.
 // It returns a warning if some of them cannot be kept out of the review.
 func (t Tree) Guard(ctx context.Context, layout Layout) (warning string, err error) {
-	return t.copies().Guard(ctx, layout)
+	if err := private.RenewRefs(ctx, t.site()); err != nil {
+		warning = "The session's sandbox and the repository are out of step: " + protocol.WithRemedy(err) + " "
+	}
+	shown, err := t.copies().Guard(ctx, layout)
+	return strings.TrimSpace(warning + shown), err
 }
 
 // RevealEdits makes the copies that the session has edited count as its work.

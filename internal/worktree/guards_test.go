@@ -24,7 +24,7 @@ func treeAfter(t *testing.T, folder, commands string) Tree {
 	t.Helper()
 	repo, under := newRepo(t)
 	sh(t, repo, commands)
-	tree, err := Plan(t.Context(), filepath.Join(repo, folder), under+` [it's "odd"=]`, "work", "")
+	tree, err := Plan(t.Context(), filepath.Join(repo, folder), Home{Under: under + ` [it's "odd"=]`}, "work", "")
 	must(t, err)
 	must(t, Create(t.Context(), tree))
 	return tree

@@ -9,6 +9,7 @@ import (
 
 	"rcd/internal/base/disk"
 	"rcd/internal/worktree/inventory"
+	"rcd/internal/worktree/private"
 	"rcd/internal/worktree/review"
 	"rcd/internal/worktree/store"
 	"rcd/internal/worktree/tell"
@@ -87,7 +88,7 @@ func (t Tree) editedInTrash(ctx context.Context, head string) bool {
 // Merged reports whether the session made commits, all are merged, and nothing else would be lost with it.
 // If unsure, it says no.
 func (t Tree) Merged(ctx context.Context) bool {
-	if t.InPlace || t.Check() != nil {
+	if t.InPlace || t.Check() != nil || private.Sync(ctx, t.site()) != nil {
 		return false
 	}
 	m, err := review.ReadMarks(ctx, t.site())

@@ -17,7 +17,7 @@ func newProject(t *testing.T, commands string) Tree {
 	repo, under := newRepo(t)
 	inRepo(t, repo, `seq 20 >n; mkdir docs; echo x >docs/x; printf '*.db\n.hooks\n' >.gitignore; save Project`)
 	inRepo(t, repo, commands)
-	tree, err := Plan(t.Context(), repo, under, "work", "")
+	tree, err := Plan(t.Context(), repo, Home{Under: under}, "work", "")
 	must(t, err)
 	tree.UseStore(storesBeside(under))
 	must(t, Create(t.Context(), tree))

@@ -66,7 +66,7 @@ func storesBeside(worktrees string) Stores {
 func newTree(t testing.TB) Tree {
 	t.Helper()
 	repo, under := newRepo(t)
-	tree, err := Plan(t.Context(), repo, under, "work", "")
+	tree, err := Plan(t.Context(), repo, Home{Under: under}, "work", "")
 	must(t, err)
 	tree.UseStore(storesBeside(under))
 	must(t, Create(t.Context(), tree))

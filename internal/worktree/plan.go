@@ -15,6 +15,7 @@ import (
 
 	"rcd/internal/base/disk"
 	"rcd/internal/base/plain"
+	"rcd/internal/cell/layer"
 	"rcd/internal/protocol"
 	"rcd/internal/worktree/git"
 )
@@ -54,10 +55,17 @@ var planned sync.Map
 // Unplan frees the names of a tree that will not be created.
 func Unplan(t Tree) { planned.CompareAndDelete(t.Path, t.ID) }
 
+// A Home says where a new worktree goes.
+type Home struct {
+	Under string
+	// Confined puts it where all that runs in it is confined.
+	Confined bool
+}
+
 // Plan chooses a new branch and a folder below under, starting from base, or
 // from the workspace's HEAD if that is empty. It changes nothing on disk. The
 // names stay reserved until Create or Unplan.
-func Plan(ctx context.Context, workspace, under, slug, base string) (Tree, error) {
+func Plan(ctx context.Context, workspace string, under Home, slug, base string) (Tree, error) {
 	t, root, err := locate(ctx, workspace)
 	if err != nil {
 		return Tree{}, err
@@ -81,7 +89,7 @@ func Plan(ctx context.Context, workspace, under, slug, base string) (Tree, error
 }
 
 // PlanTakeOver is Plan for a session that works on an existing branch.
-func PlanTakeOver(ctx context.Context, workspace, under, slug, branch string) (Tree, error) {
+func PlanTakeOver(ctx context.Context, workspace string, under Home, slug, branch string) (Tree, error) {
 	t, root, err := locate(ctx, workspace)
 	if err != nil {
 		return Tree{}, err
@@ -171,7 +179,7 @@ func branchTaken(branches map[string]string, name string) bool {
 }
 
 // place reserves the first free folder of slug, slug-2 and so on.
-func (t *Tree) place(ctx context.Context, root, under, slug string, taken func(slug string) bool) error {
+func (t *Tree) place(ctx context.Context, root string, under Home, slug string, taken func(slug string) bool) error {
 	// A session's refs keep its name taken even if its folder and branch are deleted by hand.
 	claims, err := t.repo().Output(ctx, "for-each-ref", "--format=%(refname)", "refs/rcd/"+slug+"*/base")
 	if err != nil {
@@ -182,13 +190,17 @@ func (t *Tree) place(ctx context.Context, root, under, slug string, taken func(s
 		name = filepath.Base(filepath.Dir(t.GitDir))
 	}
 	sum := sha256.Sum256([]byte(t.GitDir))
-	parent := filepath.Join(disk.RealPath(under), fmt.Sprintf("%s-%x", Slug(name), sum[:4]))
+	parent := filepath.Join(disk.RealPath(under.Under), fmt.Sprintf("%s-%x", Slug(name), sum[:4]))
+	if under.Confined {
+		parent += layer.Suffix
+	}
 	t.Slug = slug
 	for n := 2; ; n++ {
 		t.ID, t.Path = newID(t.Slug), filepath.Join(parent, t.Slug)
 		if _, held := planned.LoadOrStore(t.Path, t.ID); !held {
 			claimed := strings.Contains(claims, "refs/rcd/"+t.Slug+".")
-			if !claimed && !taken(t.Slug) && !disk.Exists(t.Path) && !disk.Exists(t.trashPath()) && t.adminDir() == "" {
+			onDisk := disk.Exists(t.Path) || disk.Exists(t.trashPath()) || disk.Exists(t.layerDir())
+			if !claimed && !taken(t.Slug) && !onDisk && t.adminDir() == "" {
 				break
 			}
 			planned.Delete(t.Path)

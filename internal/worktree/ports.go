@@ -50,6 +50,14 @@ func inUse(family int, wildcard syscall.Sockaddr) bool {
 	return errors.Is(syscall.Bind(socket, wildcard), syscall.EADDRINUSE)
 }
 
+// All lists the range's ports.
+func (p Ports) All() (ports []int) {
+	for i := 0; p != 0 && i < portsEach; i++ {
+		ports = append(ports, int(p)+i)
+	}
+	return ports
+}
+
 // Env announces the range to an agent or a setup command. Most dev servers honour PORT.
 func (p Ports) Env() []string {
 	if p == 0 {

@@ -40,6 +40,10 @@ func (r *Restored) reattach(ctx context.Context, pins map[string]string) error {
 		return err
 	}
 	own := git.In(t.Path).With("GIT_DIR="+admin, "GIT_WORK_TREE="+t.Path, t.site().Marker())
+	if t.Confined() { // none of the commands below needs the files
+		own.Dir = admin
+		own = own.With("GIT_WORK_TREE=" + admin)
+	}
 	branch, err := r.reclaim(ctx, own, t.Branch, head)
 	if err != nil {
 		return err

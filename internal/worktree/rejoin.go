@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"rcd/internal/base/disk"
@@ -20,6 +19,7 @@ func (m Move) Rejoin(ctx context.Context, old Tree, removed bool) (Restored, err
 	if t.InPlace {
 		return Restored{Tree: t}, nil
 	}
+	t.closeSandbox()
 	admin := t.adminDir()
 	if admin == "" {
 		return t.rejoinPruned(ctx, removed)
@@ -79,7 +79,7 @@ func (t Tree) repairLinks(ctx context.Context, admin, oldGitDir string) error {
 	if err := replaceLink(files, ".", admin); err != nil {
 		return err
 	}
-	for _, module := range submoduleGitDirs(admin) {
+	for _, module := range site.SubmoduleGitDirs(admin) {
 		config := filepath.Join(module, "config")
 		setting, err := t.repo().Lookup(ctx, "config", "--file", config, "core.worktree")
 		if err != nil {
@@ -112,17 +112,4 @@ func replaceLink(files *os.Root, folder, gitDir string) error {
 		return nil
 	}
 	return files.WriteFile(link, []byte("gitdir: "+gitDir+"\n"), 0o666)
-}
-
-// submoduleGitDirs lists the repositories of the submodules that git keeps below gitDir, and theirs in turn.
-func submoduleGitDirs(gitDir string) (found []string) {
-	// The folder is absent where there is no submodule. A name such as vendor/lib makes several levels.
-	_ = filepath.WalkDir(filepath.Join(gitDir, "modules"), func(dir string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() || !disk.Exists(filepath.Join(dir, "HEAD")) {
-			return err
-		}
-		found = slices.Concat(found, []string{dir}, submoduleGitDirs(dir))
-		return fs.SkipDir
-	})
-	return found
 }

@@ -32,6 +32,7 @@ func (t Tree) Restore(ctx context.Context) (Restored, error) {
 	if t.InPlace {
 		return r, nil
 	}
+	t.closeSandbox()
 	unlock, err := t.lockRepo(ctx)
 	if err != nil {
 		return r, err
@@ -196,10 +197,11 @@ func (t Tree) checkOutAgain(ctx context.Context, admin string, pins map[string]s
 	if err := writeLink(scratch, admin); err != nil {
 		return err
 	}
-	if err := git.In(scratch).As(t.job()).Run(ctx, "checkout-index", "--all", "--index"); err != nil {
+	draft := site.Site{Path: scratch}.Fence(git.In(scratch).As(t.job())).CheckingOut()
+	if err := draft.Run(ctx, "checkout-index", "--all", "--index"); err != nil {
 		return err
 	}
-	if err := cmp.Or(os.Rename(scratch, t.Path), os.MkdirAll(t.Dir, 0o777)); err != nil {
+	if err := cmp.Or(os.Rename(scratch, t.Path), t.makeDir()); err != nil {
 		return err
 	}
 	return t.copies().CopyHooks(ctx)

@@ -10,6 +10,7 @@ import (
 
 	"rcd/internal/base/disk"
 	"rcd/internal/state/statefile"
+	"rcd/internal/worktree/private"
 	"rcd/internal/worktree/site"
 	"rcd/internal/worktree/store"
 	"rcd/internal/worktree/tell"
@@ -28,10 +29,12 @@ func (t Tree) Trash(ctx context.Context) error {
 	}
 	admin := t.adminDir()
 	if !t.lostRepository(ctx) && (admin == "" || disk.Exists(filepath.Join(admin, site.ListedLink))) {
+		_ = private.Sync(ctx, t.site()) // what cannot be brought out stays in the layer, and counts as work
 		if err := t.pin(ctx, admin); err != nil {
 			return err
 		}
 	}
+	t.closeSandbox()
 	unlock, err := t.lockRepo(ctx)
 	if err != nil {
 		return err
@@ -89,17 +92,21 @@ func (t Tree) Purge(ctx context.Context) error {
 	if t.Private {
 		return disk.RemoveAll(t.GitDir)
 	}
+	t.closeSandbox()
 	if !t.InPlace {
 		if err := errors.Join(disk.RemoveAll(t.trashPath()), disk.RemoveAll(t.site().ScratchPath())); err != nil {
 			return err
 		}
 	}
 	if !disk.Exists(t.GitDir) {
-		return nil
+		return t.removeLayer()
 	}
 	// A worktree that was moved back by hand would be useless without git's folder for it.
 	if !t.InPlace && disk.Exists(filepath.Join(t.Path, ".git")) {
 		return t.occupied()
+	}
+	if err := t.removeLayer(); err != nil {
+		return err
 	}
 	unlock, err := t.lockRepo(ctx)
 	if err != nil {
@@ -115,7 +122,7 @@ func (t Tree) Purge(ctx context.Context) error {
 
 // DiskUse returns the bytes that the session's own folders take, in the trash or out of it.
 func (t Tree) DiskUse(ctx context.Context) int64 {
-	folders := []string{t.Path, t.trashPath(), t.adminDir(), t.Store}
+	folders := []string{t.Path, t.trashPath(), t.adminDir(), t.Store, t.layerDir()}
 	if t.Private {
 		folders = []string{t.GitDir, t.Store}
 	} else if t.InPlace {

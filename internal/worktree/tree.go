@@ -8,6 +8,7 @@
 //	inventory  finds what exists only in a worktree
 //	copies     copies files from the user's checkout
 //	submodule  checks out submodules
+//	private    keeps the repository that a confined session sees
 //	folder     opens a session's files for a client
 //	site       knows where a session's files are
 //	git        runs git and reads its output

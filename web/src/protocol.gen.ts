@@ -1505,7 +1505,7 @@ export interface Status {
   goroutines: number;
 }
 
-export type Step = "at_machine" | "look_again" | "doctor" | "restore" | "purge" | "open_session" | "only_session" | "stop" | "stop_another" | "interrupt" | "send_prompt" | "send_queued" | "cancel_queued" | "answer" | "choose_setting" | "new_session" | "choose_base" | "retry_setup" | "commit" | "squash" | "choose_target" | "push" | "rewind" | "take_over" | "login";
+export type Step = "at_machine" | "look_again" | "doctor" | "restore" | "purge" | "open_session" | "only_session" | "stop" | "stop_another" | "interrupt" | "send_prompt" | "send_queued" | "cancel_queued" | "answer" | "choose_setting" | "new_session" | "choose_base" | "retry_setup" | "commit" | "squash" | "choose_target" | "push" | "rewind" | "take_over" | "login" | "allow_host";
 
 export interface StreamExecArgs {
   session: string;

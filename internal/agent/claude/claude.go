@@ -99,6 +99,9 @@ func (a *adapter) Start(launch agent.Launch) ([]string, agent.Step) {
 	if mayBypass(launch) {
 		args = append(args, "--allow-dangerously-skip-permissions")
 	}
+	if launch.Confined { // Claude Code could not make a sandbox of its own in there
+		args = append(args, `--settings={"sandbox":{"enabled":false}}`)
+	}
 	if launch.Model != "" {
 		args = append(args, "--model="+launch.Model)
 	}

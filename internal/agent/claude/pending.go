@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
+	"os"
 	"path/filepath"
+	"syscall"
 
 	"rcd/internal/agent"
 	"rcd/internal/base/plain"
@@ -15,8 +18,17 @@ const storedJobs = ".claude/scheduled_tasks.json"
 
 func (driver) HasStoredJobs(dir string) bool {
 	var stored struct{ Tasks []struct{} }
-	text, err := plain.ReadFile(filepath.Join(dir, storedJobs))
-	return err == nil && json.Unmarshal(text, &stored) == nil && len(stored.Tasks) > 0
+	// The agent can make it a named pipe, on which an ordinary open would wait for ever.
+	file, err := os.OpenFile(filepath.Join(dir, storedJobs), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	const longest = 1 << 20
+	return json.NewDecoder(plain.Reader(io.LimitReader(file, longest))).Decode(&stored) == nil && len(stored.Tasks) > 0
 }
 
 // takeJobs takes the list of the jobs in Claude Code's memory, which it gives at the end of a turn that went well.

@@ -76,6 +76,8 @@ type run struct {
 	// Guarded says that Codex was started with the guard, and GuardTrust is the setting that lets the guard run.
 	Guarded    bool            `json:"guarded,omitempty"`
 	GuardTrust json.RawMessage `json:"guard_trust,omitempty"`
+	// Confined is as in agent.Launch.
+	Confined bool `json:"confined,omitempty"`
 	// Effort is the user's reasoning effort. It is sent with each change of mode, which would otherwise reset it.
 	Effort *string `json:"effort,omitempty"`
 	// Wanted is the change of model or mode that Codex has yet to answer.

@@ -40,6 +40,7 @@ func (a *adapter) Start(launch agent.Launch) ([]string, agent.Step) {
 	a.run = run{
 		Dir: launch.Dir, Model: launch.Model, Thread: cmp.Or(a.Kept, launch.Import),
 		Importing: a.Kept == "" && launch.Import != "", AwaitsLogin: launch.LogIn, Guarded: len(launch.Secrets) > 0,
+		Confined: launch.Confined,
 	}
 	args := slices.Concat([]string{subcommand}, toolFlags(launch.Tools), guardFlags(launch.Secrets))
 	if launch.LogIn {
@@ -79,6 +80,7 @@ func (a *adapter) configured(m rpc.Message) agent.Step {
 	}
 	a.Policy = json.RawMessage(askAlways)
 	switch named := cmp.Or(result.Config.Permissions, result.Config.Sandbox); {
+	case a.Confined:
 	case named == "":
 		a.Guidance = strings.TrimSpace(result.Config.Guidance + "\n\n" + leavingSandbox)
 	case !strings.HasSuffix(named, "danger-full-access"):
@@ -96,6 +98,10 @@ func (a *adapter) open() agent.Step {
 	params := object{"cwd": a.Dir, "approvalPolicy": a.Policy, "approvalsReviewer": "user", "config": config}
 	if a.GuardTrust != nil {
 		config["hooks.state"] = a.GuardTrust
+	}
+	if a.Confined {
+		params["sandbox"] = "danger-full-access"
+		config["projects"] = object{a.Dir: object{"trust_level": "trusted"}}
 	}
 	if a.Model != "" {
 		params["model"] = a.Model

@@ -39,3 +39,6 @@ func Holders(wanted []Socket) map[string][]Holder {
 
 // HeldBy reports whether one of the socket's holders still is one.
 func (s Socket) HeldBy(holder Holder) bool { return slices.Contains(s.ListedHolders, holder) }
+
+// ListeningBeside finds nothing, since only Linux has sandboxes with networks of their own.
+func ListeningBeside(int) ([]Socket, error) { return nil, nil }

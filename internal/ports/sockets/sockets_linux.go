@@ -18,12 +18,17 @@ import (
 const Pace = time.Second
 
 // Listening returns the listening sockets of every user.
-func Listening(context.Context) ([]Socket, error) {
-	four, err := readTable("/proc/net/tcp")
+func Listening(context.Context) ([]Socket, error) { return readTables("/proc/net") }
+
+// ListeningBeside is Listening for the network that a process is in.
+func ListeningBeside(pid int) ([]Socket, error) { return readTables(fmt.Sprintf("/proc/%d/net", pid)) }
+
+func readTables(folder string) ([]Socket, error) {
+	four, err := readTable(folder + "/tcp")
 	if err != nil {
 		return nil, err
 	}
-	six, err := readTable("/proc/net/tcp6")
+	six, err := readTable(folder + "/tcp6")
 	if err != nil && !errors.Is(err, os.ErrNotExist) { // a kernel may lack IPv6
 		return nil, err
 	}

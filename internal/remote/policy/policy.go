@@ -39,6 +39,8 @@ type Policy struct {
 	Modes   *[]string `toml:"modes"`
 	// Terminal says whether people may run commands through rcd. See AllowTerminal for what its absence means.
 	Terminal *bool `toml:"terminal"`
+	// Confined has every new session confined, and lets no other run.
+	Confined bool `toml:"confined"`
 }
 
 // Load reads the policy. Without a file everything is allowed. A file that
@@ -117,6 +119,15 @@ func (p Policy) AllowAgent(name string) error { return allow(p.Agents, "agent", 
 
 // AllowMode refuses a workspace mode that the policy does not list.
 func (p Policy) AllowMode(mode protocol.Mode) error { return allow(p.Modes, "mode", string(mode)) }
+
+// AllowUnconfined refuses a session that is not confined, if the policy requires that.
+func (p Policy) AllowUnconfined() error {
+	if p.Confined {
+		return protocol.GateErrorf(gate, "%s allows only confined sessions", Path).
+			Fix("start one with: rcd new --confined").Offer(protocol.StepNewSession)
+	}
+	return nil
+}
 
 // AllowTerminal refuses the commands that people run through rcd. A command could start any agent in any folder, so a
 // policy that limits those has to allow commands by name.

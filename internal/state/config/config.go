@@ -51,6 +51,7 @@ type Config struct {
 	Browser         Browser          `toml:"browser"`
 	LSP             LSP              `toml:"lsp"`
 	IDE             IDE              `toml:"ide"`
+	Confine         Confine          `toml:"confine"`
 	// Off lists the kinds of way that the file turns off in so many words, as lan = false does.
 	Off []Kind `toml:"-"`
 }
@@ -98,6 +99,7 @@ func Load(path string) (Config, error) {
 		CheckpointLimit: Size{2 << 30},
 		LSP:             defaultLSP(),
 		IDE:             IDE{Enabled: true, Diffs: true},
+		Confine:         defaultConfine(),
 		Titles:          true,
 		Terminal:        true,
 	}
@@ -205,7 +207,7 @@ func (c *Config) check() error {
 		agents[name] = agent
 	}
 	c.Agents = agents
-	if err := c.LSP.check(); err != nil {
+	if err := cmp.Or(c.LSP.check(), c.Confine.check()); err != nil {
 		return err
 	}
 	for i, typed := range c.PushAllow {

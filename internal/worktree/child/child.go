@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"rcd/internal/base/disk"
+	"rcd/internal/cell/fence"
 	"rcd/internal/proctree"
 	"rcd/internal/worktree/tell"
 )
@@ -46,6 +47,7 @@ type Spec struct {
 	Reader         io.Reader // takes the place of stdin
 	Stdout, Stderr io.Writer
 	Job            Job
+	Fence          *fence.Fence
 }
 
 // Run runs the program and waits for it. If it has a Job, all that it started ends with it.
@@ -93,7 +95,7 @@ func (c Spec) program() proctree.Program {
 	}
 	return proctree.Program{
 		Argv: c.Argv, Dir: c.Dir, Env: c.environ(), Stdin: input, Stdout: c.Stdout, Stderr: c.Stderr,
-		Grouping: proctree.OwnSession, OnCancel: proctree.TerminateGroup, Grace: childGrace,
+		Grouping: proctree.OwnSession, OnCancel: proctree.TerminateGroup, Grace: childGrace, Fence: c.Fence,
 	}
 }
 

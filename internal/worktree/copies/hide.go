@@ -80,8 +80,10 @@ func (t Target) writeExcludes(ctx context.Context) error {
 // usersExcludes returns the patterns of the file that rcd's takes the place of.
 func (t Target) usersExcludes(ctx context.Context) (string, error) {
 	usual := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), "~/.config") + "/git/ignore"
-	path, err := git.In(t.Path).Lookup(ctx, "config", "--type=path", "--default="+usual, "--get", "core.excludesFile")
-	if !filepath.IsAbs(path) {
+	path, err := t.Work().Lookup(ctx, "config", "--type=path", "--default="+usual, "--get", "core.excludesFile")
+	if !filepath.IsAbs(path) && t.Confined() { // the worktree's could be a symlink to anything
+		path = filepath.Join(t.SourceRoot(), path)
+	} else if !filepath.IsAbs(path) {
 		path = filepath.Join(t.Path, path)
 	}
 	patterns, _ := os.ReadFile(path) // git, too, goes on without a file that it cannot read
@@ -126,9 +128,10 @@ func (t Target) RevealEdits() error {
 }
 
 // backdate makes a file older than the next index, since git rereads one from the same second.
-func backdate(path string) (signature, error) {
-	err := os.Chtimes(path, time.Time{}, time.Now().Add(-time.Minute))
-	return signatureOf(path), err
+func (t Target) backdate(path string) (signature, error) {
+	earlier := time.Now().Add(-time.Minute)
+	err := t.WithFiles(func(files *os.Root) error { return files.Chtimes(path, time.Time{}, earlier) })
+	return signatureOf(filepath.Join(t.Path, path)), err
 }
 
 // passAsUnchanged has git note each file's present size and times beside the content that it has staged.
@@ -161,5 +164,9 @@ func (t Target) passAsUnchanged(ctx context.Context, paths []string) error {
 			passable = append(passable, answer[0])
 		}
 	}
-	return t.Work().Input(git.JoinNUL(passable)).Run(ctx, filtered("update-index", "-z", "--stdin")...)
+	pass := filtered("update-index", "-z", "--stdin")
+	if err := t.Work().WithShell().Input(git.JoinNUL(passable)).Run(ctx, pass...); err != nil || !t.Confined() {
+		return err
+	}
+	return t.Inside().Input(git.JoinNUL(passable)).Run(ctx, pass...)
 }

@@ -144,7 +144,7 @@ func (t Target) includeIgnoreFiles(ctx context.Context, folder, prefix string, w
 	hidden, err := git.In(target).Ignored(ctx, files)
 	for _, file := range files {
 		if !slices.Contains(hidden, file) { // it was ignored by a rule that only the user's checkout has
-			err = errors.Join(err, os.Remove(filepath.Join(target, file)))
+			err = errors.Join(err, t.remove(filepath.Join(prefix, file)))
 		}
 	}
 	return err

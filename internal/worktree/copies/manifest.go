@@ -16,6 +16,8 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"golang.org/x/sys/unix"
+
 	"rcd/internal/base/disk"
 	"rcd/internal/base/plain"
 	"rcd/internal/state/statefile"
@@ -158,17 +160,37 @@ func (t Target) keepBesideCopies(name, text string) error {
 // copyIn puts a copy at path, whole or not at all, in place of any file that is there.
 func (t Target) copyIn(s sourceFile, path string) (copied, error) {
 	draft, to := t.ScratchPath(), filepath.Join(t.Path, path)
-	err := cmp.Or(os.MkdirAll(filepath.Dir(draft), 0o700), os.MkdirAll(filepath.Dir(to), 0o777), disk.RemoveAll(draft))
+	err := cmp.Or(os.MkdirAll(filepath.Dir(draft), 0o700), disk.RemoveAll(draft))
 	if err == nil {
 		err = s.copyTo(draft)
 	}
 	if err == nil {
-		err = os.Rename(draft, to)
+		err = t.WithFiles(func(files *os.Root) error { return moveIn(draft, files, path) })
 	}
 	if err != nil {
 		return copied{}, errors.Join(err, disk.RemoveAll(draft))
 	}
 	return copied{original: s.signature, copy: signatureOf(to)}, nil
+}
+
+// moveIn renames a file from elsewhere to a path among files.
+func moveIn(from string, files *os.Root, path string) error {
+	if err := files.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	folder, err := files.OpenFile(filepath.Dir(path), os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if err := unix.Renameat(unix.AT_FDCWD, from, int(folder.Fd()), filepath.Base(path)); err != nil {
+		return &os.LinkError{Op: "rename", Old: from, New: filepath.Join(files.Name(), path), Err: err}
+	}
+	return nil
+}
+
+func (t Target) remove(path string) error {
+	return t.WithFiles(func(files *os.Root) error { return files.Remove(path) })
 }
 
 func (s sourceFile) copyTo(path string) error {

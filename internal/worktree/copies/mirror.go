@@ -79,7 +79,7 @@ func (m mirroring) removeUnwanted(ctx context.Context) error {
 		if tracked[path] {
 			covered = append(covered, path)
 		}
-		if err := os.Remove(filepath.Join(m.Path, path)); err != nil {
+		if err := m.remove(path); err != nil {
 			return err
 		}
 		delete(m.notes, path)
@@ -87,7 +87,11 @@ func (m mirroring) removeUnwanted(ctx context.Context) error {
 	if len(covered) == 0 {
 		return nil
 	}
-	return m.Work().Input(git.JoinNUL(covered)).Run(ctx, "checkout-index", "--index", "-z", "--stdin")
+	g := m.Work()
+	if m.Confined() {
+		g = m.Inside()
+	}
+	return g.Input(git.JoinNUL(covered)).Run(ctx, "checkout-index", "--index", "-z", "--stdin")
 }
 
 // plan returns the paths to copy, and has a note for each of them.
@@ -187,7 +191,7 @@ func (m mirroring) askGit(ctx context.Context, paths []string) (known gitFacts, 
 		return known, err
 	}
 	known.edited, err = g.Set("diff.autoRefreshIndex=true").Among(ctx, slices.Collect(maps.Keys(known.listed)),
-		"diff", "--no-ext-diff", "--no-renames", "--name-only", "-z")
+		"diff", "--no-ext-diff", "--no-renames", "--name-only", "--ignore-submodules=dirty", "-z")
 	if err != nil {
 		return known, err
 	}
@@ -224,7 +228,7 @@ func (m mirroring) copyAll(ctx context.Context, due []string) (shown []string, e
 		if planned.tracked {
 			covering = append(covering, path)
 			note.tracked = true
-			note.copy, err = backdate(filepath.Join(m.Path, path))
+			note.copy, err = m.backdate(path)
 		}
 		m.notes[path] = note
 		if err != nil {
@@ -262,7 +266,7 @@ func (t Target) YieldCopies(ctx context.Context) error {
 		"diff-index", "--cached", "--name-only", "--no-renames", "--diff-filter=D", "-z", tip)
 	for _, path := range hidden {
 		if coming[path] && t.takesCopy(path) && disk.Exists(filepath.Join(t.Path, path)) {
-			err = errors.Join(err, os.Remove(filepath.Join(t.Path, path)))
+			err = errors.Join(err, t.remove(path))
 		}
 	}
 	return err

@@ -35,7 +35,11 @@ func explain(args []string, cause error, said string) error {
 	if errors.As(cause, new(child.FolderGone)) {
 		return Moved(protocol.Errorf(protocol.CodeNotFound, "%v", cause))
 	}
-	name := args[slices.IndexFunc(args, func(arg string) bool { return !strings.Contains(arg, "=") && arg[0] != '-' })]
+	if refusal, ok := errors.AsType[*protocol.Error](cause); ok { // git did not start, and this says why
+		return refusal
+	}
+	isName := func(arg string) bool { return !strings.Contains(arg, "=") && arg[0] != '-' }
+	name := args[max(0, slices.IndexFunc(args, isName))]
 	if ExitCode(cause) < 0 || said == "" {
 		said = strings.TrimSpace(protocol.Reason(cause) + "\n" + said)
 	}

@@ -36,6 +36,8 @@ type Command struct {
 	limit  int
 	job    child.Job
 	report func(phase string, percent int)
+
+	fencing fencing
 }
 
 // In runs git in dir.
@@ -109,11 +111,17 @@ func (g Command) Output(ctx context.Context, args ...string) (string, error) {
 	if g.report != nil {
 		errorOutput = &progress
 	}
-	err := child.Spec{
+	run := child.Spec{
 		Argv: slices.Concat([]string{"git"}, fixedConfig(), g.settings, args), Dir: g.Dir, Job: g.job,
 		Env: slices.Concat(child.Unattended(), g.env), Stdin: g.stdin, Reader: g.reader,
 		Stdout: cmp.Or[io.Writer](g.writer, &stdout), Stderr: errorOutput,
-	}.Run(ctx)
+	}
+	if g.IsFenced() {
+		if err := g.fencing.enclose(ctx, &run); err != nil {
+			return "", err
+		}
+	}
+	err := run.Run(ctx)
 	progress.endLine()
 	switch {
 	case stdout.full:

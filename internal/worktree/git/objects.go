@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -22,23 +23,26 @@ func CopyObjects(ctx context.Context, from, to Command, ids []string) error {
 	if len(ids) == 0 {
 		return nil
 	}
+	pack := []string{"pack-objects", "--quiet", "--stdout", "--window=0", "--compression=0"}
+	packErr, err := Pipe(ctx, from.Input(strings.Join(ids, "\n")+"\n"), pack, to, []string{"unpack-objects", "-q"})
+	return cmp.Or(err, packErr)
+}
+
+// Pipe runs two commands, with the output of the first as the input of the second.
+func Pipe(ctx context.Context, from Command, fromArgs []string, to Command, toArgs []string) (fromErr, toErr error) {
 	reader, writer, err := os.Pipe()
 	if err != nil {
-		return err
+		return err, nil
 	}
 	from.writer, to.reader = writer, reader
-	packed := make(chan error, 1)
+	sent := make(chan error, 1)
 	go func() {
 		defer writer.Close()
-		packed <- from.Input(strings.Join(ids, "\n")+"\n").
-			Run(ctx, "pack-objects", "--quiet", "--stdout", "--window=0", "--compression=0")
+		sent <- from.Run(ctx, fromArgs...)
 	}()
-	err = to.Run(ctx, "unpack-objects", "-q")
-	_ = reader.Close() // which ends the packer if the other failed
-	if packErr := <-packed; err == nil {
-		err = packErr
-	}
-	return err
+	toErr = to.Run(ctx, toArgs...)
+	_ = reader.Close() // which ends the first if the second failed
+	return <-sent, toErr
 }
 
 // Recorder is the author of the commits that only rcd sees. With a fixed time, making one again stores nothing.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"rcd/internal/base/disk"
@@ -40,6 +41,7 @@ func (g Command) Scratch(from string) (Scratch, error) {
 		return Scratch{}, err
 	}
 	path := filepath.Join(dir, "index")
+	g.fencing.scratch = append(slices.Clip(g.fencing.scratch), dir)
 	index := Scratch{g.With("GIT_INDEX_FILE=" + path), path}
 	if err := CopyIndex(from, path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		index.Close()

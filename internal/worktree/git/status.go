@@ -51,7 +51,7 @@ func (g Command) FullStatus(ctx context.Context, scope string) (Status, error) {
 
 func (g Command) statusWith(ctx context.Context, scope string, options ...string) (Status, error) {
 	args := []string{
-		"status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none",
+		"status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", g.SubmoduleOption(),
 	}
 	args = append(append(args, options...), "--")
 	out, err := g.Output(ctx, append(args, Literal(scope)...)...)

@@ -200,6 +200,9 @@ func (v *inventory) gitDirOf(folder string) string {
 	if rest, within := strings.CutPrefix(target, v.tree.Path+"/"); within {
 		return filepath.Join(v.root, rest)
 	}
+	if l, confined := v.tree.Layer(); confined && !disk.Within(target, l.Git()) {
+		return dotGit // the agent wrote the link, and git would follow it outside the sandbox
+	}
 	return target
 }
 

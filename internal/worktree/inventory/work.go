@@ -6,6 +6,7 @@ import (
 
 	"rcd/internal/base/disk"
 	"rcd/internal/worktree/git"
+	"rcd/internal/worktree/private"
 	"rcd/internal/worktree/site"
 	"rcd/internal/worktree/tell"
 )
@@ -23,7 +24,7 @@ func LooseWork(ctx context.Context, t site.Site) []string {
 	if err != nil {
 		return []string{UnreadableWork}
 	}
-	return work
+	return append(work, private.OwnWork(ctx, t)...)
 }
 
 // uncommittedWork names the worktree's uncommitted files, and the work in the repositories inside it.

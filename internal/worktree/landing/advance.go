@@ -9,6 +9,7 @@ import (
 
 	"rcd/internal/protocol"
 	"rcd/internal/worktree/git"
+	"rcd/internal/worktree/private"
 	"rcd/internal/worktree/rollback"
 	"rcd/internal/worktree/site"
 )
@@ -53,6 +54,7 @@ func advance(ctx context.Context, t site.Site, m move) error {
 		err = explainBusy(err, branch)
 	}
 	ctx = context.WithoutCancel(ctx)
+	err = cmp.Or(err, private.Sync(ctx, site.Site{ID: t.ID, Path: checkout})) // a confined checkout has moved inside
 	if tip, _ := g.Commit(ctx, git.Heads+branch); tip == to {
 		err = nil // only a hook that runs afterwards was cut short
 	}
@@ -81,6 +83,7 @@ func Settle(ctx context.Context, t site.Site) error {
 	if err != nil || len(pending) == 0 {
 		return err
 	}
+	_ = private.Sync(ctx, t) // if it fails, the merge counts as one that did not get through
 	var branch, to string
 	var then []string
 	for name, commit := range pending {

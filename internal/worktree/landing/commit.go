@@ -8,6 +8,7 @@ import (
 
 	"rcd/internal/protocol"
 	"rcd/internal/worktree/git"
+	"rcd/internal/worktree/private"
 	"rcd/internal/worktree/review"
 	"rcd/internal/worktree/site"
 	"rcd/internal/worktree/store"
@@ -61,6 +62,9 @@ func Commit(ctx context.Context, t site.Site, args protocol.CommitArgs) (none pr
 			return err
 		}
 		v.Store.Close() // hooks may take minutes, and a review should not wait for them
+		if t.Confined() {
+			return private.Commit(ctx, t, command)
+		}
 		return g.Run(ctx, command...)
 	})
 	if err != nil {

@@ -99,7 +99,7 @@ func branchHooks(ctx context.Context, t site.Site, branch string, landed git.Pat
 	if err != nil {
 		return hookSet{}, err
 	}
-	if !disk.Exists(checkout) {
+	if !disk.Exists(checkout) || (site.Site{Path: checkout}).Confined() {
 		checkout = t.SourceRoot()
 	}
 	hooks, err := hooksOf(ctx, checkout)
@@ -110,6 +110,9 @@ func branchHooks(ctx context.Context, t site.Site, branch string, landed git.Pat
 // sessionHooks returns the hooks for a command in the session's own directory.
 func sessionHooks(ctx context.Context, v *review.Survey) (hookSet, error) {
 	t := v.Store.Site
+	if t.Confined() { // they run in the sandbox, so it matters only which there are
+		return hooksOf(ctx, t.SourceRoot())
+	}
 	own, err := hooksOf(ctx, t.Path)
 	if err != nil || t.InPlace {
 		own.doubt(git.PathsOf(v.Changes))

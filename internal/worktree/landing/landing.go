@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"rcd/internal/protocol"
+	"rcd/internal/worktree/private"
 	"rcd/internal/worktree/review"
 	"rcd/internal/worktree/site"
 	"rcd/internal/worktree/tell"
@@ -34,7 +35,7 @@ func openLanding(ctx context.Context, t site.Site, branch string, ifMissing reme
 	if err != nil {
 		return l, err
 	}
-	err = Settle(ctx, t)
+	err = cmp.Or(Settle(ctx, t), private.RenewRefs(ctx, t))
 	if err != nil {
 		return l, err
 	}
@@ -121,7 +122,7 @@ func (l landing) commit(ctx context.Context, draft mergeCommit) (string, error) 
 	if sign == "true" {
 		args = append(args, "-S")
 	}
-	return t.Work().As(t.Job()).Input(message+"\n").Line(ctx, args...)
+	return t.Outside().As(t.Job()).Input(message+"\n").Line(ctx, args...)
 }
 
 func needBranch(t site.Site) error {

@@ -71,6 +71,9 @@ func push(ctx context.Context, t site.Site, confirm string) (result protocol.Cha
 	}
 	result.Summary = "Pushed " + branch + " to " + remote + "."
 	refspec := git.Heads + branch + ":" + git.Heads + branch
+	if t.Confined() {
+		return result, branch, pushConfined(ctx, t, hooks, remote, branch)
+	}
 	err = hooks.in(g.As(t.Job())).Run(ctx, "push", "--set-upstream", "--", remote, refspec)
 	return result, branch, err
 }
@@ -119,7 +122,7 @@ func PullRequest(ctx context.Context, t site.Site, args protocol.PullRequestArgs
 	}
 	stdout, stderr := plain.Tail{Limit: git.MaxTail}, plain.Tail{Limit: git.MaxTail}
 	err = child.Spec{
-		Argv: argv, Dir: t.Path, Env: child.Unattended(), Job: t.Job(),
+		Argv: argv, Dir: t.Outside().Dir, Env: child.Unattended(), Job: t.Job(),
 		Stdin: args.Body, Stdout: &stdout, Stderr: &stderr,
 	}.Run(ctx)
 	if err != nil {

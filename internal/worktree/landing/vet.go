@@ -27,6 +27,9 @@ func vet(ctx context.Context, t site.Site, draft mergeCommit) (string, error) {
 	if len(draft.parents) == 1 { // git ends a squash with an ordinary commit
 		onFiles, source = append(onFiles, "pre-commit"), "message"
 	}
+	if t.Confined() {
+		return vetInside(ctx, t, draft, onFiles, source)
+	}
 	hooks.borrowed = hooks.borrowed || hooks.scriptsInside() != "" // the trial folder has other hooks, or none
 	g := hooks.in(git.In(hooks.checkout).As(t.Job()))
 	index, err := g.Scratch("")

@@ -57,7 +57,7 @@ func applyEntries(ctx context.Context, t site.Site, g git.Command, entries []git
 	if len(written) == 0 {
 		return nil
 	}
-	index, err := g.Scratch("")
+	index, err := g.WritingFiles().Scratch("")
 	if err != nil {
 		return err
 	}
@@ -74,12 +74,13 @@ func deleteFile(t site.Site, path string) error {
 	if !t.HasFile(path) {
 		return nil
 	}
-	path = filepath.Join(t.Path, path)
-	if err := os.Remove(path); err != nil && !os.IsNotExist(err) {
-		return err
-	}
-	for dir := filepath.Dir(path); dir != t.Path && dir != t.Dir && os.Remove(dir) == nil; {
-		dir = filepath.Dir(dir)
-	}
-	return nil
+	return t.WithFiles(func(files *os.Root) error {
+		if err := files.Remove(path); err != nil && !os.IsNotExist(err) {
+			return err
+		}
+		for dir := filepath.Dir(path); dir != "." && dir+"/" != t.Folder() && files.Remove(dir) == nil; {
+			dir = filepath.Dir(dir)
+		}
+		return nil
+	})
 }

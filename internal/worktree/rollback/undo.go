@@ -11,6 +11,7 @@ import (
 	"rcd/internal/base/disk"
 	"rcd/internal/protocol"
 	"rcd/internal/worktree/git"
+	"rcd/internal/worktree/private"
 	"rcd/internal/worktree/store"
 	"rcd/internal/worktree/tell"
 )
@@ -157,10 +158,13 @@ func (r *rollback) apply(ctx context.Context) error {
 	}
 	for path, w := range r.want {
 		if w.perm != nil && store.Sight(t, path).Regular {
-			if err := os.Chmod(filepath.Join(t.Path, path), w.perm.Perm()); err != nil {
+			if err := t.WithFiles(func(files *os.Root) error { return files.Chmod(path, w.perm.Perm()) }); err != nil {
 				return err
 			}
 		}
+	}
+	if err := private.Unstage(ctx, t, slices.Collect(maps.Keys(r.want))); err != nil {
+		return err
 	}
 	return r.applyToIndex(ctx)
 }

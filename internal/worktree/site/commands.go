@@ -57,7 +57,11 @@ func (s Site) Work() git.Command {
 	if s.Private {
 		return git.In(s.Path).With("GIT_DIR="+s.GitDir, "GIT_WORK_TREE="+s.Path, s.Marker())
 	}
-	return git.In(s.Path).With("GIT_CEILING_DIRECTORIES="+filepath.Dir(s.Path), s.Marker()).With(s.GitEnv()...)
+	g := git.In(s.Path).With("GIT_CEILING_DIRECTORIES="+filepath.Dir(s.Path), s.Marker()).With(s.GitEnv()...)
+	if s.Confined() { // named, so that git takes no repository which the agent has made in a subfolder
+		g = s.Fence(g.With("GIT_DIR="+filepath.Dir(s.IndexPath()), "GIT_WORK_TREE="+s.Path))
+	}
+	return g
 }
 
 // Marker is the environment entry by which the next daemon finds the git commands that outlived this one.

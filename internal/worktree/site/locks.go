@@ -59,6 +59,14 @@ func (s Site) LockRepo(ctx context.Context) (unlock func(), err error) {
 	return repoLocks.lock(ctx, s.GitDir)
 }
 
+// privateLocks has a lock for each confined session's private repository.
+var privateLocks keyedLocks
+
+// LockPrivate waits for that. No other lock is taken after this one.
+func (s Site) LockPrivate(ctx context.Context) (unlock func(), err error) {
+	return privateLocks.lock(ctx, s.Path)
+}
+
 // LockStore waits for the session's store. The repository's lock is never taken after this one.
 func (s Site) LockStore(ctx context.Context) (unlock func(), err error) {
 	return storeLocks.lock(ctx, s.Store)

@@ -133,6 +133,16 @@ func (s Site) AdminDir() string {
 	return ""
 }
 
+// WithFiles calls use with the worktree, opened so that no symlink leads out of it, however late it is made.
+func (s Site) WithFiles(use func(*os.Root) error) error {
+	files, err := os.OpenRoot(s.Path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = files.Close() }()
+	return use(files)
+}
+
 // HasFile reports whether path is a file or symlink that no other symlink leads to.
 func (s Site) HasFile(path string) bool {
 	info, err := os.Lstat(filepath.Join(s.Path, path))

@@ -9,6 +9,7 @@ import (
 
 	"rcd/internal/protocol"
 	"rcd/internal/worktree/git"
+	"rcd/internal/worktree/private"
 	"rcd/internal/worktree/site"
 	"rcd/internal/worktree/tell"
 )
@@ -60,6 +61,9 @@ func (now *Snapshot) noteSkipped(path string, why SkipReason, mark Stamp) {
 // OpenSnapshot records the files as they are now. The caller closes the store.
 func OpenSnapshot(ctx context.Context, t site.Site) (*Store, *Snapshot, error) {
 	if err := t.Check(); err != nil {
+		return nil, nil, err
+	}
+	if err := private.Sync(ctx, t); err != nil {
 		return nil, nil, err
 	}
 	s, err := Open(ctx, t)

@@ -155,5 +155,5 @@ func (s *Store) borrowing() git.Command { return s.own().With(s.Site.Alternates(
 func (s *Store) Verbatim() git.Command {
 	g := s.own().With("GIT_WORK_TREE=" + s.Site.Path)
 	g.Dir = s.Site.Path
-	return g
+	return s.Site.Fence(g)
 }

@@ -78,7 +78,8 @@ func checkOut(ctx context.Context, t site.Site, dir, path, urlKey, local string)
 			return err
 		}
 		fromLocal := []string{"--config-env=" + urlKey + "=RCD_SUBMODULE_URL", "-c", "protocol.file.allow=always"}
-		localErr := g.With("RCD_SUBMODULE_URL="+local).Run(ctx, append(fromLocal, update...)...)
+		source := repositoryOf(local, t.Confined())
+		localErr := g.With("RCD_SUBMODULE_URL="+source).Run(ctx, append(fromLocal, update...)...)
 		if disk.Exists(filepath.Join(folder, ".git")) {
 			if err := git.In(folder).Run(ctx, "config", "remote.origin.url", url); err != nil {
 				return err
@@ -109,7 +110,7 @@ func Follow(ctx context.Context, t site.Site, dir, source, from, to string) erro
 		if head, err := g.Commit(ctx, "HEAD"); err != nil || head != c.From.ID {
 			return cmp.Or(err, fmt.Errorf("%s has moved on its own", c.To.Path))
 		}
-		if !fetchFromWorkspace(ctx, g, local, c.To.ID) {
+		if !fetchFromWorkspace(ctx, g, local, c.To.ID, t.Confined()) {
 			tell.Counters.Inc("submodules_fetched_after_local_clone")
 		}
 		spec := git.Literal(c.To.Path)[0]
@@ -125,11 +126,20 @@ func Follow(ctx context.Context, t site.Site, dir, source, from, to string) erro
 }
 
 // fetchFromWorkspace reports whether it could get a commit from local, the workspace's copy of the submodule.
-func fetchFromWorkspace(ctx context.Context, g git.Command, local, commit string) bool {
+func fetchFromWorkspace(ctx context.Context, g git.Command, local, commit string, confined bool) bool {
 	if !disk.Exists(filepath.Join(local, ".git")) {
 		return false
 	}
+	local = repositoryOf(local, confined)
 	err := g.Run(ctx, "-c", "protocol.file.allow=always", "fetch", "--quiet", "--no-tags", "--no-recurse-submodules",
 		"--", local, commit+":refs/remotes/rcd-workspace/"+commit)
 	return err == nil
+}
+
+// repositoryOf returns the path by which git can fetch from a checkout. A sandbox has its repository and not its files.
+func repositoryOf(checkout string, confined bool) string {
+	if confined {
+		return filepath.Dir(site.Site{Path: checkout}.IndexPath())
+	}
+	return checkout
 }

@@ -1,0 +1,96 @@
+package confine
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"rcd/internal/agent"
+	"rcd/internal/base/disk"
+	"rcd/internal/cell"
+	"rcd/internal/protocol"
+	"rcd/internal/session"
+)
+
+// plan works out a session's cell from the machine as it is now. Nothing in the worktree has a say.
+func (c *Cells) plan(r *session.Record) (spec cell.Spec, _ error) {
+	if err := c.checkSupport(); err != nil {
+		return spec, err
+	}
+	top, git, err := r.Tree.ShowGit(c.Life.Life)
+	if err != nil {
+		return spec, err
+	}
+	attachments := c.Attachments.Dir(r.ID)
+	if err := os.MkdirAll(attachments, 0o700); err != nil {
+		return spec, err
+	}
+	h := c.habitatOf(r)
+	spec.Layer, _ = r.Tree.Layer()
+	own := []string{c.Paths.State, c.Paths.Config, filepath.Dir(spec.Layer.Parent)}
+	v := newView(own, []string{h.home, r.Tree.GitDir})
+	v.showSystem()
+	for _, path := range c.Config.Read {
+		if v.exposes(disk.RealPath(path), own) {
+			return spec, protocol.Errorf(protocol.CodeInvalid, "confine.read lists %s, which has rcd's own files", path).
+				Fix("on the machine, list only what is needed, and run: rcd restart").Offer(protocol.StepAtMachine)
+		}
+		v.showLive(path)
+	}
+	for _, path := range append(git.Live, attachments) {
+		v.showLive(path)
+	}
+	for _, path := range git.Hooks {
+		v.showWithLinks(path)
+	}
+	for _, path := range git.Patterns {
+		v.copy(path)
+	}
+	v.write(filepath.Join(h.home, ".gitconfig"), []byte(git.UserSettings))
+	h.showAgent(v, agent.Project{Dir: r.Dir, Roots: r.Tree.Roots()})
+	h.showToolchains(v)
+	h.showCaches(v)
+	if program, err := c.Agents.Find(r.Agent); err == nil { // without its agent, a session still runs commands
+		for _, word := range program.Command {
+			v.showProgram(word)
+		}
+	}
+	// Language servers, and the hooks that rcd copies, take their packages from the user's checkout.
+	for _, packages := range []string{"node_modules", ".venv"} {
+		v.show(filepath.Join(r.Workspace, packages))
+	}
+
+	spec.Worktree, spec.Home, spec.Bubblewrap, spec.Self = top, h.home, c.support.program(), c.Agents.Self
+	spec.Mounts, spec.Files = v.finish()
+	spec.Logins, spec.Served = h.Logins, r.Ports.All()
+	for _, g := range c.grants(h) {
+		spec.Hosts = append(spec.Hosts, g.rules...)
+	}
+	spec.Limits = cell.Limits{
+		Processes: c.Config.Processes, Memory: cmp.Or(c.Config.Memory.Bytes, machineMemory()/2), Disk: c.Config.Disk.Bytes,
+	}
+	return spec, nil
+}
+
+func machineMemory() int64 {
+	const unknown = 16 << 30
+	info, _ := os.ReadFile("/proc/meminfo")
+	var kib int64
+	_, _ = fmt.Sscanf(strings.TrimPrefix(string(info), "MemTotal:"), "%d", &kib)
+	return cmp.Or(kib<<10, unknown)
+}
+
+// enforcedProcesses is zero for root, whom the kernel exempts.
+func enforcedProcesses(limit int) int {
+	if os.Geteuid() == 0 {
+		return 0
+	}
+	return limit
+}
+
+func existing(paths []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !disk.Exists(path) })
+}

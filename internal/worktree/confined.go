@@ -1,0 +1,69 @@
+package worktree
+
+import (
+	"context"
+
+	"rcd/internal/base/disk"
+	"rcd/internal/cell"
+	"rcd/internal/cell/layer"
+	"rcd/internal/worktree/git"
+	"rcd/internal/worktree/private"
+)
+
+// Layer returns the session's private folders, if it is confined.
+func (t Tree) Layer() (layer.Layer, bool) { return t.site().Layer() }
+
+// Confined reports whether all that runs in the worktree is.
+func (t Tree) Confined() bool { return t.site().Confined() }
+
+// GitNeeds is what git needs in a sandbox.
+type GitNeeds = private.Needs
+
+// ShowGit readies a confined session's private repository for a new sandbox. It returns where the files are now.
+func (t Tree) ShowGit(ctx context.Context) (top string, _ GitNeeds, _ error) {
+	now := t.site()
+	if t.InTrash() {
+		now.Path = t.trashPath()
+	}
+	needs, err := private.Show(ctx, now)
+	return now.Path, needs, err
+}
+
+// closeSandbox ends a confined session's processes, before its files are moved or rewritten.
+func (t Tree) closeSandbox() {
+	if l, confined := t.Layer(); confined {
+		cell.Close(l)
+	}
+}
+
+// layerDir is "" unless the session is confined.
+func (t Tree) layerDir() string {
+	if l, confined := t.Layer(); confined {
+		return l.Dir()
+	}
+	return ""
+}
+
+func (t Tree) removeLayer() error {
+	t.closeSandbox()
+	return disk.RemoveAll(t.layerDir())
+}
+
+// checkOutConfined fills a worktree that was added with --no-checkout. The files may be a stranger's, so their
+// attributes choose no filter, and the hook runs in the sandbox.
+func (t Tree) checkOutConfined(ctx context.Context, keys []string, workers string) error {
+	if err := linkKeys(t.adminDir(), keys); err != nil {
+		return err
+	}
+	if err := t.work().CheckingOut().Run(ctx, "-c", workers, "reset", "--quiet", "--hard"); err != nil {
+		return err
+	}
+	if err := private.Sync(ctx, t.site()); err != nil {
+		return err
+	}
+	hook, err := git.In(t.Workspace).Line(ctx, "rev-parse", "--path-format=absolute", "--git-path", "hooks/post-checkout")
+	if err != nil || !disk.Exists(hook) {
+		return err
+	}
+	return runPostCheckout(ctx, t.site().Inside().As(t.job()))
+}

@@ -1,0 +1,97 @@
+package landing
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"rcd/internal/base/disk"
+	"rcd/internal/base/plain"
+	"rcd/internal/protocol"
+	"rcd/internal/worktree/child"
+	"rcd/internal/worktree/git"
+	"rcd/internal/worktree/site"
+)
+
+// A hook may run the project's own code, and so the agent's. For a confined session it therefore runs in the sandbox.
+
+// vetScript is vet as one command, since its temporary files must be the sandbox's. It takes the tree, the source of
+// the message and the hooks that judge files, reads the message, and prints it as the hooks leave it.
+const vetScript = `
+tree=$1 source=$2 top=$PWD trial=$(mktemp -d)
+shift 2
+trap 'rm -rf "$trial"' EXIT
+cat >"$trial/message"
+hooks=$(git rev-parse --path-format=absolute --git-path hooks)
+if [ $# -gt 0 ]; then
+	git ls-files --others --ignored --exclude-standard --directory >"$trial/ignored"
+	GIT_DIR=$(git rev-parse --absolute-git-dir)
+	export GIT_DIR GIT_WORK_TREE="$trial/files" GIT_INDEX_FILE="$trial/index"
+	mkdir "$GIT_WORK_TREE"
+	cd "$GIT_WORK_TREE"
+	git read-tree --reset -u "$tree"
+	while IFS= read -r path; do
+		{ mkdir -p "$(dirname "./$path")" && ln -s "$top/${path%/}" "./${path%/}"; } 2>/dev/null || true
+	done <"$trial/ignored"
+fi
+run() { git -c core.hooksPath="$hooks" hook run --ignore-missing "$@" >&2; }
+for name; do run "$name"; done
+run prepare-commit-msg -- "$trial/message" "$source"
+run commit-msg -- "$trial/message"
+cat "$trial/message"
+`
+
+// prePushScript runs the hook with the script's own arguments and input.
+const prePushScript = `hook=$(git rev-parse --git-path hooks/pre-push); test -x "$hook" || exit 0; exec "$hook" "$@"`
+
+func vetInside(ctx context.Context, t site.Site, draft mergeCommit, onFiles []string, source string) (string, error) {
+	onFiles = slices.DeleteFunc(onFiles, func(name string) bool { return !draft.hooks.has(name) })
+	if len(onFiles) == 0 && !draft.hooks.has("prepare-commit-msg") && !draft.hooks.has("commit-msg") {
+		return strings.TrimSpace(draft.message), nil
+	}
+	message, said, err := runInside(ctx, t, vetScript, draft.message+"\n", append([]string{draft.tree, source}, onFiles...))
+	if err != nil {
+		return "", protocol.Errorf(protocol.CodeFailed, "a hook refused: %s", said).
+			Fix("put that right and try again; nothing was merged")
+	}
+	return message, nil
+}
+
+// pushConfined pushes with the user's keys, from a git that runs no hook and reads none of the session's files.
+func pushConfined(ctx context.Context, t site.Site, hooks hookSet, remote, branch string) error {
+	g, ref := t.Outside().As(t.Job()).Set("core.hooksPath="+os.DevNull), git.Heads+branch
+	if hooks.has("pre-push") {
+		head, headErr := g.Commit(ctx, ref)
+		pushed, pushedErr := g.Commit(ctx, "refs/remotes/"+remote+"/"+branch)
+		if err := cmp.Or(headErr, pushedErr); err != nil {
+			return err
+		}
+		update := strings.Join([]string{ref, head, ref, cmp.Or(pushed, strings.Repeat("0", len(head)))}, " ")
+		if printed, said, err := runInside(ctx, t, prePushScript, update+"\n", []string{remote, remote}); err != nil {
+			return protocol.Errorf(protocol.CodeFailed, "the pre-push hook refused: %s", strings.TrimSpace(printed+"\n"+said))
+		}
+	}
+	if disk.Exists(filepath.Join(t.GitDir, "lfs", "objects")) { // its own hook would have done this
+		if err := g.Run(ctx, "lfs", "push", remote, ref); err != nil {
+			return err
+		}
+	}
+	return g.Run(ctx, "push", "--set-upstream", "--recurse-submodules=no", "--", remote, ref+":"+ref)
+}
+
+// runInside returns the end of a script's output, and of its errors or else why it failed.
+func runInside(ctx context.Context, t site.Site, script, input string, args []string) (printed, said string, _ error) {
+	const maxMessage = 1 << 20
+	stdout, stderr := plain.Tail{Limit: maxMessage}, plain.Tail{Limit: git.MaxTail}
+	err := child.Spec{
+		Argv: append([]string{"/bin/sh", "-ec", script, "sh"}, args...), Dir: t.Path, Job: t.Job(),
+		Env: append(child.Unattended(), "GIT_LFS_SKIP_PUSH=1"), Stdin: input, Stdout: &stdout, Stderr: &stderr,
+	}.Run(ctx)
+	if err != nil {
+		return stdout.Last(git.MaxTail), cmp.Or(stderr.String(), protocol.Reason(err)), err
+	}
+	return stdout.String(), "", nil
+}

@@ -1,0 +1,95 @@
+package private
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"rcd/internal/base/disk"
+	"rcd/internal/base/plain"
+	"rcd/internal/protocol"
+	"rcd/internal/worktree/git"
+	"rcd/internal/worktree/tell"
+)
+
+// maxPack bounds what one look takes from a session.
+const maxPack = 2 << 30
+
+// receive copies a commit of the session's into the real repository, with all that it leads to. The objects wait in a
+// folder of their own until git has checked each, so a refusal leaves the repository as it was.
+func (r repository) receive(ctx context.Context, commit, known string) error {
+	waiting := r.layer.File("incoming")
+	if err := errors.Join(disk.RemoveAll(waiting), os.MkdirAll(filepath.Join(waiting, "pack"), 0o700)); err != nil {
+		return err
+	}
+	defer func() { _ = disk.RemoveAll(waiting) }()
+	repo := r.site.Outside()
+	objects := filepath.Join(r.site.CommonDir(), "objects")
+	checked := repo.With("GIT_OBJECT_DIRECTORY="+waiting, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+git.Quote(objects),
+		"GIT_ALLOW_PROTOCOL=")
+	sendErr, checkErr := git.Pipe(ctx,
+		r.site.Inside().Input(commit+"\n^"+known+"\n"), []string{"pack-objects", "--quiet", "--revs", "--local", "--stdout"},
+		checked, []string{"index-pack", "--stdin", "--strict", fmt.Sprint("--max-input-size=", maxPack)})
+	if sendErr != nil && (checkErr == nil || strings.Contains(checkErr.Error(), "early EOF")) {
+		return sendErr
+	}
+	var ids []string
+	if checkErr == nil {
+		ids, checkErr = checked.Words(ctx,
+			"rev-list", "--objects", "--no-object-names", commit+"^{commit}", "--not", "--all", "--")
+	}
+	if checkErr != nil {
+		tell.Counters.Inc("confined_commits_refused")
+		const format = "the session's commits up to %.7s did not pass git's checks, so they are not on its branch: %s"
+		return protocol.Errorf(protocol.CodeFailed, format, commit, plain.Line(protocol.Reason(checkErr))).
+			Fix("ask the agent to make them again, after: git reset %.12s", known)
+	}
+	return errors.Join(git.CopyObjects(ctx, checked, repo, ids), r.receiveLargeFiles())
+}
+
+// receiveLargeFiles copies what Git LFS has stored in the private repository. Each file's name is its hash.
+func (r repository) receiveLargeFiles() error {
+	const folder = "lfs/objects"
+	if !r.has(folder) {
+		return nil
+	}
+	return fs.WalkDir(r.files.FS(), folder, func(name string, entry fs.DirEntry, err error) error {
+		id := path.Base(name)
+		if err != nil || !entry.Type().IsRegular() || len(id) != 2*sha256.Size || !git.IsObjectID(id) {
+			return err
+		}
+		to := filepath.Join(r.site.CommonDir(), folder, id[:2], id[2:4], id)
+		if disk.Exists(to) {
+			return nil
+		}
+		return r.receiveLargeFile(name, to)
+	})
+}
+
+func (r repository) receiveLargeFile(name, to string) error {
+	source, err := r.open(name)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = source.Close() }()
+	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
+		return err
+	}
+	draft, sum := to+".rcd", sha256.New()
+	defer func() { _ = os.Remove(draft) }()
+	if err := disk.WriteNew(draft, io.TeeReader(io.LimitReader(source, maxPack), sum), 0o666); err != nil {
+		return err
+	}
+	if fmt.Sprintf("%x", sum.Sum(nil)) != filepath.Base(to) {
+		tell.Counters.Inc("confined_commits_refused")
+		return nil // its pointer then leads nowhere, as Git LFS will say
+	}
+	return os.Rename(draft, to)
+}

@@ -1,0 +1,100 @@
+package private
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"strings"
+
+	"rcd/internal/state/statefile"
+	"rcd/internal/worktree/git"
+	"rcd/internal/worktree/site"
+	"rcd/internal/worktree/tell"
+)
+
+const refsVersion = 1
+
+// copiedRefs is the file that says where the real repository's refs were when the session was last shown them.
+type copiedRefs struct {
+	Version int               `json:"version"`
+	Refs    map[string]string `json:"refs"`
+}
+
+func (r repository) noteRefs(refs map[string]string) error {
+	return statefile.WriteJSON(r.layer.File("refs.json"), copiedRefs{refsVersion, refs})
+}
+
+func (r repository) notedRefs() map[string]string {
+	var noted copiedRefs
+	_ = statefile.ReadJSON(r.layer.File("refs.json"), refsVersion, &noted) // without it, all are copied again
+	return noted.Refs
+}
+
+// sharedRefs returns the real repository's branches and tags, less the session's own and those of other sessions.
+func (r repository) sharedRefs(ctx context.Context, own string) (map[string]string, error) {
+	refs, err := r.site.Outside().Refs(ctx, git.Heads, "refs/remotes/", "refs/tags/")
+	maps.DeleteFunc(refs, func(name, _ string) bool {
+		aSessions := strings.HasPrefix(name, git.Heads+"rcd/") && name != git.Heads+r.site.BaseBranch
+		return aSessions || name == own || name == git.Heads+r.site.Branch
+	})
+	return refs, err
+}
+
+// RenewRefs is Sync, and also shows the session the branches and tags that have moved since it last saw them.
+func RenewRefs(ctx context.Context, t site.Site) error {
+	return with(ctx, t, func(r repository) error { return errors.Join(r.sync(ctx), r.renewRefs(ctx)) })
+}
+
+func (r repository) renewRefs(ctx context.Context) error {
+	// The branch that is checked out inside must not move from under its files.
+	refs, err := r.sharedRefs(ctx, r.branch())
+	if err != nil {
+		return err
+	}
+	noted := r.notedRefs()
+	var updates []string
+	for name, id := range refs {
+		if noted[name] != id {
+			updates = append(updates, "update "+name+" "+id)
+		}
+	}
+	if len(updates) == 0 {
+		return nil
+	}
+	if r.site.Inside().UpdateRefs(ctx, updates...) != nil {
+		// A name may clash with one of the agent's, such as fix and fix/login. The base branch matters most.
+		tell.Counters.Inc("confined_refs_stale")
+		base := git.Heads + r.site.BaseBranch
+		if refs[base] != noted[base] && refs[base] != "" {
+			err = r.site.Inside().UpdateRefs(ctx, "update "+base+" "+refs[base])
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return r.noteRefs(refs)
+}
+
+// OwnWork names the commits that only the private repository has: its stashes, and those on its other branches.
+func OwnWork(ctx context.Context, t site.Site) (work []string) {
+	err := with(ctx, t, func(r repository) error {
+		known := []string{"^" + r.agreed()}
+		for _, id := range r.notedRefs() {
+			known = append(known, "^"+id)
+		}
+		commits, err := t.Inside().Input(strings.Join(known, "\n")+"\n").
+			Words(ctx, "rev-list", "--ignore-missing", "--exclude=refs/stash", "--all", "--stdin", "--")
+		if len(commits) > 0 {
+			work = append(work, tell.Count(len(commits), "commit")+" in the sandbox alone")
+		}
+		stashes, stashErr := t.Inside().Words(ctx, "rev-list", "--ignore-missing", "--walk-reflogs", "refs/stash", "--")
+		if len(stashes) > 0 {
+			work = append(work, "a stash in the sandbox")
+		}
+		return errors.Join(err, stashErr)
+	})
+	if err != nil {
+		return append(work, "a repository in the sandbox that git cannot read")
+	}
+	return work
+}
