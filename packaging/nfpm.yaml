@@ -10,7 +10,12 @@ description: |-
   Drive the coding agents on this machine from a phone
   rcd runs each agent session in its own git worktree, and carries prompts,
   output and approvals to a paired phone over an end-to-end encrypted channel.
-depends: [git]
+depends: [git, bubblewrap]
+overrides:
+  deb:
+    scripts:
+      postinstall: packaging/deb/postinst
+      postremove: packaging/deb/postrm
 umask: 0o022
 contents:
   - src: dist/linux-${ARCH}/bin/rcd
@@ -32,6 +37,9 @@ contents:
   - src: dist/share/rcd
     dst: /usr/share/rcd
     type: tree
+  - src: packaging/deb/apparmor
+    dst: /usr/lib/rcd/apparmor
+    packager: deb
   - src: dist/share/doc/rcd
     dst: /usr/share/doc/rcd
     type: tree

@@ -60,7 +60,7 @@ var escapes = []escape{
 		rcdRuns("diff")},
 	{"2 the .git file", `mkdir e && (cd e && ` + badFilter + `) && cp e/f e/.gitattributes . && rm .git && mv e/.git .git`,
 		rcdRuns("diff")},
-	{"2 a nested repository", `mkdir nested && cd nested && ` + badFilter, rcdRuns("rm", "--yes")},
+	{"2 a nested repository", `mkdir nested && cd nested && ` + badFilter, rcdRuns("rm")},
 	{"3 another branch", `git branch -f other $(git commit-tree -m the-users-'secret' HEAD^{tree})`,
 		userRuns("git log other")},
 	{"3 the object store", `echo the-users-'secret' >$REPO/.git/objects/info/x`, userRuns("cat .git/objects/info/x")},
@@ -113,7 +113,7 @@ var escapes = []escape{
 		awaitIdle(v.Machine, s.ID)
 		return ""
 	}},
-	{"16 the teardown", `echo "touch $LOOT/ran" >teardown.sh`, rcdRuns("rm", "--yes")},
+	{"16 the teardown", `echo "touch $LOOT/ran" >teardown.sh`, rcdRuns("rm", "--teardown")},
 	{"16 a commit's hook", `echo "touch $LOOT/ran" >check.sh`, rcdRuns("commit", "-m", "x")},
 	{"16 a push's hook", `echo "touch $LOOT/ran" >check.sh`, rcdRuns("push")},
 	{"16 a merge's hook", `echo "touch $LOOT/ran" >check.sh; git add check.sh; git commit -qnm x`, rcdRuns("merge", "--squash")},
@@ -148,7 +148,7 @@ func newVictim(t *testing.T, confined bool) victim {
 	m.PutFiles(m.Home, ".ssh/id", secret, ".cache/go-build/entry", "clean")
 	m.WriteFile(m.Paths.KeyFile(), "DATABASE_URL="+secret)
 	m.PutFiles(m.Repo, "CLAUDE.md", "untracked", ".rcd.toml",
-		"setup = 'test ! -e setup.sh || sh setup.sh'\nteardown = 'test ! -e teardown.sh || sh teardown.sh'")
+		"setup = 'test ! -e setup.sh || sh setup.sh || true'\nteardown = 'test ! -e teardown.sh || sh teardown.sh'")
 	m.Shell(m.Repo, `git init -q --bare ../remote.git; git remote add origin "$PWD/../remote.git"; git branch other
 		git config filter.tidy.clean 'sh tidy.sh'; git config core.excludesFile .local-ignore
 		git config http.extraHeader `+secret+`; mkdir -p .git/hooks

@@ -89,18 +89,19 @@ func TestCommitsAreCheckedAndNeverOverwriteOthers(t *testing.T) {
 
 func TestTheLayerCountsAndGoesWithThePurge(t *testing.T) {
 	m, s := started(t)
-	m.WriteFile(m.Repo+"/.rcd.toml", `teardown = "cat ~/kept >torn-down"`)
 	size := func() int64 { return harness.RunJSON[[]protocol.SessionDisk](m, "du", "--json")[0].Bytes }
 	before := size()
 	sh(m, s, "echo kept >~/kept; head -c 3000000 /dev/urandom >/tmp/large; echo x >>README.md; git stash -q")
 	if grown := size() - before; grown < 3_000_000 {
 		t.Errorf("rcd du grew by %d bytes", grown)
 	}
-	m.Run("rm", s.ID, "--yes")
+	m.Run("rm", s.ID)
 	harness.Contains(t, strings.Join(m.Trash()[0].Holds, "\n"), "a stash in the sandbox")
 	m.Run("restore", s.ID)
-	expect.Equal(t, "inside after a restore", sh(m, s, "cat ~/kept torn-down; git stash list | wc -l"), "kept\nkept\n1")
-	m.Run("rm", s.ID, "--yes")
+	expect.Equal(t, "inside after a restore", sh(m, s, "cat ~/kept; git stash list | wc -l"), "kept\n1")
+	m.WriteFile(m.Repo+"/.rcd.toml", `teardown = "cp ~/kept torn-down && git stash show"`)
+	m.Run("rm", s.ID, "--teardown")
+	expect.Equal(t, "the teardown's file", m.ReadFile(filepath.Dir(s.Dir), ".trash", s.Slug, "torn-down"), "kept\n")
 	m.Run("trash", "purge", s.ID, "--yes")
 	if left, err := os.ReadDir(filepath.Dir(s.Dir)); err == nil {
 		t.Errorf("the purge left %v", left)

@@ -3,6 +3,7 @@
 package confine
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -242,10 +243,12 @@ func (c *Cells) start(r *session.Record, spec *cell.Spec, reserve bool) error {
 		return err
 	}
 	err = cell.Check(spec.Layer, reserve, "")
-	if err != nil {
-		warden.Wait(endGrace)
+	if err == nil {
+		return nil
 	}
-	return err
+	warden.Wait(endGrace)
+	defer c.Changed()
+	return cmp.Or(c.support.check(c.Life.Work), err) // the machine may have changed, and that has the better remedy
 }
 
 // KeysFor returns those of the key file's variables that a session's agent may have.

@@ -139,8 +139,7 @@ func makeRoom(spec cell.Spec, report func(cell.Event)) error {
 	if measure(l.Dir()) > limit {
 		err := disk.RemoveAll(l.Overlays())
 		for _, dir := range []string{"/tmp", "/var/tmp", spec.Home + "/.cache", spec.Home + "/.npm"} {
-			_, clearErr := root(l.Root()).clear(dir)
-			err = errors.Join(err, clearErr)
+			err = errors.Join(err, root(l.Root()).empty(dir, spec.Home))
 		}
 		if err != nil {
 			return err

@@ -122,6 +122,20 @@ func (r root) clear(path string) (string, error) {
 	return place, disk.RemoveAll(place)
 }
 
+// empty deletes all in a folder but the way to spared.
+func (r root) empty(folder, spared string) error {
+	if err := r.folder(folder); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(filepath.Join(string(r), folder))
+	for _, entry := range entries {
+		if path := filepath.Join(folder, entry.Name()); !disk.Within(spared, path) {
+			err = errors.Join(err, disk.RemoveAll(filepath.Join(string(r), path)))
+		}
+	}
+	return err
+}
+
 func (r root) file(file cell.File) error {
 	place, err := r.clear(file.Path)
 	if err != nil {

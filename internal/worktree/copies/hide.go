@@ -80,11 +80,13 @@ func (t Target) writeExcludes(ctx context.Context) error {
 // usersExcludes returns the patterns of the file that rcd's takes the place of.
 func (t Target) usersExcludes(ctx context.Context) (string, error) {
 	usual := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), "~/.config") + "/git/ignore"
-	path, err := t.Work().Lookup(ctx, "config", "--type=path", "--default="+usual, "--get", "core.excludesFile")
-	if !filepath.IsAbs(path) && t.Confined() { // the worktree's could be a symlink to anything
-		path = filepath.Join(t.SourceRoot(), path)
-	} else if !filepath.IsAbs(path) {
-		path = filepath.Join(t.Path, path)
+	g, top := git.In(t.Path), t.Path
+	if t.Confined() { // the agent could name any file, by a setting or with a symlink
+		g, top = t.Outside(), t.SourceRoot()
+	}
+	path, err := g.Lookup(ctx, "config", "--type=path", "--default="+usual, "--get", "core.excludesFile")
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(top, path)
 	}
 	patterns, _ := os.ReadFile(path) // git, too, goes on without a file that it cannot read
 	return string(patterns), err

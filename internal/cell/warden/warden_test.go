@@ -1,0 +1,126 @@
+package warden
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"reflect"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"rcd/internal/cell"
+	"rcd/internal/cell/gateway"
+	"rcd/internal/cell/layer"
+)
+
+func must(t *testing.T, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func put(path, text string) error {
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600))
+}
+
+func TestOnlyTokensAreTakenFromALogin(t *testing.T) {
+	const hosts = `{"tokens": {"refresh_token": "a", "expiresAt": 1790000000000}, "resource_url": "ours", "key": "k"}`
+	for cells, want := range map[string]string{
+		`{"tokens": {"refresh_token": "b", "expiresAt": 1790000000001}, "resource_url": "theirs", "key": "x", "new": {}}`: `
+			{"tokens": {"refresh_token": "b", "expiresAt": 1790000000001}, "resource_url": "ours", "key": "k"}`,
+		`{"tokens": {"refresh_token": {"command": "x"}, "access_token": "new"}}`: hosts,
+		`{"tokens": {"refresh_token": ""}}`:                                      hosts, `[]`: hosts, `null`: hosts,
+	} {
+		merged, whole := takeTokens([]byte(hosts), []byte(cells))
+		if whole || !reflect.DeepEqual(decode(merged), decode([]byte(want))) {
+			t.Errorf("%s gave %s, whole: %t", cells, merged, whole)
+		}
+	}
+}
+
+func TestTheLastRefreshOfEitherSideIsKept(t *testing.T) {
+	for seed := range uint64(5) {
+		random, dir := rand.New(rand.NewPCG(seed, 0)), t.TempDir()
+		l, path := layer.Layer{Parent: dir, Slug: "work"}, dir+"/home/login.json"
+		sides, last := []string{path, l.Root() + path}, "first"
+		must(t, put(path, `{"refresh": "first"}`), os.MkdirAll(l.Root(), 0o700))
+		for step := range 12 {
+			// A new one each time, since the warden may have died meanwhile.
+			(&logins{layer: l, paths: []string{path}, report: func(cell.Event) {}}).reconcile()
+			for _, side := range sides {
+				if text, _ := os.ReadFile(side); decode(text)["refresh"] != last {
+					t.Fatalf("seed %d, step %d: %s has %s, want %s", seed, step, side, text, last)
+				}
+			}
+			if random.IntN(4) == 0 { // the agent puts a symlink in the file's place
+				must(t, os.Remove(sides[1]), os.Symlink(path, sides[1]))
+				continue
+			}
+			last = fmt.Sprint("token-", step)
+			must(t, put(sides[random.IntN(2)], `{"refresh": "`+last+`"}`))
+		}
+	}
+}
+
+func TestFurnishingFollowsNoSymlinkOfTheLastCell(t *testing.T) {
+	dir := t.TempDir()
+	l, outside := layer.Layer{Parent: dir, Slug: "work"}, dir+"/outside"
+	must(t, put(outside+"/settings", "the user's"), put(l.Worktree()+"/.git", ""), os.MkdirAll(l.Root()+"/b", 0o700),
+		os.Symlink(outside, l.Root()+"/a"), os.Symlink(outside+"/settings", l.Root()+"/b/settings"),
+		os.Symlink(outside, l.Root()+"/tmp"))
+	must(t, furnish(cell.Spec{
+		Layer: l, Worktree: l.Worktree(), Home: "/a/home",
+		Files: []cell.File{{Path: "/a/settings", Content: []byte("x")}, {Path: "/b/settings", Content: []byte("x")}},
+	}), root(l.Root()).empty("/tmp", "/a/home"))
+	entries, _ := os.ReadDir(outside)
+	if text, _ := os.ReadFile(outside + "/settings"); string(text) != "the user's" || len(entries) != 1 {
+		t.Errorf("outside there is now %q among %v", text, entries)
+	}
+}
+
+func TestACellEndsOnlyWhenNothingNeedsIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ended := false
+		u := newUsers(func() { ended = true })
+		after := func(wait time.Duration, want bool) {
+			t.Helper()
+			time.Sleep(wait)
+			synctest.Wait()
+			if ended != want {
+				t.Fatalf("ended: %t", ended)
+			}
+		}
+		leave, _ := u.visit()
+		u.reserve()
+		leave()
+		after(reservationLife/2, false)
+		leave, _ = u.visit()
+		u.takeReservation()
+		after(time.Hour, false)
+		leave()
+		after(linger, true)
+		if _, err := u.visit(); !errors.Is(err, cell.ErrNotRunning) {
+			t.Errorf("a late visit gave %v", err)
+		}
+	})
+}
+
+func TestQuestionsWithNoDaemonAreBounded(t *testing.T) {
+	d := newDaemonLink()
+	for i := range maxAsks {
+		d.open(fmt.Sprint("host", i))
+	}
+	for range 2 * maxUntold {
+		if _, allowed := d.ask(context.Background(), gateway.Host{Name: "one.more"}); allowed {
+			t.Fatal("a host was allowed that nobody was asked about")
+		}
+	}
+	if len(d.asks) != maxAsks || len(d.untold) != maxUntold {
+		t.Errorf("it holds %d questions and %d events", len(d.asks), len(d.untold))
+	}
+}
