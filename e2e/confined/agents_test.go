@@ -65,7 +65,9 @@ func TestAgentsInstallBuildAndCommitWithNoApproval(t *testing.T) {
 }
 
 func useOwnDefaults(a *trial.Session) {
-	maps.DeleteFunc(a.Env, func(name, _ string) bool { return strings.Contains(name, "DISABLE_") })
+	maps.DeleteFunc(a.Env, func(name, _ string) bool {
+		return strings.Contains(name, "DISABLE_") || name == "npm_config_offline"
+	})
 	if path := a.Settings(a.Agent); harness.Exists(path) {
 		a.WriteFile(path, quieting.ReplaceAllString(a.ReadFile(path), ""))
 	}

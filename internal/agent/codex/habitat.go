@@ -13,7 +13,7 @@ func (driver) Habitat(env []string) agent.Habitat {
 	own := cmp.Or(agent.Variable(env, "CODEX_HOME"), filepath.Join(home, ".codex"))
 	return agent.Habitat{
 		Settings: agent.Below(own, "config.toml", "hooks.json"),
-		Files: append(agent.Below(own, "AGENTS.md", "AGENTS.override.md", "rules", "prompts", "skills", "agents", "plugins"),
+		Files: append(agent.Below(own, "AGENTS.md", "AGENTS.override.md", "rules", "prompts", "skills", "agents"),
 			filepath.Join(home, ".agents", "skills")),
 		Logins:    agent.Below(own, "auth.json"),
 		Variables: []string{"OPENAI_*", "CODEX_*"},

@@ -43,6 +43,9 @@ func (a *adapter) Start(launch agent.Launch) ([]string, agent.Step) {
 		Confined: launch.Confined,
 	}
 	args := slices.Concat([]string{subcommand}, toolFlags(launch.Tools), guardFlags(launch.Secrets))
+	if launch.Confined { // it would fetch its catalog of plugins from GitHub at every start, and so raise a card
+		args = append(args, "--config=features.plugins=false")
+	}
 	if launch.LogIn {
 		args = append(args, loginInMemory)
 	}
