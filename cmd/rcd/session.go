@@ -32,6 +32,8 @@ func newNew(a *app) *cobra.Command {
 	cmd.Flags().StringVar(&args.PermissionMode, "permission-mode", "",
 		"the `MODE` to start in, such as plan (default: that of your own settings for the agent)")
 	cmd.Flags().BoolVar(&args.Confined, "confined", false, "run it in a sandbox, where it needs no tool approvals")
+	cmd.Flags().BoolVar(&args.Sandboxed, "sandboxed", false,
+		"have Claude Code or Codex run commands unasked, in its own sandbox")
 	attach := cmd.Flags().Bool("attach", false, "attach to the session")
 	yes := cmd.Flags().BoolP("yes", "y", false, "show what a repository would run at its first use, and do not ask")
 	files := fileFlag(cmd)

@@ -54,8 +54,9 @@ func TestAgentsDoWhatTheyDeclare(t *testing.T) {
 		}
 		for _, capability := range unchecked {
 			// These have tests of their own.
-			if !slices.Contains(
-				[]protocol.Capability{protocol.CanAllowAlways, protocol.CanImport, protocol.CanLogIn}, capability) {
+			if !slices.Contains([]protocol.Capability{
+				protocol.CanAllowAlways, protocol.CanImport, protocol.CanLogIn, protocol.CanSandbox,
+			}, capability) {
 				a.T.Errorf("nothing checks the capability %s", capability)
 			}
 		}

@@ -88,6 +88,8 @@ type Launch struct {
 	// Secrets are the absolute paths of rcd's own secret files, some of which may not exist. The adapter has its agent
 	// deny, or ask about, every call that names one.
 	Secrets []string
+	// Sandboxed is nil unless commands are to run in the agent's own sandbox, and so without asking.
+	Sandboxed *Sandbox
 	// AllowedModes are the permission modes that config.toml lists, in any letter case.
 	AllowedModes []string
 	// Apart means that Dir is a worktree whose agent reads nothing from the main checkout, so that

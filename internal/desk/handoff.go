@@ -68,6 +68,9 @@ func (d Desks) checkHandOff(r *session.Record) (_ agent.Terminal, command []stri
 	case r.AtDesk() != nil:
 		return nil, nil, protocol.Errorf(protocol.CodeConflict, "the session is at the desk already").
 			Fix("use: rcd attach %s", r.Slug).Offer(protocol.StepOpenSession)
+	case r.Sandboxed:
+		return nil, nil, protocol.Errorf(protocol.CodeForbidden, "a handoff would take the session out of its sandbox").
+			Fix("use: rcd attach %s", r.Slug).Offer(protocol.StepOpenSession)
 	case !ok || !r.Can(protocol.CanHandOff):
 		return nil, nil, protocol.Errorf(protocol.CodeInvalid, "rcd knows no terminal program for agent %s", r.Agent).
 			Fix("use: rcd attach %s", r.Slug).Offer(protocol.StepOpenSession)

@@ -22,6 +22,9 @@ func (ws *Workspaces) CheckRunnable(ctx context.Context, r *session.Record) (reg
 		return p, protocol.Errorf(protocol.CodeConflict, format, p.Name, r.Protocol, p.Protocol).
 			Fix("restore its protocol in config.toml, or start a new session")
 	}
+	if err := checkSandboxed(r, p); err != nil {
+		return p, err
+	}
 	return p, ws.checkPlace(ctx, r)
 }
 

@@ -81,6 +81,8 @@ type Session struct {
 	Unguarded bool `json:"unguarded,omitempty"`
 	// Confined is absent unless the session runs in rcd's sandbox.
 	Confined *Confined `json:"confined,omitempty"`
+	// Sandboxed is set if the agent runs its commands in a sandbox of its own.
+	Sandboxed bool `json:"sandboxed,omitempty"`
 	// Failure says why State is Failed.
 	Failure *Failure   `json:"failure,omitempty"`
 	Setup   SetupState `json:"setup,omitempty"`
@@ -193,6 +195,8 @@ type NewSessionArgs struct {
 	PermissionMode string `json:"permission_mode,omitempty"`
 	// Confined runs the session in a sandbox, where it needs no tool approvals. It takes worktree mode.
 	Confined bool `json:"confined,omitempty"`
+	// Sandboxed has an agent with CanSandbox run its commands unasked, in a sandbox of its own. It excludes Confined.
+	Sandboxed bool `json:"sandboxed,omitempty"`
 	// Attachments holds the ids of uploads that go with Prompt.
 	Attachments []string `json:"attachments,omitempty"`
 	// Editor adds the editor's context to Prompt. A client sets it only if it has shown the person that context.

@@ -77,6 +77,8 @@ type controlRecord struct {
 	Offer *protocol.Ref `json:"offer,omitempty"`
 	// Permission is the mode in force, or the one that the next run goes back to.
 	Permission agent.Mode `json:"permission,omitzero"`
+	// Sandboxed is set if every run's commands go in the agent's own sandbox.
+	Sandboxed bool `json:"sandboxed,omitempty"`
 	// Retitle is set while no person has given the title. Topic holds the start of the first prompts.
 	Retitle bool     `json:"retitle,omitempty"`
 	Topic   []string `json:"topic,omitempty"`
@@ -177,7 +179,9 @@ func (r *Record) capabilities() []protocol.Capability {
 	if r.AtDesk() != nil {
 		return r.deskCapabilities()
 	}
-	lacking := func(c protocol.Capability) bool { return slices.Contains(r.Lacks, c) }
+	lacking := func(c protocol.Capability) bool {
+		return slices.Contains(r.Lacks, c) || r.Sandboxed && c == protocol.CanHandOff
+	}
 	return slices.DeleteFunc(slices.Clone(registry.Capabilities(r.Protocol)), lacking)
 }
 

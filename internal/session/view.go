@@ -29,6 +29,7 @@ func (r *Record) View(clock Clock) *protocol.Session {
 	if r.Confined() {
 		view.Confined = &protocol.Confined{Refused: r.HostVerdicts().Refused}
 	}
+	view.Sandboxed = r.Sandboxed
 	if r.Side.Calls > 0 {
 		view.Side = &protocol.SideUsage{Calls: r.Side.Calls, Usage: r.Side.total()}
 	}

@@ -81,7 +81,7 @@ func (d *Daemon) draft(args protocol.NewSessionArgs, past protocol.Conversation)
 			return nil, err
 		}
 	}
-	if err := session.CheckModel(args.Model); err != nil {
+	if err := cmp.Or(session.CheckModel(args.Model), gate.CheckOneSandbox(args)); err != nil {
 		return nil, err
 	}
 	typed, err := session.CleanTitle(args.Title)
@@ -110,7 +110,7 @@ func (d *Daemon) draft(args protocol.NewSessionArgs, past protocol.Conversation)
 		Provisional: true, Workspace: w.Dir, Mode: w.Mode, Dir: w.Dir, Created: time.Now().UTC(),
 		Agent: p.Name, Protocol: p.Protocol, Model: args.Model,
 	}
-	r.Retitle = given == ""
+	r.Retitle, r.Sandboxed = given == "", args.Sandboxed
 	if past.ID != "" {
 		r.Import, r.Unseen = past.ID, new(time.Time)
 	}

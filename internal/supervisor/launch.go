@@ -12,6 +12,7 @@ import (
 
 	"rcd/internal/agent"
 	"rcd/internal/agent/registry"
+	"rcd/internal/gate"
 	"rcd/internal/protocol"
 	"rcd/internal/server"
 	"rcd/internal/session"
@@ -134,6 +135,10 @@ func (s *runner) prepareLaunchLocked() (l launch, err error) {
 		s.atDesk, l.start.AtDesk = nil, true
 		l.program.Command, l.env = d.desks().Launch(r, *args, l.start.Launch, ownEnv(r))
 		return l, nil
+	}
+	l.start.Launch.Sandboxed, err = gate.SandboxOf(r, d.paths, l.start.Launch)
+	if err != nil {
+		return l, err
 	}
 	l.start.Launch.Tools, l.port = s.openToolsLocked()
 	env := slices.DeleteFunc(d.keys.Environ(keys), func(entry string) bool { return strings.HasPrefix(entry, "PWD=") })

@@ -281,7 +281,7 @@ export interface Browser {
   remedy?: string;
 }
 
-export type Capability = "edit_input" | "always" | "withdraw_rule" | "questions" | "plans" | "tasks" | "subagents" | "set_model" | "set_mode" | "commands" | "images" | "titles" | "cost" | "import" | "handoff" | "login";
+export type Capability = "edit_input" | "always" | "withdraw_rule" | "questions" | "plans" | "tasks" | "subagents" | "set_model" | "set_mode" | "commands" | "images" | "titles" | "cost" | "import" | "handoff" | "login" | "sandbox";
 
 export interface Change {
   summary: string;
@@ -945,6 +945,7 @@ export interface NewSessionArgs {
   model?: string;
   permission_mode?: string;
   confined?: boolean;
+  sandboxed?: boolean;
   attachments?: string[];
   editor?: boolean;
   import?: string;
@@ -1392,6 +1393,7 @@ export interface Session {
   permission_mode?: string;
   unguarded?: boolean;
   confined?: Confined;
+  sandboxed?: boolean;
   failure?: Failure;
   setup?: SetupState;
   last_turn?: LastTurn;

@@ -71,6 +71,9 @@ const routineReason = "This command requires approval"
 
 func (a *adapter) permission(id string, asked asking) agent.Request {
 	call := inspect(asked.Tool, asked.Input)
+	if request, ok := agent.HostRequest(id, call.text("host")); ok && asked.Tool == hostTool {
+		return request
+	}
 	request := agent.Request{
 		ID: id, Call: asked.Call, Tool: asked.Tool, Summary: call.summary(a.Dir), Input: asked.Input,
 		Detail:   call.detail(),
@@ -78,6 +81,9 @@ func (a *adapter) permission(id string, asked asking) agent.Request {
 	}
 	if asked.Reason != routineReason {
 		request.Warning = ansi.Strip(asked.Reason)
+	}
+	if a.Sandboxed && call.leavesSandbox() {
+		request.Warning = strings.TrimSpace(leavingSandbox + " " + request.Warning)
 	}
 	if asked.Tool == "Bash" || asked.Tool == "Monitor" {
 		request.Dir = a.Shell

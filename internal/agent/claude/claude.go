@@ -42,6 +42,8 @@ type adapter struct {
 	Shell string `json:"shell,omitempty"`
 	// Apart is as in agent.Launch.
 	Apart bool `json:"apart,omitempty"`
+	// Sandboxed is set if the run's commands are to stay in Claude Code's sandbox.
+	Sandboxed bool `json:"sandboxed,omitempty"`
 	// Spent is the running cost at the last result. It is unknown after a
 	// resume, which may or may not restore Claude Code's own total.
 	Spent *float64 `json:"spent,omitempty"`
@@ -88,6 +90,7 @@ func (a *adapter) Start(launch agent.Launch) ([]string, agent.Step) {
 		first = report(agent.SideUsage{})
 	}
 	*a = adapter{Session: cmp.Or(a.Session, launch.Import), Dir: launch.Dir, Apart: launch.Apart, Tasks: a.Tasks}
+	a.Sandboxed = launch.Sandboxed != nil
 	args := []string{
 		"-p", "--input-format", "stream-json", "--output-format", "stream-json",
 		"--verbose", "--include-partial-messages",
@@ -113,6 +116,7 @@ func (a *adapter) Start(launch agent.Launch) ([]string, agent.Step) {
 		a.Spent = new(0.0)
 	}
 	// The settings go first, so that a refusal ends the run before the handshake makes it ready.
+	first = first.Then(sandboxOn(launch))
 	return args, first.Then(classifierOff()).Then(send(handshake(launch))).Then(guard(launch.Secrets))
 }
 

@@ -36,7 +36,7 @@ func (driver) Capabilities() []protocol.Capability {
 		protocol.CanEditInput, protocol.CanAllowAlways, protocol.CanWithdrawRule, protocol.CanQuestion,
 		protocol.CanPlan, protocol.CanListTasks, protocol.CanDelegate, protocol.CanSetModel, protocol.CanSetMode,
 		protocol.CanListCommands, protocol.CanSeeImages, protocol.CanTitle, protocol.CanReportCost,
-		protocol.CanImport, protocol.CanHandOff, protocol.CanLogIn,
+		protocol.CanImport, protocol.CanHandOff, protocol.CanLogIn, protocol.CanSandbox,
 	}
 }
 
@@ -89,7 +89,9 @@ func (r reply) read(into any) { _ = json.Unmarshal(r.Response, into) }
 func (a *adapter) controlResponse(_ envelope, line struct{ Response reply }) agent.Step {
 	switch reply := line.Response; {
 	case reply.RequestID == initializeID: // the handshake is optional, so even a refusal will do
-		return report(append(greeting(reply), agent.Ready{})...)
+		return report(greeting(reply)...).Then(a.greeted())
+	case reply.RequestID == sandboxCheckID:
+		return sandboxChecked(reply)
 	case reply.RequestID == switchID:
 		return a.settleClassifier(reply.Subtype == "error").Then(report(switched(reply)...))
 	case strings.HasPrefix(reply.RequestID, titleID):
@@ -102,6 +104,8 @@ func (a *adapter) controlResponse(_ envelope, line struct{ Response reply }) age
 		})
 	case reply.RequestID == classifierID:
 		return classifierRefused(reply.Error)
+	case reply.RequestID == sandboxID:
+		return sandboxRefused(reply.Error)
 	case reply.RequestID == guardID:
 		return warn("Claude Code refused the hook that keeps commands from rcd's secret files. " +
 			"Only its deny rules do that now. " + reply.Error)

@@ -22,7 +22,7 @@ func (driver) Capabilities() []protocol.Capability {
 	return []protocol.Capability{
 		protocol.CanAllowAlways, protocol.CanWithdrawRule, protocol.CanQuestion, protocol.CanPlan,
 		protocol.CanListTasks, protocol.CanDelegate, protocol.CanSetModel, protocol.CanSetMode,
-		protocol.CanSeeImages, protocol.CanImport, protocol.CanHandOff, protocol.CanLogIn,
+		protocol.CanSeeImages, protocol.CanImport, protocol.CanHandOff, protocol.CanLogIn, protocol.CanSandbox,
 	}
 }
 
@@ -85,6 +85,8 @@ type run struct {
 	// Policy is the approval policy of every turn. Sandboxed says whether Codex runs commands in a sandbox.
 	Policy    json.RawMessage `json:"policy,omitempty"`
 	Sandboxed bool            `json:"sandboxed,omitempty"`
+	// Profiled is set if the thread must run under rcd's permission profile, as a sandboxed session's does.
+	Profiled bool `json:"profiled,omitempty"`
 	// Guidance holds the developer instructions for a thread that is being opened in Codex's default sandbox.
 	Guidance string `json:"guidance,omitempty"`
 	// Resets is when the usage limit that is nearest to full begins again, in Unix seconds.
@@ -121,6 +123,8 @@ func (a *adapter) reply(m rpc.Message) (agent.Step, error) {
 		return a.loggedIn(m), nil
 	case id == hooksID:
 		return a.hooksListed(m), nil
+	case id == sandboxCheckID:
+		return a.sandboxChecked(m), nil
 	case id == configID:
 		return a.configured(m), nil
 	case id == modelsID:

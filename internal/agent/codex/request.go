@@ -33,6 +33,8 @@ type memo struct {
 	Thread    string   `json:"thread,omitempty"`
 	Turn      string   `json:"turn,omitempty"`
 	Questions []string `json:"questions,omitempty"`
+	// Host marks a request for a host, which a person allows for the rest of the run.
+	Host bool `json:"host,omitempty"`
 }
 
 type asking struct {
@@ -71,7 +73,10 @@ func (a *adapter) request(m rpc.Message) agent.Step {
 		ID: string(m.ID), Call: asked.ItemID, Input: json.RawMessage("{}"),
 		Verdicts: []protocol.Verdict{protocol.Allow, protocol.Deny},
 	}
+	forHost, namesHost := agent.HostRequest(r.ID, asked.host())
 	switch {
+	case m.Method == askCommand && namesHost && asked.Command == "":
+		r, note.Host = forHost, true
 	case m.Method == askCommand && (asked.Command != "" || asked.NetworkApprovalContext != nil):
 		a.showCommand(asked, &r)
 	case m.Method == askPatch && asked.GrantRoot == "": // the supervisor shows the call's diff
@@ -143,6 +148,8 @@ func (a *adapter) showCommand(asked asking, r *agent.Request) {
 	case asked.NetworkApprovalContext != nil:
 		r.Summary = "Use the network"
 		note("network access: " + agent.JSON(asked.NetworkApprovalContext, ""))
+	case asked.wantsOnlyNetwork():
+		r.Warning = "This command asks for the network, and could then reach any host."
 	case asked.AdditionalPermissions != nil:
 		note("further permissions: " + agent.JSON(asked.AdditionalPermissions, ""))
 	case cmp.Or(asked.Kind, "command") != "command":
@@ -194,6 +201,9 @@ func (a *adapter) Answer(answer agent.Answer) (step agent.Step) {
 	var note memo
 	_ = json.Unmarshal(answer.Memo, &note)
 	allowing := map[protocol.Verdict]string{protocol.Allow: "accept", protocol.AllowAlways: "acceptForSession"}
+	if note.Host {
+		allowing[protocol.Allow] = "acceptForSession"
+	}
 	decision := cmp.Or(allowing[answer.Verdict], "decline")
 	if a.interrupted(note.Thread) && decision == "decline" {
 		decision = "cancel"

@@ -43,6 +43,8 @@ func (a *adapter) Start(launch agent.Launch) ([]string, agent.Step) {
 		Confined: launch.Confined,
 	}
 	args := slices.Concat([]string{subcommand}, toolFlags(launch.Tools), guardFlags(launch.Secrets))
+	a.Profiled = launch.Sandboxed != nil
+	args = append(args, sandboxFlags(launch.Sandboxed)...)
 	if launch.LogIn {
 		args = append(args, loginInMemory)
 	}
@@ -78,6 +80,10 @@ func (a *adapter) configured(m rpc.Message) agent.Step {
 	if err := m.Into(&result); err != nil {
 		return fail("Codex could not read its settings", err)
 	}
+	if a.Profiled {
+		a.Policy = json.RawMessage(askToLeave)
+		return a.checkSandbox()
+	}
 	a.Policy = json.RawMessage(askAlways)
 	switch named := cmp.Or(result.Config.Permissions, result.Config.Sandbox); {
 	case a.Confined:
@@ -86,6 +92,11 @@ func (a *adapter) configured(m rpc.Message) agent.Step {
 	case !strings.HasSuffix(named, "danger-full-access"):
 		a.Policy = *cmp.Or(result.Config.Policy, new(json.RawMessage(askToLeave)))
 	}
+	return a.trustGuard()
+}
+
+// trustGuard opens the thread, once Codex has been told to run the guard.
+func (a *adapter) trustGuard() agent.Step {
 	if a.Guarded {
 		return rpc.Call(hooksID, "hooks/list", object{"cwds": []string{a.Dir}})
 	}
@@ -106,10 +117,15 @@ func (a *adapter) open() agent.Step {
 	if a.Model != "" {
 		params["model"] = a.Model
 	}
+	if a.Profiled {
+		params["permissions"] = profile
+	}
 	if a.Guidance != "" {
 		params["developerInstructions"] = a.Guidance
+	}
+	if a.Guidance != "" || a.Profiled {
 		// The user has consented to the workspace, so mark it as trusted. Otherwise an allowed command could not write
-		// in its own folder.
+		// in its own folder, or under the profile Codex would save that mark in the user's settings.
 		config["projects"] = object{a.Dir: object{"trust_level": "trusted"}}
 	}
 	if a.Thread == "" {
@@ -126,6 +142,7 @@ func (a *adapter) opened(m rpc.Message) (step agent.Step) {
 		ReasoningEffort   *string
 		Sandbox           struct{ Type string }
 		CollaborationMode struct{ Mode string }
+		Profile           struct{ ID string } `json:"activePermissionProfile"`
 	}
 	switch err := m.Into(&result); {
 	case err == nil:
@@ -141,11 +158,14 @@ func (a *adapter) opened(m rpc.Message) (step agent.Step) {
 	a.Model, a.Effort, a.Mode = result.Model, result.ReasoningEffort, cmp.Or(result.CollaborationMode.Mode, askingMode)
 	// A thread can bring settings of its own, so only now is it known whether anything confines it.
 	a.Sandboxed = result.Sandbox.Type == "readOnly" || result.Sandbox.Type == "workspaceWrite"
+	if a.Profiled && (!a.Sandboxed || result.Profile.ID != profile) {
+		return sandboxRefused("it opened the conversation without rcd's permission profile")
+	}
 	if !a.Sandboxed {
 		a.Policy = json.RawMessage(askAlways)
 	}
 	step = agent.Report(agent.Offer{Modes: modes}, agent.Model{Name: a.Model}, mode(a.Mode))
-	if string(a.Policy) != askAlways && a.Kept == "" {
+	if string(a.Policy) != askAlways && a.Kept == "" && !a.Profiled {
 		step.Events = append(step.Events, agent.Notice{
 			Level: protocol.LevelInfo,
 			Text: "Codex keeps the sandbox and approval policy that you gave it, " +
