@@ -27,7 +27,8 @@ func (driver) CheckSandbox() error {
 	}
 	for _, program := range []string{"bwrap", "socat"} {
 		if _, err := exec.LookPath(program); err != nil {
-			return protocol.Errorf(protocol.CodeUnavailable, "Claude Code's sandbox needs %s, which is not on PATH", program).
+			const format = "Claude Code's sandbox needs %s, which is not on PATH"
+			return protocol.Errorf(protocol.CodeUnavailable, format, program).
 				Fix("install the packages bubblewrap and socat").Offer(protocol.StepAtMachine)
 		}
 	}

@@ -13,7 +13,8 @@ func TestASandboxedRunFailsWithoutItsSandboxOrItsProfile(t *testing.T) {
 		`{"id":"sandbox","result":{}}`,
 		`{"id":"sandbox","error":{"code":-32601,"message":"unknown method"}}`,
 		`{"id":"open","result":{"thread":{"id":"main"},"sandbox":{"type":"workspaceWrite"}}}`,
-		`{"id":"open","result":{"sandbox":{"type":"dangerFullAccess"},"activePermissionProfile":{"id":"rcd-sandboxed"}}}`,
+		`{"id":"open","result":{"sandbox":{"type":"dangerFullAccess"},` +
+			`"activePermissionProfile":{"id":"rcd-sandboxed"}}}`,
 	} {
 		r := &rig{t, &adapter{}}
 		r.a.Start(agent.Launch{Dir: "/work", Sandboxed: &agent.Sandbox{}})

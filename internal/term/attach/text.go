@@ -54,6 +54,12 @@ func header(s protocol.Session) string {
 	row("session", s.ID+" "+s.Title)
 	row("agent", fmt.Sprintf("%s %s (%s)", s.Agent, s.Model, s.State))
 	row("mode", s.PermissionMode)
+	if s.Confined != nil {
+		row("sandbox", "confined")
+		row("kept from", strings.Join(s.Confined.Refused, ", "))
+	} else if s.Sandboxed {
+		row("sandbox", "sandboxed: the agent's own, for its commands only")
+	}
 	row("directory", s.Dir)
 	row("branch", s.Branch)
 	name := "recent"

@@ -20,14 +20,18 @@ type asked struct {
 
 // waysToAnswer returns the usage of each command that answers an approval.
 func waysToAnswer(approval protocol.Approval) (ways []string) {
+	allow, deny, always := "/allow %s", "/deny %s [REASON]", "/always %s"
+	if approval.Tool == protocol.NetworkTool {
+		allow, deny, always = "/allow %s (for this session)", "/deny %s", "/always %s (for this workspace)"
+	}
 	for _, way := range []struct {
 		verdict protocol.Verdict
 		usage   string
 	}{
-		{protocol.Reply, "/answer %s ANSWER"}, {protocol.Allow, "/allow %s"},
+		{protocol.Reply, "/answer %s ANSWER"}, {protocol.Allow, allow},
 		{protocol.AllowWithEdits, "/accept %s (later edits too)"},
-		{protocol.Deny, "/deny %s [REASON]"}, {protocol.AllowEdited, "/edit %s [JSON]"},
-		{protocol.AllowAlways, "/always %s"},
+		{protocol.Deny, deny}, {protocol.AllowEdited, "/edit %s [JSON]"},
+		{protocol.AllowAlways, always},
 	} {
 		if slices.Contains(approval.Verdicts, way.verdict) {
 			ways = append(ways, fmt.Sprintf(way.usage, transcript.Code(approval)))

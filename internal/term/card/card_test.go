@@ -8,6 +8,7 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 	"pgregory.net/rapid"
 
 	"rcd/internal/protocol"
@@ -196,5 +197,15 @@ func TestKeysHaveBracketsOnceTheyCount(t *testing.T) {
 	}
 	if aside := play(t, true, tool).card.View(40); strings.Contains(aside, "[") {
 		t.Errorf("while letters go elsewhere:\n%s", aside)
+	}
+}
+
+func TestAHostsCardSaysHowLongEachAnswerHolds(t *testing.T) {
+	request := tool
+	request.Tool, request.Summary, request.Rule = protocol.NetworkTool, "Connect to example.test", &protocol.Rule{}
+	h := play(t, false, request)
+	const want = "  [y] allow for this session  [a] always for this workspace  [n] deny"
+	if _, keys, _ := strings.Cut(ansi.Strip(h.card.View(80)), "\n"); keys != want {
+		t.Errorf("keys = %q, want %q", keys, want)
 	}
 }

@@ -25,15 +25,18 @@ type choice struct {
 
 // choices lists what the request takes, or its present question.
 func (c *Card) choices() (offered []choice) {
-	always := "always"
-	if rule := c.approval.Rule; rule != nil && rule.Temporary {
+	allow, always := "allow", "always"
+	forHost := c.approval.Tool == protocol.NetworkTool
+	if forHost {
+		allow, always = "allow for this session", "always for this workspace"
+	} else if rule := c.approval.Rule; rule != nil && rule.Temporary {
 		always = "allow for this session"
 	}
 	if question := c.question(); question != nil {
 		offered = optionChoices(*question)
 	}
 	for _, way := range []choice{
-		{key: "y", label: "allow", verdict: protocol.Allow},
+		{key: "y", label: allow, verdict: protocol.Allow},
 		{key: "a", label: always, verdict: protocol.AllowAlways},
 		{key: "e", label: "allow, and later edits", verdict: protocol.AllowWithEdits},
 		{key: "n", label: "deny", verdict: protocol.Deny},
@@ -45,6 +48,7 @@ func (c *Card) choices() (offered []choice) {
 	switch {
 	case c.yesOrNo:
 		offered[0].label, offered[1].label = "yes", "no"
+	case forHost: // a refused connection carries no words to the model
 	case slices.Contains(c.approval.Verdicts, protocol.Deny):
 		offered = append(offered, choice{key: keyReason, label: "deny with a reason"})
 	}

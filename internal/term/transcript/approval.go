@@ -64,6 +64,8 @@ func request(
 	text := fmt.Sprintf("? %s wants approval, in %s\n", plain.Line(approval.Tool), plain.Line(approval.Dir))
 	if approval.Kind == protocol.AskPlan {
 		text = "? the agent proposes a plan\n"
+	} else if approval.Tool == protocol.NetworkTool {
+		text = "? " + plain.Line(approval.Summary) + "\n"
 	}
 	text += within + render(body) + detail("", approval.Detail.Notes)
 	if approval.Warning != "" {

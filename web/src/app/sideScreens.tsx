@@ -18,6 +18,8 @@ import { TrashScreen } from "../review/TrashScreen";
 import { DecisionsScreen } from "../rules/DecisionsScreen";
 import { RulesScreen } from "../rules/RulesScreen";
 import { ImportScreen } from "../sessions/ImportScreen";
+import { IsolationField } from "../sessions/IsolationField";
+import type { IsolationChoice } from "../sessions/isolation";
 import { PageScreen } from "../sessions/PageScreen";
 import { RepositoriesScreen } from "../sessions/RepositoriesScreen";
 import { SetupOffer } from "../sessions/SetupOffer";
@@ -35,7 +37,10 @@ export const moveOffer = () => <MoveOffer dismissible />;
 
 export const installScreen = (links: readonly string[]) => <InstallScreen links={links} />;
 
-export const setupOffer = (dir: string) => <SetupOffer dir={dir} key={dir} />;
+export const newSessionParts = {
+  setupOffer: (dir: string) => <SetupOffer dir={dir} key={dir} />,
+  isolationField: (choice: IsolationChoice, inWorktree: boolean) => <IsolationField {...{ choice, inWorktree }} />,
+};
 
 /** The return type makes the compiler refuse a route of the table that has no screen. */
 export function screenAt(open: SideRoute): VNode {

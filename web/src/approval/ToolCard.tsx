@@ -20,6 +20,7 @@ type Preparing =
 
 const plain: Preparing = { verdict: "allow" };
 const allowLabels = { allow: "Allow", allow_always: "Always allow", allow_edited: "Run edited" };
+const hostLabels = { ...allowLabels, allow: "Allow for this session", allow_always: "Always for this workspace" };
 
 function wordsOf(answer: Preparing): string {
   if (answer.verdict === "allow_edited") return answer.edit.text;
@@ -38,6 +39,8 @@ export function ToolCard({ approval, source }: AskingProps) {
     setFocused(true);
   };
   const emptied = answer.verdict === "allow_edited" && !answer.edit.text.trim();
+  const forHost = approval.tool === "Network";
+  const tool = /^[a-z]+$/.test(approval.tool) ? capitalized(approval.tool) : approval.tool;
   const isDiff = approval.detail.kind === "diff";
   // Any part of a command can do harm, so all of it is shown before it can be allowed.
   const body = useBody(approval.detail.body, isDiff ? stepBytes : Number.POSITIVE_INFINITY);
@@ -103,7 +106,7 @@ export function ToolCard({ approval, source }: AskingProps) {
               disabled={emptied || (!isDiff && !body.whole)}
               onClick={submit}
             >
-              {allowLabels[answer.verdict]}
+              {(forHost ? hostLabels : allowLabels)[answer.verdict]}
             </button>
           )
         )}
@@ -117,9 +120,11 @@ export function ToolCard({ approval, source }: AskingProps) {
       )}
       {answer.verdict === "allow" && (
         <div class="other-answers">
-          <button type="button" class="link" onClick={() => prepare({ verdict: "deny", reason: "" })}>
-            {offers("allow_edited") ? "Give a reason" : "Deny and say what to run instead"}
-          </button>
+          {!forHost && (
+            <button type="button" class="link" onClick={() => prepare({ verdict: "deny", reason: "" })}>
+              {offers("allow_edited") ? "Give a reason" : "Deny and say what to run instead"}
+            </button>
+          )}
           {offers("allow_edited") && (
             <button type="button" class="link" disabled={deciding.busy} onClick={openEditor}>
               Edit first
@@ -127,7 +132,7 @@ export function ToolCard({ approval, source }: AskingProps) {
           )}
           {offers("allow_always") && approval.rule && (
             <button type="button" class="link" onClick={() => prepare({ verdict: "allow_always" })}>
-              Always…
+              {forHost ? hostLabels.allow_always : "Always"}…
             </button>
           )}
         </div>
@@ -137,7 +142,7 @@ export function ToolCard({ approval, source }: AskingProps) {
   return (
     <AskingCard
       {...{ approval, source, deciding, controls }}
-      title={`${/^[a-z]+$/.test(approval.tool) ? capitalized(approval.tool) : approval.tool} needs your approval`}
+      title={forHost ? `${approval.summary}?` : `${tool} needs your approval`}
     >
       <ShownDetail detail={approval.detail} dir={approval.dir} body={body} />
       <Elsewhere approval={approval} />

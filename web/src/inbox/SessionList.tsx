@@ -7,7 +7,7 @@ import { sessionOf } from "../client/outbox";
 import type { Session } from "../protocol.gen";
 import { Counts } from "../review/files";
 import { ErrorCount, errorsText } from "../sessions/ErrorCount";
-import { StateLabel, stateText } from "../sessions/StateLabel";
+import { isolationOf, StateLabel, stateText } from "../sessions/StateLabel";
 import { count, excerpt, moment, span } from "../ui/format";
 import { useNow } from "../ui/hooks";
 import { Text } from "../ui/Text";
@@ -105,7 +105,7 @@ function notesOf(daemon: Daemon, session: Session): string[] {
     (failure?.error ?? failure)?.message ||
     activity ||
     excerpt(last_turn?.text ?? "");
-  const place = session.desk ? "at the desk" : "";
+  const place = session.desk ? "at the desk" : isolationOf(session);
   return [place, ...tallies.flatMap(([n, what]) => (n > 0 ? `${n} ${what}` : [])), doing].filter(Boolean);
 }
 

@@ -20,6 +20,7 @@ import { Checkbox, Select, TextArea, TextField } from "../ui/fields";
 import { useStored } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Text } from "../ui/Text";
+import { type IsolationChoice, useIsolation } from "./isolation";
 import { type LastChoice, tryModel } from "./lastModel";
 import { usePermissionMode } from "./PermissionMode";
 
@@ -32,16 +33,18 @@ export function lastMachine(among: readonly Daemon[]): Daemon | undefined {
 interface Props {
   /** Shows a workspace's setup. It is absent until its code has been fetched. */
   setupOffer?: (dir: string) => VNode;
+  /** Shows the choice of a sandbox, likewise. */
+  isolationField?: (choice: IsolationChoice, inWorktree: boolean) => VNode;
 }
 
-export function NewSessionScreen({ setupOffer }: Props) {
+export function NewSessionScreen(props: Props) {
   const daemon = useDaemon();
   const machine = daemon.machine.value;
   const newest = machine?.workspaces.at(-1);
   return (
     <Screen title="New session" back={homePath}>
       {machine && newest ? (
-        <Form machine={machine} newest={newest} setupOffer={setupOffer} />
+        <Form machine={machine} newest={newest} {...props} />
       ) : (
         <main class="column">
           <div class="list">
@@ -81,7 +84,7 @@ function OtherRepository({ label }: { label: string }) {
   );
 }
 
-function Form({ machine, newest, setupOffer }: Props & { machine: Machine; newest: Workspace }) {
+function Form({ machine, newest, setupOffer, isolationField }: Props & { machine: Machine; newest: Workspace }) {
   const daemon = useDaemon();
   const draft = useDraft();
   const attaching = useAttaching(draft);
@@ -94,10 +97,9 @@ function Form({ machine, newest, setupOffer }: Props & { machine: Machine; newes
   const workspace = machine.workspaces.find(({ dir }) => dir === choice.dir) ?? newest;
   const usable = machine.agents.filter(({ available }) => available).map(({ name }) => name);
   const agent = [choice.agent, workspace.agent].find((name) => usable.includes(name)) ?? usable[0] ?? "";
-  const mode = usePermissionMode(
-    workspace.dir,
-    machine.agents.find(({ name }) => name === agent),
-  );
+  const described = machine.agents.find(({ name }) => name === agent);
+  const mode = usePermissionMode(workspace.dir, described);
+  const isolation = useIsolation(machine, workspace, described);
   const context = useFirstContext(workspace.dir);
   const sent = daemon.outbox.entries.value.find(({ id }) => id === sentID);
   const model = extra.model ?? choice.model;
@@ -126,6 +128,7 @@ function Form({ machine, newest, setupOffer }: Props & { machine: Machine; newes
       title: extra.title.trim(),
       model: model.trim(),
       ...mode.args,
+      ...(isolation.value !== "none" && { [isolation.value]: true }),
       ...(base && extra.takeOver ? { branch: base } : { base }),
     };
     try {
@@ -218,6 +221,7 @@ function Form({ machine, newest, setupOffer }: Props & { machine: Machine; newes
             {workspace.mode === "worktree" ? "Works on its own branch, in a new worktree of " : "Works directly in "}
             <Text>{workspace.dir}</Text>
           </p>
+          {isolationField?.(isolation, workspace.mode === "worktree")}
           {machine.agents.some(({ available, capabilities }) => available && capabilities?.includes("import")) && (
             <a class="link" href={pathTo(daemon, "import", workspace.dir)}>
               Continue one from a terminal

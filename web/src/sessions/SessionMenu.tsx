@@ -19,7 +19,7 @@ interface Props {
   onClose: () => void;
 }
 
-export function SessionMenu({ session, onClose }: Props) {
+export function SessionMenu({ session, onClose, onReach }: Props & { onReach: () => void }) {
   const daemon = useDaemon();
   const { client } = daemon;
   const action = useAction();
@@ -52,6 +52,7 @@ export function SessionMenu({ session, onClose }: Props) {
           Model: session.model,
           Branch: session.branch,
           Folder: session.dir,
+          Sandbox: session.sandboxed ? "The agent’s own, for its commands only" : undefined,
           ...usageFacts(session),
           "At the desk": deskCommand(session),
         }}
@@ -63,6 +64,11 @@ export function SessionMenu({ session, onClose }: Props) {
           <a class="row" href={pathTo(daemon, "files", session.id)}>
             Files
           </a>
+        )}
+        {session.confined && (
+          <button type="button" class="row" onClick={onReach}>
+            What it may reach
+          </button>
         )}
         {offersTerminals(daemon) && (
           <button type="button" class="row" disabled={action.busy} onClick={terminal}>

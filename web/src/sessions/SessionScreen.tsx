@@ -21,6 +21,7 @@ import { useMark } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Printed } from "../ui/Output";
 import { PathLinks, Text } from "../ui/Text";
+import { ConfinementSheet, RefusedHosts } from "./Confinement";
 import { DeskBar, ScreenOnly } from "./Desk";
 import { ErrorCount } from "./ErrorCount";
 import { LimitCard } from "./LimitCard";
@@ -29,7 +30,7 @@ import { Queued } from "./Queued";
 import { Servers } from "./Servers";
 import { SessionMenu } from "./SessionMenu";
 import { SetupFailed } from "./SetupFailed";
-import { StateLabel } from "./StateLabel";
+import { isolationOf, StateLabel } from "./StateLabel";
 import { Terminals } from "./Terminals";
 import { canLogIn, canRetry, isParked, ParkedCard, RetryChoices } from "./Unfinished";
 import { useGone } from "./useGone";
@@ -57,7 +58,9 @@ export function SessionScreen({ id }: { id: string }) {
 function Conversation({ id, session }: { id: string; session?: Session }) {
   const daemon = useDaemon();
   const draft = useDraft(id);
-  const [menuOpen, setMenuOpen] = useState(false);
+  const [sheet, setSheet] = useState<"menu" | "reach">();
+  const closeSheet = () => setSheet(undefined);
+  const openReach = () => setSheet("reach");
   const [sent, setSent] = useState(0);
   useMark(daemon.read, session);
   useModelTrial(session);
@@ -89,7 +92,8 @@ function Conversation({ id, session }: { id: string; session?: Session }) {
         session && (
           <>
             <StateLabel state={session.state} desk={session.desk} />
-            <ErrorCount session={session} /> · <Text>{session.agent}</Text>
+            <ErrorCount session={session} />
+            {isolationOf(session) && ` · ${isolationOf(session)}`} · <Text>{session.agent}</Text>
           </>
         )
       }
@@ -101,7 +105,7 @@ function Conversation({ id, session }: { id: string; session?: Session }) {
                 <Icon name="changes" />
               </a>
             )}
-            <button type="button" class="icon-button" aria-label="Session menu" onClick={() => setMenuOpen(true)}>
+            <button type="button" class="icon-button" aria-label="Session menu" onClick={() => setSheet("menu")}>
               <Icon name="more" />
             </button>
           </>
@@ -111,6 +115,7 @@ function Conversation({ id, session }: { id: string; session?: Session }) {
       <main class="fill">
         <SessionWarning id={id} />
         {session && <Servers session={session} />}
+        {session && <RefusedHosts session={session} onOpen={openReach} />}
         <TranscriptView
           transcript={transcript}
           key={transcript}
@@ -137,7 +142,8 @@ function Conversation({ id, session }: { id: string; session?: Session }) {
           <Composer id={id} session={session} draft={draft} onSent={() => setSent(sent + 1)} />
         )}
       </main>
-      {session && menuOpen && <SessionMenu session={session} onClose={() => setMenuOpen(false)} />}
+      {session && sheet === "menu" && <SessionMenu session={session} onClose={closeSheet} onReach={openReach} />}
+      {session && sheet === "reach" && <ConfinementSheet session={session} onClose={closeSheet} />}
     </Screen>
   );
 }

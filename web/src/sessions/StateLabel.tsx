@@ -1,5 +1,5 @@
 import { useDaemon } from "../base/daemons";
-import type { Desk, State } from "../protocol.gen";
+import type { Desk, Session, State } from "../protocol.gen";
 
 const names: Record<State, string> = {
   starting: "Starting",
@@ -15,6 +15,11 @@ export function stateText(state: State, live: boolean): string {
   const name = names[state] ?? state;
   if (live) return name;
   return state === "waiting" ? "Needed you" : `Was ${name.toLowerCase()}`;
+}
+
+/** The sandbox that a session runs in, or "". */
+export function isolationOf({ confined, sandboxed }: Session): string {
+  return confined ? "confined" : sandboxed ? "sandboxed" : "";
 }
 
 export function StateLabel({ state, desk }: { state: State; desk?: Desk }) {
