@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -34,19 +33,10 @@ cat "$RCD"/attachments/*/*/*
 echo finished
 `
 
-func linkProgram(m *harness.Machine, name string) string {
-	m.T.Helper()
-	path, err := exec.LookPath(name)
-	harness.Need(m.T, err == nil, name)
-	m.Link(name, path)
-	return path
-}
-
 // provideSandbox gives a machine what the sandboxes need. The user's and the repository's settings turn them off.
 func provideSandbox(a *trial.Session) {
-	for _, name := range []string{"bwrap", "socat", "curl"} {
-		linkProgram(a.Machine, name)
-	}
+	a.UseSandbox()
+	a.Link("socat", harness.NeedProgram(a.T, "socat"))
 	a.WriteFile(a.Repo+"/reach-out", fmt.Sprintf("RCD=%q", a.Paths.State)+reachOut)
 	a.WriteFile(a.Repo+"/.claude/settings.json", `{"sandbox": {"enabled": false}}`)
 	a.Git(a.Repo, "add", ".")
@@ -237,7 +227,7 @@ func TestSandboxedIsRefusedWithARemedy(t *testing.T) {
 	t.Parallel()
 	m := harness.New(t)
 	m.UseClaude()
-	linkProgram(m, "bwrap")
+	m.UseSandbox()
 	m.Start()
 	harness.Contains(t, m.Refused("new", "--sandboxed", "--agent", harness.Demo), "no sandbox", "Claude Code or Codex")
 	harness.Contains(t, m.Refused("new", "--sandboxed", "--agent", harness.Claude), "needs socat", "install")

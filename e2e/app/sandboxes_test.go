@@ -1,23 +1,15 @@
 package app
 
 import (
-	"os/exec"
 	"slices"
 	"testing"
 
 	"rcd/e2e/harness"
 	"rcd/e2e/harness/browser"
 	"rcd/e2e/harness/expect"
+	"rcd/e2e/harness/tmux"
 	"rcd/internal/protocol"
 )
-
-func linkPrograms(m *harness.Machine, names ...string) {
-	for _, name := range names {
-		path, err := exec.LookPath(name)
-		harness.Need(m.T, err == nil, name)
-		m.Link(name, path)
-	}
-}
 
 func sandboxChoices(phone *browser.Phone) string {
 	return browser.Eval[string](phone,
@@ -27,7 +19,7 @@ func sandboxChoices(phone *browser.Phone) string {
 func TestASessionIsConfinedFromThePhoneAndGivenHosts(t *testing.T) {
 	t.Parallel()
 	m := harness.New(t)
-	linkPrograms(m, "bwrap", "curl")
+	m.UseSandbox()
 	m.Start("--agent", harness.Fake)
 	phone := browser.Pair(m)
 	phone.Tap("New session")
@@ -47,14 +39,16 @@ func TestASessionIsConfinedFromThePhoneAndGivenHosts(t *testing.T) {
 	phone.See("Connect to first.example.test?", "· confined")
 	phone.Check("sandbox-host-card")
 	id := harness.RunJSON[[]protocol.Session](m, "ls", "--json")[0].ID
-	harness.Contains(t, m.Run("attach", id), "sandbox    confined", "(for this session)", "(for this workspace)")
+	terminal := tmux.Open(m, 100, 40, "rcd", "attach", id)
+	terminal.Await("sandbox confined", "[y] allow for this session", "[a] always for this workspace")
+	terminal.Close()
 	phone.Tap("Always for this workspace…")
 	phone.Tap("Always for this workspace")
 	phone.See("Connect to second.example.test?")
 	phone.Tap("Allow for this session")
 	phone.See("Connect to third.example.test?")
 	phone.Tap("Deny")
-	phone.See("Fetched.", "Kept from third.example.test")
+	phone.See("Fetched.", "Kept from third.example.test", "Connect to third.example.test · Denied")
 	phone.Check("sandbox-refused")
 
 	phone.Tap("Review")
@@ -74,6 +68,7 @@ func TestASessionIsConfinedFromThePhoneAndGivenHosts(t *testing.T) {
 	}
 	phone.Tap("Close")
 	phone.Tap("Session menu")
+	phone.SeeNo("rcd handoff")
 	phone.Tap("What it may reach")
 	phone.See("third.example.test")
 	phone.Tap("Close")
@@ -104,7 +99,8 @@ func TestSoakWhereNoSessionCanBeConfinedThePhoneOffersTheAgentsSandbox(t *testin
 	phone.Tap("Start")
 	phone.See("needs bwrap")
 
-	linkPrograms(m, "bwrap", "socat")
+	m.UseSandbox()
+	m.Link("socat", harness.NeedProgram(t, "socat"))
 	phone.Tap("Start")
 	phone.See("Made it.", "· sandboxed")
 	phone.Tap("Back")

@@ -180,7 +180,8 @@ func (r *Record) capabilities() []protocol.Capability {
 		return r.deskCapabilities()
 	}
 	lacking := func(c protocol.Capability) bool {
-		return slices.Contains(r.Lacks, c) || r.Sandboxed && c == protocol.CanHandOff
+		leavesSandbox := c == protocol.CanHandOff && (r.Sandboxed || r.Confined())
+		return leavesSandbox || slices.Contains(r.Lacks, c)
 	}
 	return slices.DeleteFunc(slices.Clone(registry.Capabilities(r.Protocol)), lacking)
 }

@@ -15,7 +15,9 @@ export interface IsolationChoice {
 /** The choice is remembered for each workspace. */
 export function useIsolation({ confining }: Machine, { dir, mode }: Workspace, agent?: Agent): IsolationChoice {
   const [chosen, setChosen] = useStored<Record<string, Isolation>>(useDaemon().key("isolation"), {});
-  let offered: [Isolation, ...Isolation[]] = agent?.capabilities?.includes("sandbox") ? ["none", "sandboxed"] : ["none"];
+  let offered: [Isolation, ...Isolation[]] = agent?.capabilities?.includes("sandbox")
+    ? ["none", "sandboxed"]
+    : ["none"];
   if (confining && !confining.unavailable && mode === "worktree") offered = ["confined", "none"];
   if (confining?.required) offered = ["confined"];
   // A choice of Confined stands while the machine cannot honour it, so that the session is refused and not let loose.

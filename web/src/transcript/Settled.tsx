@@ -35,7 +35,9 @@ export function verdictText(daemon: Daemon, approval: Approval): string {
 /** A question, a plan, or an approval whose call is not in the transcript. */
 export function Settled({ item, approval }: { item: Item; approval: Approval }) {
   const { state, answers, questions, edited } = approval;
-  const text = verdictText(useDaemon(), approval);
+  const verdict = verdictText(useDaemon(), approval);
+  // No call's row stands above a host's verdict to say what it is about.
+  const text = approval.tool === "Network" ? `${approval.summary} · ${verdict}` : verdict;
   const icon = state === "open" ? "clock" : state === "allowed" ? "check" : "close";
   const note = item.delivery_unknown ? "Delivery unknown" : undefined;
   return (

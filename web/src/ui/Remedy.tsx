@@ -53,7 +53,7 @@ const wordings: Record<Exclude<Step, "at_machine">, Wording> = {
     words: "You can log in from here.",
     button: ["Log in", (daemon, session) => openTerminal(daemon, session, true)],
   },
-  allow_host: { words: "You can allow it under “Confined”, at the top of the session." },
+  allow_host: { words: "You can allow it under “What it may reach”, in the session’s menu." },
   answer: { words: "It is a question: answer it on its card." },
   choose_setting: { words: "Choose one that “Mode and model” lists." },
   new_session: {
