@@ -18,11 +18,8 @@ import { TrashScreen } from "../review/TrashScreen";
 import { DecisionsScreen } from "../rules/DecisionsScreen";
 import { RulesScreen } from "../rules/RulesScreen";
 import { ImportScreen } from "../sessions/ImportScreen";
-import { IsolationField } from "../sessions/IsolationField";
-import type { IsolationChoice } from "../sessions/isolation";
 import { PageScreen } from "../sessions/PageScreen";
 import { RepositoriesScreen } from "../sessions/RepositoriesScreen";
-import { SetupOffer } from "../sessions/SetupOffer";
 import { SetupScreen } from "../sessions/SetupScreen";
 import { LoginScreen } from "../terminal/LoginScreen";
 import { TerminalScreen } from "../terminal/TerminalScreen";
@@ -36,11 +33,6 @@ export const machinesScreen = () => <MachinesScreen />;
 export const moveOffer = () => <MoveOffer dismissible />;
 
 export const installScreen = (links: readonly string[]) => <InstallScreen links={links} />;
-
-export const newSessionParts = {
-  setupOffer: (dir: string) => <SetupOffer dir={dir} key={dir} />,
-  isolationField: (choice: IsolationChoice, inWorktree: boolean) => <IsolationField {...{ choice, inWorktree }} />,
-};
 
 /** The return type makes the compiler refuse a route of the table that has no screen. */
 export function screenAt(open: SideRoute): VNode {

@@ -1,9 +1,7 @@
-import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { daemons, useDaemon } from "../base/daemons";
 import { replaceRoute } from "../base/navigation";
 import { homePath, pathTo } from "../base/routes";
-import type { Daemon } from "../client/daemon";
 import { type Trouble, troubleOf } from "../client/trouble";
 import { AttachButton, Attached, useAttaching } from "../composer/Attach";
 import { useCarriedFiles } from "../composer/carry";
@@ -13,38 +11,26 @@ import { takeBack } from "../composer/takeBack";
 import { Unsent } from "../composer/Unsent";
 import { Screen } from "../frame/Screen";
 import type { Machine, Workspace } from "../protocol.gen";
-import { load, save } from "../storage";
+import { save } from "../storage";
 import { Callout } from "../ui/Callout";
 import { Empty, Loading } from "../ui/Empty";
 import { Checkbox, Select, TextArea, TextField } from "../ui/fields";
 import { useStored } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Text } from "../ui/Text";
-import { type IsolationChoice, useIsolation } from "./isolation";
+import { useIsolation } from "./Isolation";
 import { type LastChoice, tryModel } from "./lastModel";
 import { usePermissionMode } from "./PermissionMode";
+import { SetupOffer } from "./SetupOffer";
 
-/** The machine on which the last session was started. */
-export function lastMachine(among: readonly Daemon[]): Daemon | undefined {
-  const id = load<string>("machine");
-  return among.find(({ paired }) => paired.id === id) ?? among[0];
-}
-
-interface Props {
-  /** Shows a workspace's setup. It is absent until its code has been fetched. */
-  setupOffer?: (dir: string) => VNode;
-  /** Shows the choice of a sandbox, likewise. */
-  isolationField?: (choice: IsolationChoice, inWorktree: boolean) => VNode;
-}
-
-export function NewSessionScreen(props: Props) {
+export function NewSessionScreen() {
   const daemon = useDaemon();
   const machine = daemon.machine.value;
   const newest = machine?.workspaces.at(-1);
   return (
     <Screen title="New session" back={homePath}>
       {machine && newest ? (
-        <Form machine={machine} newest={newest} {...props} />
+        <Form machine={machine} newest={newest} />
       ) : (
         <main class="column">
           <div class="list">
@@ -84,7 +70,7 @@ function OtherRepository({ label }: { label: string }) {
   );
 }
 
-function Form({ machine, newest, setupOffer, isolationField }: Props & { machine: Machine; newest: Workspace }) {
+function Form({ machine, newest }: { machine: Machine; newest: Workspace }) {
   const daemon = useDaemon();
   const draft = useDraft();
   const attaching = useAttaching(draft);
@@ -128,7 +114,7 @@ function Form({ machine, newest, setupOffer, isolationField }: Props & { machine
       title: extra.title.trim(),
       model: model.trim(),
       ...mode.args,
-      ...(isolation.value !== "none" && { [isolation.value]: true }),
+      ...isolation.args,
       ...(base && extra.takeOver ? { branch: base } : { base }),
     };
     try {
@@ -165,7 +151,7 @@ function Form({ machine, newest, setupOffer, isolationField }: Props & { machine
           <Attached draft={draft} attaching={attaching} />
           <Callout level="warning" trouble={leftBehind} />
           <Callout level="error" trouble={trouble} />
-          {workspace.mode === "worktree" && setupOffer?.(workspace.dir)}
+          {workspace.mode === "worktree" && <SetupOffer dir={workspace.dir} key={workspace.dir} />}
           <div class="list">
             <MachineChoice />
             <Select
@@ -221,7 +207,7 @@ function Form({ machine, newest, setupOffer, isolationField }: Props & { machine
             {workspace.mode === "worktree" ? "Works on its own branch, in a new worktree of " : "Works directly in "}
             <Text>{workspace.dir}</Text>
           </p>
-          {isolationField?.(isolation, workspace.mode === "worktree")}
+          {isolation.field}
           {machine.agents.some(({ available, capabilities }) => available && capabilities?.includes("import")) && (
             <a class="link" href={pathTo(daemon, "import", workspace.dir)}>
               Continue one from a terminal

@@ -1,0 +1,69 @@
+import { useDaemon } from "../base/daemons";
+import type { Trouble } from "../client/trouble";
+import type { Agent, Machine, Workspace } from "../protocol.gen";
+import { Callout } from "../ui/Callout";
+import { Fold } from "../ui/Fold";
+import { type Option, Select } from "../ui/fields";
+import { useStored } from "../ui/hooks";
+
+type Isolation = "confined" | "sandboxed" | "none";
+
+const labels: Record<Isolation, string> = { confined: "Confined", sandboxed: "Sandboxed", none: "None" };
+
+const meanings: Record<Isolation, string> = {
+  confined: "No tool approvals. It can change only its worktree, and asks before it reaches a new host.",
+  sandboxed: "Commands run unasked in the agent’s own sandbox. They can still read most of your files.",
+  none: "What you allow runs with all the rights of your account.",
+};
+
+const needsWorktree = { message: "Only a session in a worktree can be confined, and this workspace has none." };
+
+/** The sandbox that a new session gets. The choice is remembered for each workspace. */
+export function useIsolation({ confining }: Machine, { dir, mode }: Workspace, agent?: Agent) {
+  const [chosen, setChosen] = useStored<Record<string, Isolation>>(useDaemon().key("isolation"), {});
+  const obstacle = confining?.unavailable ?? (mode === "worktree" ? undefined : needsWorktree);
+  let offered: [Isolation, ...Isolation[]] = agent?.capabilities?.includes("sandbox")
+    ? ["none", "sandboxed"]
+    : ["none"];
+  if (confining && !obstacle) offered = ["confined", "none"];
+  if (confining?.required) offered = ["confined"];
+  // A choice of Confined stands while the machine cannot honour it, so that the session is refused and not let loose.
+  const value = chosen[dir] === "confined" ? "confined" : (offered.find((one) => one === chosen[dir]) ?? offered[0]);
+  const choose = (next: Isolation) => setChosen({ ...chosen, [dir]: next });
+  const field = (confining || value !== "none" || offered.length > 1) && (
+    <Field {...{ value, offered, choose, obstacle }} required={confining?.required} />
+  );
+  return { field, args: value === "none" ? {} : { [value]: true } };
+}
+
+interface Props {
+  value: Isolation;
+  offered: readonly Isolation[];
+  choose: (value: Isolation) => void;
+  /** Why a session cannot be confined, if that is so. */
+  obstacle?: Trouble;
+  required?: boolean;
+}
+
+function Field({ value, offered, choose, obstacle, required }: Props) {
+  const options: Option[] = offered.map((one) => ({ value: one, label: labels[one] }));
+  if (!offered.includes("confined")) {
+    options.push({ value: "confined", label: "Confined (unavailable)", disabled: true });
+  }
+  const why = <Callout level="warning" trouble={obstacle} />;
+  return (
+    <>
+      <div class="list">
+        <Select label="Sandbox" value={value} options={options} onChange={(next) => choose(next as Isolation)} />
+      </div>
+      <div class="meta hint">
+        <p>
+          {meanings[value]}
+          {required && " This machine’s policy allows only confined sessions."}
+        </p>
+        {obstacle && value !== "confined" && <Fold summary={<span class="link">Why not Confined?</span>}>{why}</Fold>}
+      </div>
+      {value === "confined" && why}
+    </>
+  );
+}
