@@ -5,8 +5,7 @@ import { Callout } from "../ui/Callout";
 import { Fold } from "../ui/Fold";
 import { type Option, Select } from "../ui/fields";
 import { useStored } from "../ui/hooks";
-
-type Isolation = "confined" | "sandboxed" | "none";
+import { type Isolation, sandboxChoice } from "./sandboxChoice";
 
 const labels: Record<Isolation, string> = { confined: "Confined", sandboxed: "Sandboxed", none: "None" };
 
@@ -21,14 +20,10 @@ const needsWorktree = { message: "Only a session in a worktree can be confined, 
 /** The sandbox that a new session gets. The choice is remembered for each workspace. */
 export function useIsolation({ confining }: Machine, { dir, mode }: Workspace, agent?: Agent) {
   const [chosen, setChosen] = useStored<Record<string, Isolation>>(useDaemon().key("isolation"), {});
-  const obstacle = confining?.unavailable ?? (mode === "worktree" ? undefined : needsWorktree);
-  let offered: [Isolation, ...Isolation[]] = agent?.capabilities?.includes("sandbox")
-    ? ["none", "sandboxed"]
-    : ["none"];
-  if (confining && !obstacle) offered = ["confined", "none"];
-  if (confining?.required) offered = ["confined"];
-  // A choice of Confined stands while the machine cannot honour it, so that the session is refused and not let loose.
-  const value = chosen[dir] === "confined" ? "confined" : (offered.find((one) => one === chosen[dir]) ?? offered[0]);
+  const inWorktree = mode === "worktree";
+  const agentHasSandbox = !!agent?.capabilities?.includes("sandbox");
+  const { offered, value } = sandboxChoice({ confining, inWorktree, agentHasSandbox, chosen: chosen[dir] });
+  const obstacle = confining?.unavailable ?? (inWorktree ? undefined : needsWorktree);
   const choose = (next: Isolation) => setChosen({ ...chosen, [dir]: next });
   const field = (confining || value !== "none" || offered.length > 1) && (
     <Field {...{ value, offered, choose, obstacle }} required={confining?.required} />
