@@ -20,7 +20,6 @@ import { RulesScreen } from "../rules/RulesScreen";
 import { ImportScreen } from "../sessions/ImportScreen";
 import { PageScreen } from "../sessions/PageScreen";
 import { RepositoriesScreen } from "../sessions/RepositoriesScreen";
-import { SetupOffer } from "../sessions/SetupOffer";
 import { SetupScreen } from "../sessions/SetupScreen";
 import { LoginScreen } from "../terminal/LoginScreen";
 import { TerminalScreen } from "../terminal/TerminalScreen";
@@ -34,8 +33,6 @@ export const machinesScreen = () => <MachinesScreen />;
 export const moveOffer = () => <MoveOffer dismissible />;
 
 export const installScreen = (links: readonly string[]) => <InstallScreen links={links} />;
-
-export const setupOffer = (dir: string) => <SetupOffer dir={dir} key={dir} />;
 
 /** The return type makes the compiler refuse a route of the table that has no screen. */
 export function screenAt(open: SideRoute): VNode {
