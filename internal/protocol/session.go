@@ -86,6 +86,8 @@ type Session struct {
 	LastTurn *LastTurn `json:"last_turn,omitempty"`
 	// Changes is as of the last turn or op on the files, and absent when nothing is left to commit or merge.
 	Changes *ChangeCount `json:"changes,omitempty"`
+	// Check is absent until the workspace's check has been due for the session.
+	Check *Check `json:"check,omitempty"`
 	// Diagnostics is absent until a language server has been asked about its files.
 	Diagnostics *DiagnosticCount `json:"diagnostics,omitempty"`
 	// Listening holds the ports that its processes listen on. It is kept up only while some client watches.

@@ -315,6 +315,19 @@ export interface ChangedFile {
   committed?: boolean;
 }
 
+export interface Check {
+  state: CheckState;
+  command: string;
+  at: string;
+  stale?: boolean;
+  text?: string;
+  ending?: string;
+  item?: string;
+  retries?: number;
+}
+
+export type CheckState = "running" | "passed" | "failed" | "asking" | "unknown";
+
 export interface Checkpoint {
   number: number;
   kind: CheckpointKind;
@@ -1359,6 +1372,7 @@ export interface Session {
   setup?: SetupState;
   last_turn?: LastTurn;
   changes?: ChangeCount;
+  check?: Check;
   diagnostics?: DiagnosticCount;
   listening?: Listener[];
   editor?: SessionEditor;

@@ -1,0 +1,50 @@
+package protocol
+
+import (
+	"slices"
+	"time"
+)
+
+// CheckActor is who the transcript names for a check, and for the failure that it sends back to the agent unasked.
+var CheckActor = Actor{Name: "the check"}
+
+// CheckState is how far a check got.
+type CheckState string
+
+// The check states.
+const (
+	CheckRunning CheckState = "running"
+	CheckPassed  CheckState = "passed"
+	CheckFailed  CheckState = "failed" // which includes one that passed its time limit
+	// CheckAsking is a command that nobody has agreed to yet. It has not run.
+	CheckAsking CheckState = "asking"
+	// CheckUnknown has no result, since the check was stopped or could not start.
+	CheckUnknown CheckState = "unknown"
+)
+
+// A Check is a run of the workspace's check command on one state of a session's files.
+type Check struct {
+	State   CheckState `json:"state"`
+	Command string     `json:"command"`
+	// At is when it got to its State.
+	At time.Time `json:"at"`
+	// Stale is set once the files may no longer be those that it passed or failed on.
+	Stale bool `json:"stale,omitempty"`
+	// Text says how it ended, such as "Exit code 2", unless it passed.
+	Text string `json:"text,omitempty"`
+	// Ending is the last lines of a failure's output, as plain text.
+	Ending string `json:"ending,omitempty"`
+	// Item is its entry in the transcript, which has the output.
+	Item string `json:"item,omitempty"`
+	// Retries counts the failures before it that went back to the agent unasked.
+	Retries int `json:"retries,omitempty"`
+}
+
+// Settled reports whether a session will do no more until somebody prompts or answers it: its turn is over, and so are
+// its sub-agents, its check and the retries of that. A session is Working from the end of a turn until its check has
+// ended, so it is never settled in between.
+func (s Session) Settled() bool {
+	resting := s.State == Idle || s.State == Stopped || s.State == Failed
+	held := s.Setup == SetupFailed // its prompts look runnable, but wait for a person
+	return resting && !s.Delegating && (held || !slices.ContainsFunc(s.Queue, Prompt.Runnable))
+}
