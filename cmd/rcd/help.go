@@ -17,6 +17,7 @@ var helpGroups = []struct{ title, names string }{
 	{"Phones and other machines", "pair reach devices machine connect relay export-app"},
 	{"Sessions", "new ls search attach send approve deny answer retry interrupt stop queue wait log audit export " +
 		"rename set cost rules import handoff"},
+	{"Later, or more than once", "schedule fork compare keep"},
 	{"Review and land a session's work", "diff show exec shell lsp commit update merge push pr " +
 		"revert checkpoints rewind setup"},
 	{"A session's servers", "ports preview forward"},

@@ -15,7 +15,7 @@ var layers = [][]string{
 	{"supervisor"},
 	{
 		"addon", "conversation", "execs", "files", "moves", "reach", "repair", "review", "roots", "search", "setups",
-		"desk", "ports", "preview", "shells", "trash", "witness",
+		"desk", "forks", "schedule", "ports", "preview", "shells", "trash", "witness",
 	},
 	{"gate"},
 	{"session", "server"},

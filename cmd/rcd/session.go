@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,38 +15,19 @@ import (
 func init() { register(newNew, newSend, newRetry, newInterrupt, newStop, newRename) }
 
 func newNew(a *app) *cobra.Command {
-	var args protocol.NewSessionArgs
 	cmd := &cobra.Command{
 		Use:   "new [PROMPT]",
 		Short: "Start a session and print its id",
-		Long:  "Start a session and print its id. A PROMPT of - is read from standard input.",
+		Long: "Start a session and print its id. A PROMPT of - is read from standard input.\n" +
+			"With --agent given more than once, each agent gets the task in a session of its own.",
 	}
-	cmd.Flags().StringVar(&args.Dir, "dir", "",
-		"a workspace or a repository under a root; with --machine, `DIR` may be its name (default: the current one)")
-	cmd.Flags().StringVar(&args.Agent, "agent", "", "the `NAME` of the agent to run")
-	cmd.Flags().StringVar(&args.Title, "title", "", "the session's title, which also names its branch")
-	cmd.Flags().StringVar(&args.Base, "base", "", "the branch, tag or commit to start from (default HEAD)")
-	cmd.Flags().StringVar(&args.Branch, "branch", "", "work on this existing local `BRANCH` instead of a new one")
-	cmd.Flags().StringVar(&args.Model, "model", "", "the model for the agent to use")
-	cmd.Flags().StringVar(&args.PermissionMode, "permission-mode", "",
-		"the `MODE` to start in, such as plan (default: that of your own settings for the agent)")
+	flags := addNewFlags(cmd)
 	attach := cmd.Flags().Bool("attach", false, "attach to the session")
-	yes := cmd.Flags().BoolP("yes", "y", false, "show what a repository would run at its first use, and do not ask")
-	files := fileFlag(cmd)
 	editor := editorFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, words []string) (err error) {
-		args.Prompt, err = promptFrom(words)
-		if err == nil && a.machine == "" {
-			args.Dir, err = filepath.Abs(args.Dir)
-		}
-		if err == nil && args.Dir != "" {
-			args.Dir, err = a.openUnderRoot(cmd.Context(), args.Dir, *yes)
-		}
+	cmd.RunE = func(cmd *cobra.Command, words []string) error {
+		args, err := flags.resolve(cmd.Context(), a, words)
 		if err == nil {
 			args.Editor, err = editor.forNew(cmd.Context(), a, args)
-		}
-		if err == nil {
-			args.Attachments, err = a.upload(cmd.Context(), *files)
 		}
 		if err != nil {
 			return err
@@ -62,20 +42,35 @@ func (a *app) startSession(cmd *cobra.Command, args protocol.NewSessionArgs, att
 	if err != nil {
 		return err
 	}
-	if created.Warning != "" {
-		say("warning: " + created.Warning)
-	}
-	sayContext(created)
-	if _, err := fmt.Println(plain.Line(created.ID)); err != nil {
+	if err := printCreated(created); err != nil {
 		return err
+	}
+	if len(created.Rivals) < len(args.Rivals) { // the warning has said why
+		return exitError{code: 1}
 	}
 	if args.Import == "" {
 		a.mentionSetup(cmd, args.Dir, created.ID)
 	}
 	if attach {
 		return a.attach(cmd, created.ID, false)
+	} else if len(created.Rivals) > 0 && console.IsTerminal(os.Stdout) {
+		say("Compare them on the phone, or with: " + a.commandLine("compare", created.ID))
 	} else if console.IsTerminal(os.Stdout) {
 		say("Follow it on the phone, or with: " + a.commandLine("attach", created.ID))
+	}
+	return nil
+}
+
+// printCreated prints the id of each new session on a line of its own.
+func printCreated(created protocol.Created) error {
+	if created.Warning != "" {
+		say("warning: " + created.Warning)
+	}
+	sayContext(created)
+	for _, id := range append([]string{created.ID}, created.Rivals...) {
+		if _, err := fmt.Println(plain.Line(id)); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package trees
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -31,10 +32,20 @@ func layTripwire(m *harness.Machine) tripwire {
 // goes on as an orphan, and then starts a new daemon. With zero it only counts the commands.
 func (w tripwire) run(at int, args ...string) (calls int) {
 	w.T.Helper()
+	return w.during(at, func() error {
+		if result := w.Try(args...); result.Code != 0 {
+			return errors.New(result.Stderr)
+		}
+		return nil
+	})
+}
+
+// during is run for any command.
+func (w tripwire) during(at int, command func() error) (calls int) {
+	w.T.Helper()
 	w.PutFiles(w.Home, "calls", "", "trip", fmt.Sprintln(w.PID(), at))
-	result := w.Try(args...)
-	if at == 0 && result.Code != 0 {
-		w.T.Fatal(result.Stderr)
+	if err := command(); at == 0 {
+		harness.Check(w.T, err)
 	}
 	if at != 0 {
 		w.awaitCrash(at)

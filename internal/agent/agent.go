@@ -83,6 +83,8 @@ type Launch struct {
 	// Import is the Conversation that a session's first run continues, if any.
 	// Unless the driver is a Historian, the adapter reports its past before Ready.
 	Import string
+	// Fork is another session's conversation, which a Forker copies and goes on from.
+	Fork string
 	// Attachments is the folder of the files that prompts name. The agent may read it.
 	Attachments string
 	// Secrets are the absolute paths of rcd's own secret files, some of which may not exist. The adapter has its agent

@@ -97,6 +97,9 @@ type Refused struct {
 	Routine bool
 }
 
+// NotForked says that the agent could not copy the conversation of Launch.Fork.
+type NotForked struct{}
+
 // Failed says that the agent cannot go on, so that its run is ended.
 type Failed struct{ Message string }
 
@@ -121,4 +124,5 @@ func (Withdrawn) event()  {}
 func (Notice) event()     {}
 func (Refused) event()    {}
 func (Failed) event()     {}
+func (NotForked) event()  {}
 func (TurnEnd) event()    {}

@@ -38,6 +38,12 @@ type Switcher interface {
 	SetMode(id string) Step
 }
 
+// A Forker is an Adapter that honours Launch.Fork. If its agent cannot make the copy, it reports NotForked and begins a
+// new conversation.
+type Forker interface {
+	Forks()
+}
+
 // A Delegator is an Adapter that can stop its agent's sub-agents, even between turns.
 type Delegator interface {
 	StopDelegates() Step

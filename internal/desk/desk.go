@@ -35,8 +35,8 @@ type Session interface {
 type Desks struct {
 	// Find returns the listed session that a client has named.
 	Find func(name string) (Session, error)
-	// Create starts a session whose first run is atDesk.
-	Create func(_ *server.Call, _ protocol.NewSessionArgs, atDesk *protocol.OpenDeskArgs) (protocol.Created, error)
+	// Create starts a session.
+	Create func(*server.Call, protocol.NewSessionArgs, session.Origin) (protocol.Created, error)
 	// Workspace returns the one that a folder belongs to.
 	Workspace  func(dir string) (consent.Workspace, error)
 	Workspaces *gate.Workspaces
@@ -80,7 +80,7 @@ func (d Desks) open(call *server.Call, args protocol.OpenDeskArgs) (none protoco
 		return none, protocol.Errorf(protocol.CodeConflict, "this folder is the worktree of another session").
 			Fix("go on with that session here with rcd handoff, or start in %s", w.Dir).Offer(protocol.StepAtMachine)
 	}
-	return d.Create(call, protocol.NewSessionArgs{Dir: args.Dir, Agent: args.Agent}, &args)
+	return d.Create(call, protocol.NewSessionArgs{Dir: args.Dir, Agent: args.Agent}, session.Origin{AtDesk: &args})
 }
 
 // Launch returns the command and the environment of the host of a run. own is what the session adds to an agent's

@@ -64,6 +64,8 @@ type Machine struct {
 	RulesRevision uint64 `json:"rules_revision,omitempty"`
 	// SetupsRevision changes with each answer to workspace.set_setup.
 	SetupsRevision uint64 `json:"setups_revision,omitempty"`
+	// SchedulesRevision changes whenever the result of schedule.list may have, but for what its sessions say.
+	SchedulesRevision uint64 `json:"schedules_revision,omitempty"`
 	// Alerts holds the latest, oldest first.
 	Alerts []Alert `json:"alerts,omitempty"`
 	// NoTerminal says why commands and terminals are off. It is absent while they are on.

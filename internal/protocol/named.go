@@ -18,10 +18,12 @@ func (a FileArgs) SessionName() string         { return a.Session }
 func (a FileSearchArgs) SessionName() string   { return a.Session }
 func (a FindArgs) SessionName() string         { return a.Session }
 func (a FolderArgs) SessionName() string       { return a.Session }
+func (a ForkArgs) SessionName() string         { return a.Session }
 func (a HandOffArgs) SessionName() string      { return a.Session }
 func (a HistoryArgs) SessionName() string      { return a.Session }
 func (a HoldPromptArgs) SessionName() string   { return a.Session }
 func (a JoinDeskArgs) SessionName() string     { return a.Session }
+func (a KeepArgs) SessionName() string         { return a.Session }
 func (a LinesArgs) SessionName() string        { return a.Session }
 func (a MergeArgs) SessionName() string        { return a.Session }
 func (a OpenInEditorArgs) SessionName() string { return a.Session }

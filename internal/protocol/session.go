@@ -102,6 +102,12 @@ type Session struct {
 	Shells []Shell `json:"shells,omitempty"`
 	// Desk is set while the agent runs as its own terminal program.
 	Desk *Desk `json:"desk,omitempty"`
+	// Family is set for a fork or a rival. It is the id of the first of its tries, which may itself have no Family.
+	Family string `json:"family,omitempty"`
+	// Schedule is the id of the one that started it.
+	Schedule string `json:"schedule,omitempty"`
+	// Quiet is set while that run is not known to have changed anything, so that a turn which went well is no news.
+	Quiet bool `json:"quiet,omitempty"`
 }
 
 // LastTurn is how a session's latest finished turn ended.
@@ -184,8 +190,10 @@ type NewSessionArgs struct {
 	Dir    string `json:"dir,omitempty"`
 	Prompt string `json:"prompt,omitempty"`
 	Agent  string `json:"agent,omitempty"`
-	Title  string `json:"title,omitempty"`
-	Base   string `json:"base,omitempty"`
+	// Rivals names more agents, which each get the same task in a session of their own.
+	Rivals []string `json:"rivals,omitempty"`
+	Title  string   `json:"title,omitempty"`
+	Base   string   `json:"base,omitempty"`
 	// Branch is an existing one to work on, in place of a new one from Base.
 	Branch string `json:"branch,omitempty"`
 	Model  string `json:"model,omitempty"`
@@ -207,6 +215,8 @@ type Created struct {
 	Warning string `json:"warning,omitempty"`
 	// Editor names what an editor added to the prompt.
 	Editor []string `json:"editor,omitempty"`
+	// Rivals holds the sessions of those that were started. Warning tells of any that was not.
+	Rivals []string `json:"rivals,omitempty"`
 }
 
 // SendArgs is a prompt for a session.

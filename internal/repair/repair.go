@@ -353,7 +353,8 @@ func (p *repairer) nameLeftovers() {
 		for _, entry := range entries {
 			path := filepath.Join(dir, entry.Name())
 			inside, _ := os.ReadDir(path)
-			if !p.owners[entry.Name()] && len(inside) > 0 && entry.Name() != attachment.Waiting {
+			shared := entry.Name() == attachment.Waiting || entry.Name() == attachment.Scheduled
+			if !p.owners[entry.Name()] && len(inside) > 0 && !shared {
 				p.say("No session owns %s. Delete it if you do not need it.", path)
 			}
 		}

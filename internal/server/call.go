@@ -53,6 +53,16 @@ func Do[Args, Result any](s *Server, call Call, op protocol.Op[Args, Result], ar
 	if err != nil {
 		return result, err
 	}
+	return do[Result](s, call, s.ops[op.Name], encoded)
+}
+
+// Once is Do for work that changes something and is no op.
+func Once[Result any](s *Server, call Call, work func(*Call) (Result, error)) (Result, error) {
+	run := func(call *Call, _ json.RawMessage) (any, error) { return work(call) }
+	return do[Result](s, call, handler{access: protocol.Write, run: run}, nil)
+}
+
+func do[Result any](s *Server, call Call, h handler, args json.RawMessage) (result Result, _ error) {
 	leave, ok := s.Life.EnterCommand()
 	if !ok {
 		return result, ErrClosing
@@ -60,14 +70,14 @@ func Do[Args, Result any](s *Server, call Call, op protocol.Op[Args, Result], ar
 	defer leave()
 	call.epoch = s.Store.Epoch
 	call.seq, _ = s.Store.Head()
-	receipt := s.execute(&call, s.ops[op.Name], encoded)
+	receipt := s.execute(&call, h, args)
 	if call.after != nil {
 		call.after()
 	}
 	if receipt.Error != nil {
 		return result, receipt.Error
 	}
-	err = json.Unmarshal(receipt.Result, &result)
+	err := json.Unmarshal(receipt.Result, &result)
 	return result, err
 }
 

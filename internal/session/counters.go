@@ -11,6 +11,7 @@ const (
 	countDeliveryUnknown    = "inputs_delivery_unknown"
 	countDesksUnshared      = "desks_unshared"
 	countFieldsCut          = "fields_cut"
+	countForksRecapped      = "forks_recapped"
 	countHistoriesMissed    = "histories_missed"
 	countHoldersLost        = "holders_lost"
 	countImagesAsFiles      = "images_sent_as_files"
@@ -44,5 +45,5 @@ var CounterNames = []string{
 	countLinesUnreadable, countModesRefused, countModesReverted, countNotesDropped, countOutputLost,
 	countProcessesKilled, countProcessesSurvived, countRequestsRefused, countRulesForgotten, countScriptOutputCut,
 	countScriptsFailed, countStderrDropped, countToolsUntracked, countTurnsCut, countVerdictsLate,
-	countDesksUnshared,
+	countDesksUnshared, countForksRecapped,
 }

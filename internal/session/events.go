@@ -61,6 +61,8 @@ func (c *Change) applyReport(event agent.Event) {
 		c.ModelInUse = plain.Short(e.Name, MaxSummary)
 	case agent.ModelRefused:
 		c.Model = ""
+	case agent.NotForked:
+		heir{c}.fallBack()
 	case agent.Offer:
 		c.takeOffer(e)
 	case agent.Mode:

@@ -51,6 +51,7 @@ const (
 	JobUpdate     JobKind = "update"
 	JobMerge      JobKind = "merge"
 	JobPush       JobKind = "push"
+	JobFork       JobKind = "fork"
 	JobRemove     JobKind = "removal"
 	JobRestore    JobKind = "restore"
 	JobTeardown   JobKind = "teardown"

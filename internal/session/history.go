@@ -19,6 +19,7 @@ func (c *Change) ExpireHistory() {
 		c.batch.KeepBody = c.Offer.ID
 	}
 	c.HistoryFrom, c.Activities, c.Stderr, c.LastTurn = c.Now, nil, nil, nil
+	c.Inherited = nil
 	if len(c.Topic) > 0 {
 		c.Topic, c.Retitle = nil, false
 	}

@@ -34,6 +34,7 @@ type Record struct {
 	filesRecord
 	addOnRecord
 	controlRecord
+	originRecord
 
 	Agent    string `json:"agent"`
 	Protocol string `json:"protocol"`
@@ -154,7 +155,8 @@ func (r *Record) Busy() bool {
 	worksOnFiles := r.Job != "" || r.Script != "" || r.Setup == protocol.SetupRunning || len(r.Execs) > 0
 	limitWillReset := r.Limit != nil && !r.Limit.Resets.IsZero()
 	uncounted := r.Listed() && r.Tallied != r.Edits
-	return r.Provisional || r.Run != nil || r.WantsRun() || worksOnFiles || limitWillReset || uncounted
+	unjudged := r.Listed() && r.Scheduled != nil && r.Scheduled.Outcome == protocol.RunWorking
+	return r.Provisional || r.Run != nil || r.WantsRun() || worksOnFiles || limitWillReset || uncounted || unjudged
 }
 
 // Resting reports whether the session does nothing, and has nothing waiting to be done.

@@ -11,7 +11,7 @@ const StillOpen = "This conversation still seems to be open in a terminal. " +
 
 // A Start is what the daemon has found out and prepared for a new run.
 type Start struct {
-	// Launch needs no Dir, Model, Import or AllowedModes, which the change knows.
+	// Launch needs no Dir, Model, Import, Fork or AllowedModes, which the change knows.
 	Launch agent.Launch
 	// Keys holds the fingerprints of the keys in the agent's environment.
 	Keys map[string]string
@@ -43,6 +43,7 @@ func (c *Change) BeginRun(start Start) (args []string) {
 
 	launch := start.Launch
 	launch.Dir, launch.Model, launch.Import, launch.AllowedModes = c.Dir, c.Model, c.Import, c.Allowed.Listed
+	launch.Fork = heir{c}.conversationToFork()
 	if launch.Tools != nil {
 		c.Run.ToolsToken = launch.Tools.Token
 	}

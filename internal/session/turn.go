@@ -66,7 +66,7 @@ func (c *Change) showPrompt(prompt protocol.Prompt) string {
 	return typed
 }
 
-// introduce puts the editor's context and rcd's notes in front of a prompt. told counts those notes.
+// introduce puts a fork's recap, rcd's notes and the editor's context in front of a prompt. told counts the notes.
 func (c *Change) introduce(prompt protocol.Prompt, typed string) (text string, told int) {
 	if IsCommand(typed) {
 		return typed, 0
@@ -79,7 +79,7 @@ func (c *Change) introduce(prompt protocol.Prompt, typed string) (text string, t
 		text = "[Note from rcd. " + strings.Join(c.Notes, "\n") +
 			"\nRead files again before relying on what you saw or wrote earlier.]\n\n" + text
 	}
-	return text, len(c.Notes)
+	return heir{c}.recap() + text, len(c.Notes)
 }
 
 // TellAgent keeps a note for the next prompt, since a turn of its own would set the agent to work unasked.
@@ -134,6 +134,7 @@ func (c *Change) endTurn(e agent.TurnEnd) {
 		c.pauseQueueExcept(c.Run.Rushed)
 	}
 	c.work().end(!wentWell)
+	heir{c}.endTurn(wentWell)
 
 	var login *protocol.Error
 	if e.Outcome == protocol.TurnFailed {

@@ -26,6 +26,10 @@ func (r *Record) View(clock Clock) *protocol.Session {
 		Queue:      append([]protocol.Prompt{}, r.Queue...),
 		Approvals:  []protocol.Approval{},
 	}
+	view.Family, view.Quiet = r.Family, r.quiet()
+	if r.Scheduled != nil {
+		view.Schedule = r.Scheduled.Schedule
+	}
 	if r.Side.Calls > 0 {
 		view.Side = &protocol.SideUsage{Calls: r.Side.Calls, Usage: r.Side.total()}
 	}

@@ -24,7 +24,7 @@ const (
 func (d *Daemon) chores() {
 	keys, refresh := time.Tick(keysEvery), time.Tick(refreshEvery)
 	ttl := d.ttl()
-	var memory trimmer
+	var memory footprint.Trimmer
 	for {
 		select {
 		case <-d.life.Work.Done():
@@ -46,7 +46,7 @@ func (d *Daemon) chores() {
 				s.endLimit()
 			}
 			seq, _ := d.store.Head()
-			memory.trimAtRest(seq + d.search.Uses())
+			memory.TrimAtRest(seq + d.search.Uses())
 		}
 		d.shells.SetTTL(ttl)
 		for _, s := range d.sessions.running() {
@@ -71,22 +71,6 @@ func (s *runner) tend(ttl time.Duration) {
 	}
 	_ = s.renewKeysLocked() // tried again next time
 	s.publishLocked()
-}
-
-// A trimmer gives memory back to the system once a burst of work is over.
-type trimmer struct {
-	seen    uint64
-	trimmed bool
-}
-
-// trimAtRest takes a count of the work done, which stands still while nothing happens.
-func (t *trimmer) trimAtRest(work uint64) {
-	if work != t.seen {
-		*t = trimmer{seen: work}
-	} else if !t.trimmed {
-		t.trimmed = true
-		footprint.Trim()
-	}
 }
 
 // keepAwake holds off idle sleep while any agent is in a turn, which includes waiting for a verdict, and if

@@ -20,14 +20,10 @@ import (
 
 // create starts a session. Until its last commit the session is provisional, and a failure or a crash leaves no
 // trace of it.
-func (d *Daemon) create(call *server.Call, args protocol.NewSessionArgs) (protocol.Created, error) {
-	return d.createAt(call, args, nil)
-}
-
-// createAt is create for an agent that runs as its own terminal program, unless atDesk is nil.
-func (d *Daemon) createAt(
-	call *server.Call, args protocol.NewSessionArgs, atDesk *protocol.OpenDeskArgs,
+func (d *Daemon) create(
+	call *server.Call, args protocol.NewSessionArgs, origin session.Origin,
 ) (created protocol.Created, err error) {
+	atDesk := origin.AtDesk
 	var past protocol.Conversation
 	if args.Import != "" {
 		past, err = d.conversations().Find(call, args)
@@ -64,11 +60,23 @@ func (d *Daemon) createAt(
 		return created, err
 	}
 	s.atDesk = atDesk
-	created, err = s.begin(call, args, past, warnings)
+	created, err = s.begin(call, args, origin, past, warnings)
 	if err != nil {
 		s.undo()
 	}
 	return created, err
+}
+
+// vet returns the record that create would begin with, or its refusal. It changes nothing.
+func (d *Daemon) vet(args protocol.NewSessionArgs) (*session.Record, error) {
+	r, err := d.draft(args, protocol.Conversation{})
+	if err != nil {
+		return nil, err
+	}
+	_, modeErr := d.chooseMode(r, args.PermissionMode)
+	tree, err := d.planFiles(d.life.Work, r, args)
+	worktree.Unplan(tree)
+	return r, cmp.Or(modeErr, err)
 }
 
 // draft checks a request and returns the record that it describes. past is the conversation to import, if any.
@@ -166,7 +174,8 @@ func (d *Daemon) admit(r *session.Record) (*runner, error) {
 
 // begin gives a provisional session its files and its agent, and shows it to clients.
 func (s *runner) begin(
-	call *server.Call, args protocol.NewSessionArgs, past protocol.Conversation, warnings []string,
+	call *server.Call, args protocol.NewSessionArgs, origin session.Origin,
+	past protocol.Conversation, warnings []string,
 ) (protocol.Created, error) {
 	d, created := s.d, protocol.Created{ID: s.id}
 	s.mu.Lock()
@@ -182,7 +191,7 @@ func (s *runner) begin(
 	if err != nil {
 		return created, err
 	}
-	if err := s.makeFiles(call.Ctx, args); err != nil {
+	if err := s.makeFiles(call.Ctx, args, origin); err != nil {
 		return created, err
 	}
 	d.store.Room.ProvideFor(s.Record().Tree.ReserveDir())
@@ -191,6 +200,7 @@ func (s *runner) begin(
 	defer s.mu.Unlock()
 	err = s.resumeLocked(always(func(c *session.Change) {
 		c.Provisional = false
+		warnings = append(warnings, origin.Warnings()...)
 		if mode := c.Permission.ID; mode != "" {
 			chooser := call.Actor
 			if strings.TrimSpace(args.PermissionMode) == "" {

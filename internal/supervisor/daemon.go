@@ -53,6 +53,7 @@ import (
 	"rcd/internal/protocol"
 	"rcd/internal/remote"
 	"rcd/internal/remote/push"
+	"rcd/internal/schedule"
 	"rcd/internal/search"
 	"rcd/internal/server"
 	"rcd/internal/session"
@@ -127,6 +128,7 @@ type Daemon struct {
 	moves       *moves.Finder
 	trash       *trash.Trash
 	search      *search.Index
+	schedules   *schedule.Book
 	setups      *setups.Book
 	execs       *execs.Execs
 	shells      *shells.Shells
@@ -273,6 +275,7 @@ func (d *Daemon) Serve() {
 	d.life.Go(d.migrateCheckpoints)
 	d.life.Go(d.keepAwake)
 	d.life.Go(d.ports.Run)
+	d.life.Go(func() { d.schedules.Run(d.life.Work) })
 	d.life.Go(func() { d.store.Upkeep.Run(d.life.Work) })
 	d.life.Go(func() { d.search.Run(d.life.Work) })
 	d.Log.Info("started", zap.String("version", version.Version), zap.Bool("service", d.Service))

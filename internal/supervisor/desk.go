@@ -8,7 +8,7 @@ import (
 
 func (d *Daemon) desks() desk.Desks {
 	return desk.Desks{
-		Find: directory[desk.Session]{d.sessions}.Resolve, Create: d.createAt, Workspace: d.workspaceFor,
+		Find: directory[desk.Session]{d.sessions}.Resolve, Create: d.create, Workspace: d.workspaceFor,
 		Workspaces: d.workspaces, Paths: d.paths, Executable: d.Executable, Life: d.life, NextChange: d.news.next,
 	}
 }

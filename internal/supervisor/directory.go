@@ -8,11 +8,13 @@ import (
 	"rcd/internal/desk"
 	"rcd/internal/execs"
 	"rcd/internal/files"
+	"rcd/internal/forks"
 	"rcd/internal/journal"
 	"rcd/internal/moves"
 	"rcd/internal/ports"
 	"rcd/internal/preview"
 	"rcd/internal/review"
+	"rcd/internal/schedule"
 	"rcd/internal/search"
 	"rcd/internal/shells"
 	"rcd/internal/trash"
@@ -28,10 +30,12 @@ var (
 	_ desk.Session         = (*runner)(nil)
 	_ execs.Session        = (*runner)(nil)
 	_ files.Session        = (*runner)(nil)
+	_ forks.Session        = (*runner)(nil)
 	_ moves.Session        = (*runner)(nil)
 	_ ports.Session        = (*runner)(nil)
 	_ preview.Session      = (*runner)(nil)
 	_ review.Session       = (*runner)(nil)
+	_ schedule.Session     = (*runner)(nil)
 	_ search.Session       = (*runner)(nil)
 	_ shells.Session       = (*runner)(nil)
 	_ trash.Session        = (*runner)(nil)

@@ -39,11 +39,12 @@ func (s *runner) Tree() (worktree.Tree, error) {
 func (s *runner) LandingWarning(ctx context.Context) string { return s.d.languages.Warning(ctx, s) }
 
 // makeFiles gives a provisional session its files. It journals them before making them, so that a crash can undo that.
-func (s *runner) makeFiles(ctx context.Context, args protocol.NewSessionArgs) error {
+func (s *runner) makeFiles(ctx context.Context, args protocol.NewSessionArgs, origin session.Origin) error {
 	tree, err := s.d.planFiles(ctx, s.Record(), args)
 	if err != nil {
 		return err
 	}
+	origin.Fork.Place(&tree)
 	tree.UseStore(s.d.State.Stores(s.d.Config))
 	err = s.change(func(c *session.Change) {
 		c.Tree = &tree
@@ -51,6 +52,7 @@ func (s *runner) makeFiles(ctx context.Context, args protocol.NewSessionArgs) er
 		if !tree.InPlace {
 			c.Dir, c.Branch, c.Slug = tree.Dir, tree.Branch, tree.Slug
 		}
+		origin.Apply(c)
 		if c.Ports == 0 {
 			c.Count(countPortsExhausted)
 			c.Notice(protocol.LevelWarning, "This session has no ports of its own, because every range is taken. "+
@@ -64,7 +66,7 @@ func (s *runner) makeFiles(ctx context.Context, args protocol.NewSessionArgs) er
 	case tree.InPlace:
 		return s.recordBase(ctx, tree)
 	}
-	if err := worktree.Create(ctx, tree); err != nil || !s.d.setups.Due(tree) {
+	if err := origin.CreateFiles(ctx, tree); err != nil || !s.d.setups.Due(tree) {
 		return err
 	}
 	return s.change(func(c *session.Change) { c.Setup = protocol.SetupRunning })

@@ -30,6 +30,7 @@ func (d *Daemon) machine() protocol.Machine {
 		Workspaces: []protocol.Workspace{}, Agents: d.listAgents(), Alerts: d.witness.Alerts(),
 		RulesRevision: d.store.RulesRevision.Load(), SetupsRevision: d.setups.Revision.Load(),
 		Roots: d.workspaces.Roots(), NoTerminal: gate.WhyNoTerminal(d.Config.Terminal),
+		SchedulesRevision: d.schedules.Revision(),
 	}
 	m.Problems = append(d.board.All(),
 		slices.Concat(link.Problems, d.languages.Problems(), registry.Problems(m.Agents))...)

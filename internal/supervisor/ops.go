@@ -3,11 +3,13 @@ package supervisor
 import (
 	"rcd/internal/execs"
 	"rcd/internal/files"
+	"rcd/internal/forks"
 	"rcd/internal/ports/forward"
 	"rcd/internal/ports/mirror"
 	"rcd/internal/protocol"
 	"rcd/internal/reach"
 	"rcd/internal/review"
+	"rcd/internal/schedule"
 	"rcd/internal/search"
 	"rcd/internal/server"
 	"rcd/internal/trash"
@@ -43,7 +45,6 @@ func (d *Daemon) registerOps() {
 	server.Handle(s, protocol.Watch, inOrder, d.sessions.watch)
 	server.Handle(s, protocol.WatchOlder, inOrder, d.sessions.watchOlder)
 	server.Handle(s, protocol.ListSessions, inOrder, d.sessions.list)
-	server.Handle(s, protocol.NewSession, aside, d.create)
 	server.HandleSession(s, protocol.GetSession, inOrder, listed, getSession)
 	server.HandleSession(s, protocol.Export, inOrder, d.sessions.resolveAny, export)
 	server.HandleSession(s, protocol.Stderr, aside, listed, stderr)
@@ -82,6 +83,14 @@ func (d *Daemon) registerOps() {
 		Counters: d.Counters, NeedsSetup: d.setups.Due,
 	}
 	d.trash.Register(s)
+	forks.Register(s, forks.Options{
+		Sessions: directory[forks.Session]{d.sessions}, Create: d.create, Vet: d.vet, Allowed: d.allowance,
+		Store: d.store, Attachments: d.attachments, Counters: d.Counters,
+	})
+	d.schedules = schedule.Register(s, schedule.Options{
+		Sessions: directory[schedule.Session]{d.sessions}, Create: d.create, Vet: d.vet, File: d.paths.Schedules(),
+		Attachments: d.attachments, Board: d.board, Changed: d.news.machineChanged, Off: d.Single != nil,
+	})
 	d.setups.Register(s)
 	d.execs.Register(s)
 	d.shells.Register(s)

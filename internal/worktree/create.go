@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -34,7 +35,7 @@ func (t Tree) createLocked(ctx context.Context) error {
 	// The base ref appears with the branch or not at all, so it proves whose they are.
 	claim := []string{"create " + t.ref("base") + " " + t.Base}
 	if !t.TakenOver {
-		claim = append(claim, "create "+git.Heads+t.Branch+" "+t.Base)
+		claim = append(claim, "create "+git.Heads+t.Branch+" "+cmp.Or(t.Start, t.Base))
 	}
 	if err := t.repo().UpdateRefs(ctx, claim...); err != nil {
 		return err
@@ -92,7 +93,7 @@ func (t Tree) discardLocked(ctx context.Context) error {
 	if err := disk.RemoveAll(t.Path); err != nil {
 		return err
 	}
-	return t.forgetLocked(ctx, t.Base)
+	return t.forgetLocked(ctx, cmp.Or(t.Start, t.Base))
 }
 
 // forgetLocked deletes what rcd put into the repository for t. The branch goes

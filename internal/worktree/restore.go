@@ -184,7 +184,8 @@ func (r *Restored) reclaim(ctx context.Context, own git.Command, branch, head st
 // checkOutAgain rebuilds a deleted worktree: from its index if git still has that, else from its branch.
 func (t Tree) checkOutAgain(ctx context.Context, admin string, pins map[string]string) error {
 	if admin == "" {
-		if _, err := t.repo().EnsureBranch(ctx, t.Branch, cmp.Or(pins[t.ref("trash/branch")], t.Base)); err != nil {
+		tip := cmp.Or(pins[t.ref("trash/branch")], t.Start, t.Base)
+		if _, err := t.repo().EnsureBranch(ctx, t.Branch, tip); err != nil {
 			return err
 		}
 		return t.addWorktree(ctx)

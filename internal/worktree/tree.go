@@ -2,7 +2,7 @@
 // It creates, removes, restores and finds each session's worktree itself, and leaves the rest to its subpackages:
 //
 //	landing    commits, merges, updates and pushes
-//	rollback   reverts and rewinds
+//	rollback   reverts, rewinds, and copies for a fork
 //	review     compares a session's work with its base
 //	store      keeps the snapshots and checkpoints
 //	inventory  finds what exists only in a worktree

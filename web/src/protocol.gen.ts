@@ -95,8 +95,15 @@ export interface Ops {
   "root.remove": { args: RootArgs; result: Lines };
   "rule.list": { args: Record<string, never>; result: RuleList };
   "rule.withdraw": { args: RuleArgs; result: Record<string, never> };
+  "schedule.add": { args: AddScheduleArgs; result: Schedule };
+  "schedule.list": { args: Record<string, never>; result: ScheduleList };
+  "schedule.pause": { args: ScheduleArgs; result: Record<string, never> };
+  "schedule.remove": { args: ScheduleArgs; result: Record<string, never> };
+  "schedule.resume": { args: ScheduleArgs; result: Record<string, never> };
+  "schedule.run": { args: ScheduleArgs; result: Created };
   "search": { args: SearchArgs; result: SearchPage };
   "session.files": { args: FindArgs; result: Lines };
+  "session.fork": { args: ForkArgs; result: Created };
   "session.get": { args: SessionArgs; result: Session };
   "session.handoff": { args: HandOffArgs; result: Handoff };
   "session.interrupt": { args: SessionArgs; result: Record<string, never> };
@@ -122,6 +129,8 @@ export interface Ops {
   "status": { args: Record<string, never>; result: Status };
   "trash.list": { args: Record<string, never>; result: TrashList };
   "trash.purge": { args: PurgeArgs; result: Change };
+  "tries.keep": { args: KeepArgs; result: Change };
+  "tries.list": { args: SessionArgs; result: SessionList };
   "unfollow": { args: Record<string, never>; result: Record<string, never> };
   "watch": { args: WatchArgs; result: Record<string, never> };
   "watch.older": { args: OlderSessions; result: OlderSessions };
@@ -141,6 +150,12 @@ export interface Actor {
   name: string;
   program?: string;
   parent?: string;
+}
+
+export interface AddScheduleArgs {
+  cron?: string;
+  at?: string;
+  new: NewSessionArgs;
 }
 
 export interface Address {
@@ -451,6 +466,7 @@ export interface Created {
   id: string;
   warning?: string;
   editor?: string[];
+  rivals?: string[];
 }
 
 export interface DecideArgs {
@@ -686,6 +702,15 @@ export interface FollowArgs {
   after?: number;
 }
 
+export interface ForkArgs {
+  session: string;
+  agent?: string;
+  model?: string;
+  permission_mode?: string;
+  title?: string;
+  prompt?: string;
+}
+
 export interface ForwardArgs {
   session: string;
   port: number;
@@ -783,6 +808,11 @@ export interface JoinDeskArgs {
   pid: number;
 }
 
+export interface KeepArgs {
+  session: string;
+  confirm?: string;
+}
+
 export interface Language {
   name: string;
   extensions: string[];
@@ -869,6 +899,7 @@ export interface Machine {
   problems: Problem[];
   rules_revision?: number;
   setups_revision?: number;
+  schedules_revision?: number;
   alerts?: Alert[];
   no_terminal?: string;
 }
@@ -917,6 +948,7 @@ export interface NewSessionArgs {
   dir?: string;
   prompt?: string;
   agent?: string;
+  rivals?: string[];
   title?: string;
   base?: string;
   branch?: string;
@@ -1283,6 +1315,8 @@ export interface RuleList {
   rules: SavedRule[];
 }
 
+export type RunOutcome = "working" | "unchanged" | "changed" | "failed" | "stopped" | "skipped" | "refused";
+
 export interface Runnable {
   kind: string;
   name: string;
@@ -1301,6 +1335,35 @@ export interface SavedRule {
   by: Actor;
   at: string;
   withdrawable: boolean;
+}
+
+export interface Schedule {
+  id: string;
+  title: string;
+  cron?: string;
+  at?: string;
+  new: NewSessionArgs;
+  by: Actor;
+  paused?: boolean;
+  next?: string;
+  runs: ScheduledRun[];
+}
+
+export interface ScheduleArgs {
+  schedule: string;
+}
+
+export interface ScheduleList {
+  schedules: Schedule[];
+  zone: string;
+  offset: number;
+}
+
+export interface ScheduledRun {
+  at: string;
+  outcome: RunOutcome;
+  session?: string;
+  text?: string;
 }
 
 export interface ScreenshotArgs {
@@ -1380,6 +1443,9 @@ export interface Session {
   execs?: number;
   shells?: Shell[];
   desk?: Desk;
+  family?: string;
+  schedule?: string;
+  quiet?: boolean;
 }
 
 export interface SessionArgs {
@@ -1470,6 +1536,7 @@ export interface Status {
   problems: Problem[];
   rules_revision?: number;
   setups_revision?: number;
+  schedules_revision?: number;
   alerts?: Alert[];
   no_terminal?: string;
   pid: number;

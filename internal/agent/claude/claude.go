@@ -104,9 +104,12 @@ func (a *adapter) Start(launch agent.Launch) ([]string, agent.Step) {
 	}
 	args = append(args, denyFlags(launch.Secrets)...)
 	args = append(args, toolFlags(launch.Tools)...)
-	if a.Session != "" {
+	switch {
+	case a.Session != "":
 		args = append(args, "--resume="+a.Session)
-	} else {
+	case launch.Fork != "":
+		args = append(args, "--resume="+launch.Fork, "--fork-session")
+	default:
 		a.Spent = new(0.0)
 	}
 	// The settings go first, so that a refusal ends the run before the handshake makes it ready.
@@ -114,6 +117,9 @@ func (a *adapter) Start(launch agent.Launch) ([]string, agent.Step) {
 }
 
 func (a *adapter) Conversation() string { return a.Session }
+
+// Forks implements agent.Forker.
+func (*adapter) Forks() {}
 
 // Continue implements agent.Continuer.
 func (a *adapter) Continue(conversation string) { a.Session = conversation }

@@ -71,6 +71,8 @@ type run struct {
 	Importing bool   `json:"importing,omitempty"`
 	Model     string `json:"model,omitempty"`
 	Mode      string `json:"mode,omitempty"`
+	// Fork is the thread to copy, until Codex has answered that.
+	Fork string `json:"fork,omitempty"`
 	// AwaitsLogin is set until Codex has taken the key that it is to log in with.
 	AwaitsLogin bool `json:"awaits_login,omitempty"`
 	// Guarded says that Codex was started with the guard, and GuardTrust is the setting that lets the guard run.
@@ -94,6 +96,9 @@ type run struct {
 }
 
 func (a *adapter) Conversation() string { return a.Kept }
+
+// Forks implements agent.Forker.
+func (*adapter) Forks() {}
 
 // Continue implements agent.Continuer.
 func (a *adapter) Continue(conversation string) { a.Kept = conversation }

@@ -38,7 +38,7 @@ func hello() object {
 
 func (a *adapter) Start(launch agent.Launch) ([]string, agent.Step) {
 	a.run = run{
-		Dir: launch.Dir, Model: launch.Model, Thread: cmp.Or(a.Kept, launch.Import),
+		Dir: launch.Dir, Model: launch.Model, Thread: cmp.Or(a.Kept, launch.Import), Fork: launch.Fork,
 		Importing: a.Kept == "" && launch.Import != "", AwaitsLogin: launch.LogIn, Guarded: len(launch.Secrets) > 0,
 	}
 	args := slices.Concat([]string{subcommand}, toolFlags(launch.Tools), guardFlags(launch.Secrets))
@@ -106,10 +106,14 @@ func (a *adapter) open() agent.Step {
 		// in its own folder.
 		config["projects"] = object{a.Dir: object{"trust_level": "trusted"}}
 	}
-	if a.Thread == "" {
+	if a.Thread == "" && a.Fork == "" {
 		return rpc.Call(openID, "thread/start", params)
 	}
 	params["excludeTurns"] = true
+	if a.Fork != "" {
+		params["threadId"] = a.Fork
+		return rpc.Call(openID, "thread/fork", params)
+	}
 	return a.call(openID, "thread/resume", params)
 }
 
@@ -121,8 +125,12 @@ func (a *adapter) opened(m rpc.Message) (step agent.Step) {
 		Sandbox           struct{ Type string }
 		CollaborationMode struct{ Mode string }
 	}
+	forking := a.Fork != ""
+	a.Fork = ""
 	switch err := m.Into(&result); {
 	case err == nil:
+	case forking:
+		return agent.Report(agent.NotForked{}).Then(a.open())
 	case a.Thread != "" && strings.Contains(err.Error(), "no rollout found"):
 		a.Kept, a.Thread, a.Importing = "", "", false
 		notice := warn("Codex no longer has this conversation. " +

@@ -19,3 +19,19 @@ func LiveHeap() uint64 {
 	metrics.Read(sample)
 	return sample[0].Value.Uint64()
 }
+
+// A Trimmer gives memory back to the system once a burst of work is over.
+type Trimmer struct {
+	seen    uint64
+	trimmed bool
+}
+
+// TrimAtRest takes a count of the work done, which stands still while nothing happens.
+func (t *Trimmer) TrimAtRest(work uint64) {
+	if work != t.seen {
+		*t = Trimmer{seen: work}
+	} else if !t.trimmed {
+		t.trimmed = true
+		Trim()
+	}
+}

@@ -59,7 +59,7 @@ func mattersOf(sessions []protocol.Session) map[string]matter {
 			add(protocol.NotifyApproval, "", turn.At, "Parked, since nobody answered: "+turn.Text)
 		case turn.Outcome == protocol.TurnFailed:
 			add(protocol.NotifyFailure, "", turn.At, "Failed: "+turn.Text)
-		case turn.Outcome == protocol.TurnDone && !s.Delegating:
+		case turn.Outcome == protocol.TurnDone && !s.Delegating && !s.Quiet:
 			add(protocol.NotifyFinished, "", turn.At, "Finished. "+turn.Text)
 		}
 	}

@@ -31,6 +31,8 @@ const (
 
 	// Waiting is the folder of the uploads that no prompt has named.
 	Waiting = "waiting"
+	// Scheduled holds a folder for each schedule whose prompt has files.
+	Scheduled = "scheduled"
 	// unfinished ends the name of an upload's folder until its last piece has come.
 	unfinished = ".part"
 )
@@ -266,6 +268,26 @@ func (s *Store) Release(files []protocol.Attachment) {
 	for _, file := range files {
 		_ = os.RemoveAll(filepath.Join(s.Dir(Waiting), file.ID)) // or else it expires
 	}
+}
+
+// Reissue makes uploads of a folder's files again, so that another session can claim them. They are copies, since an
+// agent can write to its own.
+func (s *Store) Reissue(folder string, ids []string) error {
+	for _, id := range ids {
+		file, err := s.describe(folder, id)
+		if err != nil {
+			return err
+		}
+		data, err := s.Read(folder, id, 0, protocol.MaxAttachment)
+		if err != nil {
+			return err
+		}
+		s.Release([]protocol.Attachment{file})
+		if err := s.Put(Waiting, file, data); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Store) size(session string) (total int64) {

@@ -89,6 +89,9 @@ func (p Paths) Secrets(relayTokenFile string) []string {
 	return []string{p.KeyFile(), p.Identity(), p.Machines(), p.Push(), p.ServiceEnv(), p.RelayToken(relayTokenFile)}
 }
 
+// Schedules holds the schedules and their histories.
+func (p Paths) Schedules() string { return filepath.Join(p.State, "schedules.json") }
+
 // Consent holds the user's remembered answers.
 func (p Paths) Consent() string { return filepath.Join(p.State, "consent.json") }
 

@@ -82,6 +82,15 @@ func figures(usage *protocol.Usage) []string {
 	return []string{fmt.Sprint(bound, usage.InputTokens), fmt.Sprint(bound, usage.OutputTokens), cost}
 }
 
+// Cost words what a session has used: in dollars, or in tokens if its agent gives no price.
+func Cost(usage *protocol.Usage) string {
+	used := figures(usage)
+	if usage == nil || usage.CostUSD != nil {
+		return used[2]
+	}
+	return fmt.Sprintf("%s tokens in, %s out", used[0], used[1])
+}
+
 func fullness(use *protocol.ContextUse) string {
 	switch {
 	case use == nil:

@@ -1,4 +1,5 @@
 // Package rollback returns files to an earlier state: it reverts, rewinds, and takes back a merge that was cut short.
+// It also puts one session's files into the worktree of its fork.
 package rollback
 
 import (

@@ -25,6 +25,8 @@ type Site struct {
 	Slug   string `json:"slug"`
 	// Base is the commit that the session started from.
 	Base string `json:"base"`
+	// Start is the commit that a fork's branch was made at. Any other branch is made at Base.
+	Start string `json:"start,omitempty"`
 	// BaseBranch is where the work lands. It is empty when no branch was in sight.
 	BaseBranch string `json:"base_branch"`
 	// TakenOver means that Branch is the user's, so rcd never deletes it.

@@ -1,0 +1,87 @@
+package agents
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"rcd/e2e/harness"
+	"rcd/e2e/harness/expect"
+	"rcd/e2e/harness/trial"
+	"rcd/internal/protocol"
+)
+
+// forkingAgents copy a conversation themselves. opencode offers to, but in another folder its tool calls then hang.
+var forkingAgents = []string{harness.Claude, harness.Codex}
+
+func TestAgentsGoOnInAForkAndLeaveTheOriginalAlone(t *testing.T) {
+	trial.ForAgentsInFull(t, trial.Agents, goOnInAFork)
+}
+
+func goOnInAFork(a *trial.Session) {
+	t := a.T
+	a.Begin()
+	a.Send(a.ID, "Remember the albatross. "+harness.Script(harness.Say("It is a bird.")))
+	a.End(protocol.TurnDone)
+	original, originalDir := a.ID, a.WorkDir
+
+	a.Follow(a.Run("fork", original))
+	a.Send(a.ID, "Now the badger. "+harness.Script(harness.Bash("touch made-in-fork")))
+	a.Decide(a.Asked(), protocol.Allow)
+	a.End(protocol.TurnDone)
+	harness.Contains(t, a.Heard(), "Remember the albatross.", "It is a bird.", "you now work in "+a.WorkDir)
+	recapped := strings.Contains(a.Heard(), "You are taking over a conversation")
+	expect.Equal(t, "a recap was sent", recapped, !slices.Contains(forkingAgents, a.Agent))
+	expect.Equal(t, "the fork has the file", harness.Exists(a.WorkDir, "made-in-fork"), true)
+	expect.NoFile(t, originalDir, "made-in-fork")
+	expect.Equal(t, "answers shown", strings.Count(a.Transcript(a.ID).Text(protocol.KindText), "It is a bird."), 1)
+	a.ExpectAllUnderstood()
+
+	a.Run("stop", a.ID, original)
+	a.Send(a.ID, "And the camel. "+harness.Script(harness.Say("Yes.")))
+	a.End(protocol.TurnDone)
+	harness.Contains(t, a.Heard(), "Now the badger.")
+	expect.Equal(t, "times the past was heard", strings.Count(a.Heard(), "It is a bird."), 1)
+
+	a.Send(original, "Go on. "+harness.Script(harness.Say("Yes.")))
+	a.AwaitTurns(original, 2)
+	harness.Contains(t, a.Heard(), "Remember the albatross.")
+	expect.Without(t, a.Heard(), "badger", "camel")
+}
+
+// An agent copies a conversation as it is at that moment, which by then would be ahead of the fork's files.
+func TestSoakAForkThatIsResumedBeforeItsFirstPromptKnowsNothingLater(t *testing.T) {
+	harness.OnlyInSoak(t)
+	trial.ForAgents(t, []string{harness.Claude, harness.Codex}, func(a *trial.Session) {
+		a.Begin()
+		a.Send(a.ID, "Remember the albatross.")
+		a.End(protocol.TurnDone)
+		fork := a.Run("fork", a.ID)
+		a.AwaitState(fork, protocol.Idle)
+		a.Run("stop", fork)
+		a.Send(a.ID, "Now the badger.")
+		a.End(protocol.TurnDone)
+
+		a.Send(fork, "And the camel.")
+		a.AwaitTurns(fork, 1)
+		harness.Contains(a.T, a.Heard(), "Remember the albatross.", "And the camel.")
+		expect.Without(a.T, a.Heard(), "badger")
+		expect.Counted(a.Machine, "forks_recapped", 1)
+	})
+}
+
+func TestSoakCodexTakesOverFromClaude(t *testing.T) {
+	harness.OnlyInSoak(t)
+	m := harness.New(t)
+	m.Use(harness.Claude)
+	m.Use(harness.Codex)
+	m.Start()
+	id := m.NewSession(harness.Claude, "")
+	m.PlayTurn(id, harness.Write("half.txt", "half done\n"), harness.Say("Half is done."))
+	m.AwaitState(id, protocol.Idle)
+
+	fork := m.Run("fork", id, "--agent", harness.Codex, "Do the rest. "+harness.Script(harness.Say("All done.")))
+	expect.Outcomes(t, m.AwaitTurns(fork, 1), protocol.TurnDone)
+	harness.Contains(t, m.Model.Last().Messages, "Half is done.", "half.txt", "Do the rest.")
+	expect.Equal(t, "the file", m.ReadFile(m.Session(fork).Dir, "half.txt"), "half done\n")
+}
