@@ -20,38 +20,6 @@ const (
 	scriptRefresh = 250 * time.Millisecond
 )
 
-// A scriptOutput keeps the end of what a script prints, and says when that has grown.
-type scriptOutput struct {
-	plain.Tail
-	grew chan struct{}
-}
-
-func (o *scriptOutput) Write(p []byte) (int, error) {
-	n, err := o.Tail.Write(p)
-	select {
-	case o.grew <- struct{}{}:
-	default:
-	}
-	return n, err
-}
-
-// follow shows the end of the output as it grows, until done is closed.
-func (o *scriptOutput) follow(done <-chan struct{}, show func(ending string)) {
-	for {
-		select {
-		case <-o.grew:
-		case <-done:
-			return
-		}
-		show(o.Last(session.MaxPart))
-		select {
-		case <-time.After(scriptRefresh):
-		case <-done:
-			return
-		}
-	}
-}
-
 // RunCommand runs a command of the workspace's settings, within their time limit.
 func (s *runner) RunCommand(
 	ctx context.Context, tree worktree.Tree, settings worktree.Settings, name, command string,
@@ -69,13 +37,14 @@ func (s *runner) runScript(
 	if err := s.change(func(c *session.Change) { c.Scripts().Begin(name, command) }); err != nil {
 		return "", err
 	}
-	out := &scriptOutput{Tail: plain.Tail{Limit: maxScriptOutput}, grew: make(chan struct{}, 1)}
+	out := plain.NewLiveTail(maxScriptOutput)
 	done := make(chan struct{})
 	var streaming sync.WaitGroup
-	show := func(ending string) {
+	show := func() {
+		ending := out.Last(session.MaxPart)
 		_ = s.change(func(c *session.Change) { c.Scripts().Show(ending) }) // a later one makes up for a lost one
 	}
-	streaming.Go(func() { out.follow(done, show) })
+	streaming.Go(func() { out.Follow(done, scriptRefresh, show) })
 	outcome := work(out)
 	close(done)
 	streaming.Wait()
