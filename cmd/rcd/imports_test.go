@@ -15,7 +15,7 @@ var layers = [][]string{
 	{"supervisor"},
 	{
 		"addon", "conversation", "execs", "files", "moves", "reach", "repair", "review", "roots", "search", "setups",
-		"desk", "forks", "schedule", "ports", "preview", "shells", "trash", "witness",
+		"desk", "forge", "forks", "schedule", "ports", "preview", "shells", "trash", "witness",
 	},
 	{"gate"},
 	{"session", "server"},

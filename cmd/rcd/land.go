@@ -12,7 +12,7 @@ import (
 	"rcd/internal/term/diff"
 )
 
-func init() { register(newCommit, newMerge, newUpdate, newPush, newPullRequest) }
+func init() { register(newCommit, newMerge, newUpdate, newPull, newPush) }
 
 func newCommit(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -60,6 +60,7 @@ func newMerge(a *app) *cobra.Command {
 	cmd.Flags().BoolVar(&merge.Squash, "squash", false, "land them as one commit")
 	cmd.Flags().StringVarP(&merge.Message, "message", "m", "", "the message of the merge or squash commit")
 	cmd.Flags().StringVar(&merge.Into, "into", "", "merge into `BRANCH` instead")
+	cmd.Flags().BoolVar(&merge.Push, "push", false, "land on top of the branch's upstream, and push the branch")
 	resolve := resolveFlag(cmd)
 	yes := yesFlag(cmd)
 	reviewed := stateFlag(cmd)
@@ -76,21 +77,29 @@ func newMerge(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if result.Unpushed {
+			return protocol.Errorf(protocol.CodeFailed, "the work is merged, but not pushed").
+				Fix("push it with git, or the base branch with: rcd push --base %s", plain.Line(args[0]))
+		}
 		return a.handOver(cmd.Context(), args[0], result, *resolve)
 	}
 	return cmd
 }
 
 func newUpdate(a *app) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "update ID",
-		Short: "Merge the base branch into a session's branch",
-		Args:  cobra.ExactArgs(1),
-	}
+	return a.updateCommand("update ID", "Fetch the base branch, and merge it into a session's branch", protocol.Update)
+}
+
+func newPull(a *app) *cobra.Command {
+	return a.updateCommand("pull ID", "Merge what others have pushed to a session's branch", protocol.Pull)
+}
+
+func (a *app) updateCommand(use, short string, op protocol.Op[protocol.BranchArgs, protocol.Change]) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1)}
 	resolve := resolveFlag(cmd)
 	yes := yesFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		result, err := change(cmd.Context(), a, protocol.Update, *yes, onBranch(args[0]))
+		result, err := change(cmd.Context(), a, op, *yes, onBranch(args[0]))
 		if err != nil {
 			return err
 		}
@@ -134,31 +143,14 @@ func newPush(a *app) *cobra.Command {
 		Short: "Push a session's branch",
 		Args:  cobra.ExactArgs(1),
 	}
+	base := cmd.Flags().Bool("base", false, "push its base branch instead, as after a merge")
 	yes := yesFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		_, err := change(cmd.Context(), a, protocol.Push, *yes, onBranch(args[0]))
-		return err
-	}
-	return cmd
-}
-
-func newPullRequest(a *app) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "pr ID",
-		Short: "Push a session's branch and open a pull request with gh",
-		Args:  cobra.ExactArgs(1),
-	}
-	var request protocol.PullRequestArgs
-	cmd.Flags().StringVar(&request.Title, "title", "", "its title (default: the session's)")
-	cmd.Flags().StringVar(&request.Body, "body", "", "its description")
-	cmd.Flags().BoolVar(&request.Draft, "draft", false, "open it as a draft")
-	yes := yesFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		confirmed := func(confirm string) protocol.PullRequestArgs {
-			request.Session, request.Confirm = args[0], confirm
-			return request
+		if *base {
+			_, err := changeNow(cmd.Context(), a, protocol.PushBase, protocol.SessionArgs{Session: args[0]})
+			return err
 		}
-		_, err := change(cmd.Context(), a, protocol.OpenPullRequest, *yes, confirmed)
+		_, err := change(cmd.Context(), a, protocol.Push, *yes, onBranch(args[0]))
 		return err
 	}
 	return cmd

@@ -58,6 +58,9 @@ func sessionRows(sessions []protocol.Session) [][]string {
 		if len(notes) == 0 && s.Activity != "" {
 			notes = append(notes, s.Activity)
 		}
+		if s.PullRequest != nil {
+			notes = append(notes, "pull request "+s.PullRequest.Summary)
+		}
 		if s.Limit != nil {
 			notes = append(notes, transcript.Limit(*s.Limit))
 		}

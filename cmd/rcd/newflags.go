@@ -29,7 +29,7 @@ func addNewFlags(cmd *cobra.Command) *newFlags {
 	flags.StringVar(&args.Model, "model", "", "the model for the agent to use")
 	flags.StringVar(&args.PermissionMode, "permission-mode", "",
 		"the `MODE` to start in, such as plan (default: that of your own settings for the agent)")
-	flags.BoolVarP(&f.yes, "yes", "y", false, "show what a repository would run at its first use, and do not ask")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "show what a new repository or a stranger's work would run; do not ask")
 	return f
 }
 

@@ -165,7 +165,7 @@ func (a *app) openUnderRoot(ctx context.Context, dir string, yes bool) (string, 
 		if args.Confirm != "" {
 			say("It has changed since it was shown.")
 		}
-		showRuns(opened)
+		showRuns("Once "+opened.Workspace+" is open, these can run as you, unasked:", opened.Ask)
 		// --yes answers once, so that a repository which keeps changing cannot keep this going.
 		agreedAhead := yes && args.Confirm == ""
 		if !agreedAhead && !answersYes("Trust it, and open it? ") {
@@ -177,9 +177,9 @@ func (a *app) openUnderRoot(ctx context.Context, dir string, yes bool) (string, 
 	}
 }
 
-func showRuns(opened protocol.Opened) {
-	say("Once "+opened.Workspace+" is open, these can run as you, unasked:", "")
-	for _, run := range opened.Ask.Runs {
+func showRuns(lead string, trust *protocol.Trust) {
+	say(lead, "")
+	for _, run := range trust.Runs {
 		say(run.Kind + ": " + run.Name)
 		for line := range strings.Lines(plain.Text(run.Text)) {
 			fmt.Fprintln(os.Stderr, "  | "+strings.TrimSuffix(line, "\n"))
@@ -188,8 +188,8 @@ func showRuns(opened protocol.Opened) {
 			fmt.Fprintln(os.Stderr, "  "+plain.Line(run.Omitted))
 		}
 	}
-	if opened.Ask.More > 0 {
-		say(fmt.Sprintf("And %d more, which are not shown.", opened.Ask.More))
+	if trust.More > 0 {
+		say(fmt.Sprintf("And %d more, which are not shown.", trust.More))
 	}
 	say("")
 }

@@ -23,6 +23,7 @@ func newNew(a *app) *cobra.Command {
 	}
 	flags := addNewFlags(cmd)
 	attach := cmd.Flags().Bool("attach", false, "attach to the session")
+	issueFlags(cmd, &flags.args)
 	editor := editorFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, words []string) error {
 		args, err := flags.resolve(cmd.Context(), a, words)
@@ -38,7 +39,7 @@ func newNew(a *app) *cobra.Command {
 }
 
 func (a *app) startSession(cmd *cobra.Command, args protocol.NewSessionArgs, attach bool) error {
-	created, err := call(cmd.Context(), a, protocol.NewSession, args)
+	created, err := a.newSession(cmd, args)
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ func newWorkspaces(a *app) *cobra.Command {
 		}
 		return printList(status.Workspaces, *asJSON, workspaceRows, "No workspace is open. Open one with: rcd run DIR")
 	}
-	cmd.AddCommand(newWorkspaceSetup(a), &cobra.Command{
+	cmd.AddCommand(newWorkspaceSetup(a), newWorkspaceMend(a), &cobra.Command{
 		Use:   "rm DIR",
 		Short: "Close a directory to remote control; its files and sessions stay",
 		Args:  cobra.ExactArgs(1),

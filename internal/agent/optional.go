@@ -80,6 +80,12 @@ type Titler interface {
 	AskTitle(prompts string) Step
 }
 
+// An AsideAsker is an Adapter whose model can answer a question about the conversation without adding to it.
+type AsideAsker interface {
+	// AskAside leads to an AsideAnswer with that id, unless a later question takes its place. It uses no tool.
+	AskAside(id, question string) Step
+}
+
 // A Place is where and how an agent runs, for work outside a run.
 type Place struct {
 	Command, Env []string

@@ -40,6 +40,9 @@ type Delegated struct{ Parent, Text string }
 // Title is a title from the agent's model, asked for or not.
 type Title struct{ Text string }
 
+// AsideAnswer is the model's answer to an AsideAsker's question, or why there is none.
+type AsideAnswer struct{ ID, Text, Failure string }
+
 // Context says how full the model's context is. It comes before the TurnEnd that it belongs to.
 type Context struct{ protocol.ContextUse }
 
@@ -72,17 +75,18 @@ type Dated struct{ At time.Time }
 // description. While there is one, the agent is not stopped for being idle.
 type Pending struct{ What string }
 
-func (Dated) event()     {}
-func (Pending) event()   {}
-func (Offer) event()     {}
-func (Mode) event()      {}
-func (Switched) event()  {}
-func (Lacks) event()     {}
-func (Tasks) event()     {}
-func (Delegated) event() {}
-func (Title) event()     {}
-func (Context) event()   {}
-func (SideUsage) event() {}
-func (Limited) event()   {}
-func (NearLimit) event() {}
-func (Prompted) event()  {}
+func (Dated) event()       {}
+func (Pending) event()     {}
+func (Offer) event()       {}
+func (Mode) event()        {}
+func (Switched) event()    {}
+func (Lacks) event()       {}
+func (Tasks) event()       {}
+func (Delegated) event()   {}
+func (Title) event()       {}
+func (AsideAnswer) event() {}
+func (Context) event()     {}
+func (SideUsage) event()   {}
+func (Limited) event()     {}
+func (NearLimit) event()   {}
+func (Prompted) event()    {}

@@ -35,6 +35,7 @@ type Workspaces struct {
 	open       []consent.Workspace
 	roots      []string
 	selfReview bool
+	mending    map[string]int
 }
 
 // Load reads the workspaces again.
@@ -46,6 +47,7 @@ func (ws *Workspaces) Load() error {
 	}
 	if err == nil {
 		ws.open, ws.roots, ws.selfReview = agreed.Workspaces, agreed.Roots, agreed.AllowsSelfReview()
+		ws.mending = agreed.Mending
 	}
 	ws.mu.Unlock()
 	ws.Changed()
@@ -83,6 +85,13 @@ func (ws *Workspaces) SelfReview() bool {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	return ws.selfReview
+}
+
+// Tries returns how often the user lets the failed checks of each pull request in a workspace be mended unasked.
+func (ws *Workspaces) Tries(dir string) int {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	return ws.mending[dir]
 }
 
 // Dirs returns the folders of All.

@@ -34,6 +34,8 @@ const (
 	// StepTakeOver is to put Advice.Ask to the person, and then give its token to the import, or with a Session to
 	// session.take_over.
 	StepTakeOver Step = "take_over"
+	// StepTrust is to show Advice.Trust to the person, and then give its token to the new session.
+	StepTrust Step = "trust"
 	// StepLogin is to open a shell with Login.
 	StepLogin Step = "login"
 )
@@ -45,6 +47,8 @@ type Advice struct {
 	Session string `json:"session,omitempty"`
 	// Ask goes with StepTakeOver.
 	Ask *Consent `json:"ask,omitempty"`
+	// Trust goes with StepTrust.
+	Trust *Trust `json:"trust,omitempty"`
 }
 
 // Offer gives e's remedy as a step too, and returns e. Every remedy that names a command needs one.

@@ -64,6 +64,7 @@ const (
 	CanImport       Capability = "import"
 	CanHandOff      Capability = "handoff"
 	CanLogIn        Capability = "login"
+	CanDraft        Capability = "drafts"
 )
 
 // A Choice is a model, a permission mode or a slash command that an agent offers.

@@ -25,9 +25,13 @@ var (
 	Commit = define[CommitArgs, Change]("git.commit", Write)
 	// Merge lands the session's commits in its base branch.
 	Merge = define[MergeArgs, Change]("git.merge", Write)
-	// Update merges the base branch into the session's.
+	// Update fetches the base branch's upstream, and merges the two into the session's branch.
 	Update = define[BranchArgs, Change]("git.update", Write)
 	Push   = define[BranchArgs, Change]("git.push", Write)
+	// Pull merges what others have pushed to the session's own branch.
+	Pull = define[BranchArgs, Change]("git.pull", Write)
+	// PushBase pushes the session's base branch.
+	PushBase = define[SessionArgs, Change]("git.push_base", Write)
 	// OpenPullRequest pushes, then opens a pull request through gh.
 	OpenPullRequest = define[PullRequestArgs, Change]("git.pr", Write)
 	// RetrySetup runs the setup again, or with Skip lets the session go on without
@@ -72,6 +76,10 @@ type Review struct {
 	// Ahead counts the commits that BaseBranch lacks, and Behind those the session lacks.
 	Ahead  int `json:"ahead"`
 	Behind int `json:"behind"`
+	// Upstream is the remote's branch that BaseBranch follows, such as origin/main. Behind counts its commits too.
+	// Unpushed is set while BaseBranch has commits that it lacks.
+	Upstream string `json:"upstream,omitempty"`
+	Unpushed bool   `json:"unpushed,omitempty"`
 	// PullRequests is set when gh is installed.
 	PullRequests bool `json:"pull_requests,omitempty"`
 }
@@ -192,6 +200,8 @@ type Change struct {
 	// Final is set in Undo's place if a revert or rewind changed files, and none of them can come back.
 	Final  bool   `json:"final,omitempty"`
 	Commit string `json:"commit,omitempty"`
+	// Unpushed is set if a merge has happened, but the push that was to follow it failed. Warning says why.
+	Unpushed bool `json:"unpushed,omitempty"`
 	// URL is the pull request's.
 	URL string `json:"url,omitempty"`
 	// Session is the id of the session that Remove moved to the trash.
@@ -254,6 +264,8 @@ type MergeArgs struct {
 	Squash  bool   `json:"squash,omitempty"`
 	Message string `json:"message,omitempty"`
 	Into    string `json:"into,omitempty"`
+	// Push lands on top of the branch's upstream, and then pushes the branch.
+	Push bool `json:"push,omitempty"`
 	// State is as in CommitArgs.
 	State   string `json:"state,omitempty"`
 	Confirm string `json:"confirm,omitempty"`

@@ -88,6 +88,10 @@ type Session struct {
 	Changes *ChangeCount `json:"changes,omitempty"`
 	// Check is absent until the workspace's check has been due for the session.
 	Check *Check `json:"check,omitempty"`
+	// PullRequest is absent until the session has opened one, or was started from one.
+	PullRequest *PullRequest `json:"pull_request,omitempty"`
+	// Drafting is set while the agent is drafting a text outside any turn.
+	Drafting bool `json:"drafting,omitempty"`
 	// Diagnostics is absent until a language server has been asked about its files.
 	Diagnostics *DiagnosticCount `json:"diagnostics,omitempty"`
 	// Listening holds the ports that its processes listen on. It is kept up only while some client watches.
@@ -203,6 +207,10 @@ type NewSessionArgs struct {
 	Attachments []string `json:"attachments,omitempty"`
 	// Editor adds the editor's context to Prompt. A client sets it only if it has shown the person that context.
 	Editor bool `json:"editor,omitempty"`
+	// Issue is the number or address of an issue or a pull request to start from. Its text follows Prompt.
+	Issue string `json:"issue,omitempty"`
+	// Trust is the token by which a person has agreed to one from someone with no write access. See StepTrust.
+	Trust string `json:"trust,omitempty"`
 	// Import is the id of a Conversation to continue, in the folder where it began.
 	Import string `json:"import,omitempty"`
 	// TakeOver is the token of that Conversation's TakeOver, once a person has agreed to it.

@@ -5,7 +5,6 @@ package review
 
 import (
 	"context"
-	"strings"
 
 	"rcd/internal/protocol"
 	"rcd/internal/server"
@@ -43,7 +42,8 @@ func Register(s *server.Server, find func(name string) (Session, error)) {
 	server.HandleSession(s, protocol.Merge, server.Aside, find, merge)
 	server.HandleSession(s, protocol.Update, server.Aside, find, update)
 	server.HandleSession(s, protocol.Push, server.Aside, find, push)
-	server.HandleSession(s, protocol.OpenPullRequest, server.Aside, find, openPullRequest)
+	server.HandleSession(s, protocol.Pull, server.Aside, find, pull)
+	server.HandleSession(s, protocol.PushBase, server.Aside, find, pushBase)
 }
 
 // reading makes the handler of an op that only reads the files, and so needs no job.
@@ -132,9 +132,9 @@ func change(call *server.Call, s Session, kind session.JobKind, do edit) (protoc
 			return
 		}
 		c.Tree.BaseBranch = tree.BaseBranch
-		c.Notice(protocol.LevelInfo, strings.TrimSpace(result.Summary+" "+result.URL))
+		c.Notice(protocol.LevelInfo, result.Summary)
 		wentBack := kind == session.JobRevert || kind == session.JobRewind
-		if wentBack && result.Warning != "" { // it may name files that are gone for good
+		if (wentBack || result.Unpushed) && result.Warning != "" { // it names lost files, or a push that is still due
 			c.Notice(protocol.LevelWarning, result.Warning)
 		}
 		if result.Undo != 0 || result.Final || kind == session.JobUpdate && result.Commit != "" {

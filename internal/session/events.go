@@ -84,6 +84,8 @@ func (c *Change) applyReport(event agent.Event) {
 		}
 	case agent.Context:
 		c.Context, c.Run.Context = &e.ContextUse, &e.ContextUse
+	case agent.AsideAnswer:
+		c.Run.takeAside(e, c.Env)
 	case agent.SideUsage:
 		c.Side.add(believable(e.Usage))
 	case agent.Limited:

@@ -24,6 +24,7 @@ type filesRecord struct {
 	Edits   int                   `json:"edits,omitempty"`
 	Tallied int                   `json:"tallied,omitempty"`
 	Changes *protocol.ChangeCount `json:"changes,omitempty"`
+	Pull    *Pull                 `json:"pull,omitempty"`
 	// Notes go to the agent with its next prompt.
 	Notes []string `json:"notes,omitempty"`
 	Trash *Trash   `json:"trash,omitempty"`

@@ -156,7 +156,8 @@ func (r *Record) Busy() bool {
 	limitWillReset := r.Limit != nil && !r.Limit.Resets.IsZero()
 	uncounted := r.Listed() && r.Tallied != r.Edits
 	unjudged := r.Listed() && r.Scheduled != nil && r.Scheduled.Outcome == protocol.RunWorking
-	return r.Provisional || r.Run != nil || r.WantsRun() || worksOnFiles || limitWillReset || uncounted || unjudged
+	return r.Provisional || r.Run != nil || r.WantsRun() || worksOnFiles || limitWillReset || uncounted || unjudged ||
+		r.WatchesPull()
 }
 
 // Resting reports whether the session does nothing, and has nothing waiting to be done.

@@ -59,6 +59,7 @@ type Run struct {
 	Asking agent.Mode `json:"asking,omitzero"`
 	// Switches holds changes of model or mode. The agent has been sent the first.
 	Switches []Switch `json:"switches,omitempty"`
+	Aside    *Aside   `json:"aside,omitempty"`
 	// Unworked is the turn's prompt, until the agent calls a tool.
 	Unworked string `json:"unworked,omitempty"`
 	// Interrupted is set once the agent has been asked to end the turn.

@@ -30,6 +30,7 @@ func (r *Record) View(clock Clock) *protocol.Session {
 	if r.Scheduled != nil {
 		view.Schedule = r.Scheduled.Schedule
 	}
+	view.PullRequest = r.pullView()
 	if r.Side.Calls > 0 {
 		view.Side = &protocol.SideUsage{Calls: r.Side.Calls, Usage: r.Side.total()}
 	}
@@ -42,6 +43,7 @@ func (r *Record) View(clock Clock) *protocol.Session {
 			view.Queue = slices.Insert(view.Queue, 0, *desk.Offered)
 		}
 	}
+	view.Drafting = r.Run.Aside != nil && !r.Run.Aside.Answered
 	_, view.Delegating = r.Run.workingDelegate()
 	for _, open := range r.Run.Approvals {
 		// An approval's time runs only while the machine is awake, so a sleep moves its expiry.

@@ -34,10 +34,15 @@ func (d *Daemon) create(
 	if atDesk != nil && !atDesk.Worktree {
 		past.Dir = atDesk.Dir
 	}
+	start, err := d.forge.Prepare(call.Ctx, &args, past.Dir != "" || origin.Fork != nil)
+	if err != nil {
+		return created, err
+	}
 	draft, err := d.draft(args, past)
 	if err != nil {
 		return created, err
 	}
+	draft.Pull = start.Pull
 	var modeNotice string
 	if atDesk == nil {
 		modeNotice, err = d.chooseMode(draft, args.PermissionMode)
@@ -45,7 +50,7 @@ func (d *Daemon) create(
 	if err != nil {
 		return created, err
 	}
-	var warnings []string
+	warnings := start.Warnings
 	if past.Live && past.TakeOver == nil {
 		warnings = append(warnings, session.StillOpen)
 	}

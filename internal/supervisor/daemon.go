@@ -42,6 +42,7 @@ import (
 	"rcd/internal/base/unixsock"
 	"rcd/internal/base/version"
 	"rcd/internal/execs"
+	"rcd/internal/forge"
 	"rcd/internal/gate"
 	"rcd/internal/journal"
 	"rcd/internal/journal/store"
@@ -127,6 +128,7 @@ type Daemon struct {
 	sessions    *sessionRegistry
 	moves       *moves.Finder
 	trash       *trash.Trash
+	forge       *forge.Forge
 	search      *search.Index
 	schedules   *schedule.Book
 	setups      *setups.Book
@@ -273,6 +275,7 @@ func (d *Daemon) Serve() {
 	d.life.Go(d.chores)
 	d.life.Go(d.expireOld)
 	d.life.Go(d.migrateCheckpoints)
+	d.life.Go(d.forge.Run)
 	d.life.Go(d.keepAwake)
 	d.life.Go(d.ports.Run)
 	d.life.Go(func() { d.schedules.Run(d.life.Work) })

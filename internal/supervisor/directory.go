@@ -8,6 +8,7 @@ import (
 	"rcd/internal/desk"
 	"rcd/internal/execs"
 	"rcd/internal/files"
+	"rcd/internal/forge"
 	"rcd/internal/forks"
 	"rcd/internal/journal"
 	"rcd/internal/moves"
@@ -31,6 +32,7 @@ var (
 	_ execs.Session        = (*runner)(nil)
 	_ files.Session        = (*runner)(nil)
 	_ forks.Session        = (*runner)(nil)
+	_ forge.Session        = (*runner)(nil)
 	_ moves.Session        = (*runner)(nil)
 	_ ports.Session        = (*runner)(nil)
 	_ preview.Session      = (*runner)(nil)

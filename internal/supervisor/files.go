@@ -46,6 +46,9 @@ func (s *runner) makeFiles(ctx context.Context, args protocol.NewSessionArgs, or
 	}
 	origin.Fork.Place(&tree)
 	tree.UseStore(s.d.State.Stores(s.d.Config))
+	if pull := s.Record().Pull; pull != nil {
+		tree.BaseBranch = pull.Base
+	}
 	err = s.change(func(c *session.Change) {
 		c.Tree = &tree
 		c.Sync()

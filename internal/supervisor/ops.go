@@ -3,6 +3,7 @@ package supervisor
 import (
 	"rcd/internal/execs"
 	"rcd/internal/files"
+	"rcd/internal/forge"
 	"rcd/internal/forks"
 	"rcd/internal/ports/forward"
 	"rcd/internal/ports/mirror"
@@ -77,6 +78,10 @@ func (d *Daemon) registerOps() {
 
 	d.registerRoots()
 	review.Register(s, directory[review.Session]{d.sessions}.Resolve)
+	d.forge = forge.New(s, forge.Options{
+		Sessions: directory[forge.Session]{d.sessions}, Workspaces: d.workspaces, Find: d.workspaceFor,
+		Settings: d.setups.Settings, Life: d.life, Counters: d.Counters,
+	})
 	files.Register(s, directory[files.Session]{d.sessions}.Resolve, d.Counters)
 	d.trash = &trash.Trash{
 		Sessions: directory[trash.Session]{d.sessions}, Room: d.store.Room, Life: d.life, Log: d.Log,

@@ -42,6 +42,13 @@ func send(call *server.Call, s *runner, args protocol.SendArgs) (created protoco
 	return created, err
 }
 
+// Resume implements forge.Session.
+func (s *runner) Resume(then func(*session.Change) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.resumeLocked(then)
+}
+
 func retry(call *server.Call, s *runner, _ protocol.SessionArgs) (none protocol.None, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

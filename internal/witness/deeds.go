@@ -53,6 +53,8 @@ func (w *Witness) judgeOf(op string, args any) judge {
 		return judgeSelfReview(args)
 	case protocol.SetSetupArgs:
 		return judgeSetup(args)
+	case protocol.Mending:
+		return judgeMending(args)
 	case protocol.ConfirmArgs:
 		return judgeMove(args)
 	case protocol.NewSessionArgs:
@@ -140,6 +142,14 @@ func judgeSetup(args protocol.SetSetupArgs) judge {
 		what := "chose the setup of " + plain.Short(args.Dir, maxNamed)
 		d := deed{what: what, action: "set_setup", subject: args.Dir}
 		return d, err == nil && args.Answer != nil && !args.Answer.Empty()
+	}
+}
+
+// judgeMending tells of a setting by which an agent's work is pushed with nobody asked.
+func judgeMending(args protocol.Mending) judge {
+	return func(_ any, err error) (deed, bool) {
+		what := "let fixes for failed checks be pushed unasked from " + plain.Short(args.Dir, maxNamed)
+		return deed{what: what, action: "set_mending", subject: args.Dir}, err == nil && args.Tries > 0
 	}
 }
 

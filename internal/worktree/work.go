@@ -1,7 +1,6 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 
 	"rcd/internal/protocol"
@@ -119,35 +118,12 @@ func (t *Tree) Merge(ctx context.Context, args protocol.MergeArgs) (protocol.Cha
 	if err := t.followBase(ctx); err != nil {
 		return protocol.Change{}, err
 	}
-	return landing.Merge(ctx, (*site.Site)(t), args)
-}
-
-// Update merges the base branch into the session's.
-func (t *Tree) Update(ctx context.Context, confirm string) (protocol.Change, error) {
-	if err := cmp.Or(t.followBase(ctx), t.renewHooks(ctx)); err != nil {
+	if err := t.fetchForPush(ctx, args); err != nil {
 		return protocol.Change{}, err
 	}
-	if err := t.copies().YieldCopies(ctx); err != nil {
-		return protocol.Change{}, err
-	}
-	return landing.Update(ctx, t.site(), confirm)
+	merged, err := landing.Merge(ctx, (*site.Site)(t), args)
+	return t.pushMerged(ctx, args, merged), err
 }
 
 // Settle finishes or takes back a merge or update that was cut short.
 func (t Tree) Settle(ctx context.Context) error { return landing.Settle(ctx, t.site()) }
-
-// Push sends the worktree's branch to its remote.
-func (t *Tree) Push(ctx context.Context, confirm string) (protocol.Change, error) {
-	if err := cmp.Or(t.followBase(ctx), t.renewHooks(ctx)); err != nil {
-		return protocol.Change{}, err
-	}
-	return landing.Push(ctx, t.site(), confirm)
-}
-
-// PullRequest pushes, then opens a pull request against the base branch.
-func (t *Tree) PullRequest(ctx context.Context, args protocol.PullRequestArgs) (protocol.Change, error) {
-	if err := cmp.Or(t.followBase(ctx), t.renewHooks(ctx)); err != nil {
-		return protocol.Change{}, err
-	}
-	return landing.PullRequest(ctx, t.site(), args)
-}

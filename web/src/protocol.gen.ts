@@ -47,10 +47,14 @@ export interface Ops {
   "files.resolve": { args: ResolveArgs; result: Resolutions };
   "files.search": { args: FileSearchArgs; result: FileMatches };
   "follow": { args: FollowArgs; result: Record<string, never> };
+  "forge.issues": { args: DirArgs; result: Issues };
   "git.commit": { args: CommitArgs; result: Change };
+  "git.lag": { args: DirArgs; result: Lag };
   "git.merge": { args: MergeArgs; result: Change };
   "git.pr": { args: PullRequestArgs; result: Change };
+  "git.pull": { args: BranchArgs; result: Change };
   "git.push": { args: BranchArgs; result: Change };
+  "git.push_base": { args: SessionArgs; result: Change };
   "git.update": { args: BranchArgs; result: Change };
   "history": { args: HistoryArgs; result: HistoryPage };
   "ide.drop": { args: DropContextArgs; result: Record<string, never> };
@@ -70,6 +74,8 @@ export interface Ops {
   "port.list": { args: SessionArgs; result: PortList };
   "port.stop": { args: PortArgs; result: Record<string, never> };
   "port.stream": { args: ForwardArgs; result: Record<string, never> };
+  "pr.refresh": { args: SessionArgs; result: PullRequest };
+  "pr.send": { args: FeedbackArgs; result: Change };
   "preview.open": { args: PreviewArgs; result: PreviewLink };
   "push.get": { args: Record<string, never>; result: PushState };
   "push.set": { args: PushSubscription; result: Record<string, never> };
@@ -102,6 +108,7 @@ export interface Ops {
   "schedule.resume": { args: ScheduleArgs; result: Record<string, never> };
   "schedule.run": { args: ScheduleArgs; result: Created };
   "search": { args: SearchArgs; result: SearchPage };
+  "session.draft": { args: DraftArgs; result: Drafted };
   "session.files": { args: FindArgs; result: Lines };
   "session.fork": { args: ForkArgs; result: Created };
   "session.get": { args: SessionArgs; result: Session };
@@ -135,7 +142,9 @@ export interface Ops {
   "watch": { args: WatchArgs; result: Record<string, never> };
   "watch.older": { args: OlderSessions; result: OlderSessions };
   "workspace.add": { args: WorkspaceArgs; result: Workspace };
+  "workspace.mending": { args: DirArgs; result: Mending };
   "workspace.remove": { args: WorkspaceArgs; result: Record<string, never> };
+  "workspace.set_mending": { args: Mending; result: Record<string, never> };
   "workspace.set_setup": { args: SetSetupArgs; result: Record<string, never> };
   "workspace.setup": { args: GetSetupArgs; result: WorkspaceSetup };
 }
@@ -173,6 +182,7 @@ export interface Advice {
   step: Step;
   session?: string;
   ask?: Consent;
+  trust?: Trust;
 }
 
 export interface Agent {
@@ -294,7 +304,7 @@ export interface Browser {
   remedy?: string;
 }
 
-export type Capability = "edit_input" | "always" | "withdraw_rule" | "questions" | "plans" | "tasks" | "subagents" | "set_model" | "set_mode" | "commands" | "images" | "titles" | "cost" | "import" | "handoff" | "login";
+export type Capability = "edit_input" | "always" | "withdraw_rule" | "questions" | "plans" | "tasks" | "subagents" | "set_model" | "set_mode" | "commands" | "images" | "titles" | "cost" | "import" | "handoff" | "login" | "drafts";
 
 export interface Change {
   summary: string;
@@ -306,6 +316,7 @@ export interface Change {
   undo?: number;
   final?: boolean;
   commit?: string;
+  unpushed?: boolean;
   url?: string;
   session?: string;
   teardown?: Consent;
@@ -543,6 +554,10 @@ export interface DiagnosticReport {
   prompt?: string;
 }
 
+export interface DirArgs {
+  dir?: string;
+}
+
 export interface DiskUse {
   sessions: SessionDisk[];
 }
@@ -551,6 +566,17 @@ export interface DownloadArgs {
   session: string;
   id: string;
   offset?: number;
+}
+
+export interface DraftArgs {
+  session: string;
+  pull_request?: boolean;
+  squash?: boolean;
+}
+
+export interface Drafted {
+  title: string;
+  body?: string;
 }
 
 export interface DropCloneArgs {
@@ -644,6 +670,14 @@ export interface Failure {
   message: string;
   stderr?: string[];
   error?: ProtocolError;
+}
+
+export type Feedback = "checks" | "comments" | "outside";
+
+export interface FeedbackArgs {
+  session: string;
+  what: Feedback;
+  confirm?: string;
 }
 
 export interface FileArgs {
@@ -774,6 +808,18 @@ export interface HoldPromptArgs {
   cancel?: boolean;
 }
 
+export interface Issue {
+  number: number;
+  title: string;
+  author: string;
+  pull_request?: boolean;
+}
+
+export interface Issues {
+  issues: Issue[];
+  more?: boolean;
+}
+
 export interface Item {
   seq: number;
   pos: number;
@@ -811,6 +857,12 @@ export interface JoinDeskArgs {
 export interface KeepArgs {
   session: string;
   confirm?: string;
+}
+
+export interface Lag {
+  upstream?: string;
+  commits?: number;
+  warning?: string;
 }
 
 export interface Language {
@@ -908,11 +960,17 @@ export interface MachineName {
   name: string;
 }
 
+export interface Mending {
+  dir?: string;
+  tries: number;
+}
+
 export interface MergeArgs {
   session: string;
   squash?: boolean;
   message?: string;
   into?: string;
+  push?: boolean;
   state?: string;
   confirm?: string;
 }
@@ -956,6 +1014,8 @@ export interface NewSessionArgs {
   permission_mode?: string;
   attachments?: string[];
   editor?: boolean;
+  issue?: string;
+  trust?: string;
   import?: string;
   take_over?: string;
 }
@@ -1143,6 +1203,47 @@ export interface ProtocolError {
   gate?: string;
 }
 
+export interface PullCheck {
+  id: number;
+  name: string;
+  url?: string;
+}
+
+export interface PullChecks {
+  passed?: number;
+  failed?: number;
+  running?: number;
+  unfinished?: number;
+  failures?: PullCheck[];
+  sent?: boolean;
+}
+
+export interface PullNews {
+  at: string;
+  text: string;
+  bad?: boolean;
+}
+
+export interface PullRequest {
+  url: string;
+  number: number;
+  state: PullState;
+  title?: string;
+  draft?: boolean;
+  summary: string;
+  head?: string;
+  checks: PullChecks;
+  review?: PullReview;
+  comments?: number;
+  outside?: number;
+  branch?: string;
+  behind?: boolean;
+  mending?: boolean;
+  tries?: number;
+  news?: PullNews;
+  trouble?: string;
+}
+
 export interface PullRequestArgs {
   session: string;
   title?: string;
@@ -1150,6 +1251,10 @@ export interface PullRequestArgs {
   draft?: boolean;
   confirm?: string;
 }
+
+export type PullReview = "approved" | "changes_requested";
+
+export type PullState = "open" | "merged" | "closed";
 
 export interface PurgeArgs {
   session: string;
@@ -1281,6 +1386,8 @@ export interface Review {
   merging?: boolean;
   ahead: number;
   behind: number;
+  upstream?: string;
+  unpushed?: boolean;
   pull_requests?: boolean;
 }
 
@@ -1436,6 +1543,8 @@ export interface Session {
   last_turn?: LastTurn;
   changes?: ChangeCount;
   check?: Check;
+  pull_request?: PullRequest;
+  drafting?: boolean;
   diagnostics?: DiagnosticCount;
   listening?: Listener[];
   editor?: SessionEditor;
@@ -1548,7 +1657,7 @@ export interface Status {
   goroutines: number;
 }
 
-export type Step = "at_machine" | "look_again" | "doctor" | "restore" | "purge" | "open_session" | "only_session" | "stop" | "stop_another" | "interrupt" | "send_prompt" | "send_queued" | "cancel_queued" | "answer" | "choose_setting" | "new_session" | "choose_base" | "retry_setup" | "commit" | "squash" | "choose_target" | "push" | "rewind" | "take_over" | "login";
+export type Step = "at_machine" | "look_again" | "doctor" | "restore" | "purge" | "open_session" | "only_session" | "stop" | "stop_another" | "interrupt" | "send_prompt" | "send_queued" | "cancel_queued" | "answer" | "choose_setting" | "new_session" | "choose_base" | "retry_setup" | "commit" | "squash" | "choose_target" | "push" | "rewind" | "take_over" | "trust" | "login";
 
 export interface StreamExecArgs {
   session: string;

@@ -36,7 +36,7 @@ func (driver) Capabilities() []protocol.Capability {
 		protocol.CanEditInput, protocol.CanAllowAlways, protocol.CanWithdrawRule, protocol.CanQuestion,
 		protocol.CanPlan, protocol.CanListTasks, protocol.CanDelegate, protocol.CanSetModel, protocol.CanSetMode,
 		protocol.CanListCommands, protocol.CanSeeImages, protocol.CanTitle, protocol.CanReportCost,
-		protocol.CanImport, protocol.CanHandOff, protocol.CanLogIn,
+		protocol.CanImport, protocol.CanHandOff, protocol.CanLogIn, protocol.CanDraft,
 	}
 }
 
@@ -124,6 +124,7 @@ func greeting(r reply) []agent.Event {
 		return []agent.Event{
 			agent.Lacks{Capability: protocol.CanSetModel}, agent.Lacks{Capability: protocol.CanSetMode},
 			agent.Lacks{Capability: protocol.CanTitle}, agent.Lacks{Capability: protocol.CanSeeImages},
+			agent.Lacks{Capability: protocol.CanDraft},
 		}
 	}
 	offer := agent.Offer{Modes: modes, Commands: commandChoices(hello.Commands)}

@@ -1,16 +1,22 @@
 package claude
 
-import "rcd/internal/agent"
+import (
+	"strings"
 
-// Claude Code adds a title's cost to whichever turn ends next. To tell it
+	"rcd/internal/agent"
+)
+
+// Claude Code adds the cost of a title or a side question to whichever turn ends next. To tell it
 // apart, the adapter reads the session's totals before and after the call.
 const (
 	titleID  = "rcd-title"
 	beforeID = titleID + "-before"
 	afterID  = titleID + "-after"
+	// asideID is followed by the id of the question.
+	asideID = titleID + "-aside-"
 )
 
-// A titleCall is a request for a title whose cost has not been worked out yet.
+// A titleCall is a request for a title, or a side question, whose cost has not been worked out yet.
 type titleCall struct {
 	Before modelTallies `json:"before"`
 	// Own is the tokens that turns have used since Before.
@@ -19,6 +25,36 @@ type titleCall struct {
 	Counted bool `json:"counted,omitempty"`
 	// Next holds the prompts of a further request for a title, which starts when this one ends.
 	Next string `json:"next,omitempty"`
+	// NextAside is a question that waits likewise.
+	NextAside *aside `json:"next_aside,omitempty"`
+}
+
+type aside struct {
+	ID       string `json:"id"`
+	Question string `json:"question"`
+}
+
+func (a *adapter) AskAside(id, question string) agent.Step {
+	if a.Title != nil {
+		a.Title.NextAside = &aside{id, question}
+		return agent.Step{}
+	}
+	a.Title = &titleCall{}
+	return send(askUsage(beforeID), request(asideID+id, object{"subtype": "side_question", "question": question}))
+}
+
+func asideAnswer(r reply) agent.AsideAnswer {
+	var body struct {
+		Response string
+		// Synthetic marks Claude Code's own words, such as those for a failed call.
+		Synthetic bool
+	}
+	r.read(&body)
+	answer := agent.AsideAnswer{ID: strings.TrimPrefix(r.RequestID, asideID), Text: body.Response, Failure: r.Error}
+	if body.Synthetic {
+		answer.Text, answer.Failure = "", body.Response
+	}
+	return answer
 }
 
 func (a *adapter) AskTitle(prompts string) agent.Step {
@@ -56,14 +92,20 @@ func (a *adapter) titleReply(r reply) (step agent.Step) {
 		if body.Title != "" {
 			step.Events = []agent.Event{agent.Title{Text: body.Title}}
 		}
+	case strings.HasPrefix(r.RequestID, asideID):
+		step = send(askUsage(afterID))
+		step.Events = []agent.Event{asideAnswer(r)}
 	default:
 		events := a.settleTitle(totals)
 		if !call.Counted && (totals == nil || call.Before == nil) {
 			events = append(events, agent.SideUsage{})
 		}
 		a.Title = nil
+		if next := call.NextAside; next != nil { // first, since a person waits for it
+			step = a.AskAside(next.ID, next.Question)
+		}
 		if call.Next != "" {
-			step = a.AskTitle(call.Next)
+			step = step.Then(a.AskTitle(call.Next))
 		}
 		step.Events = events
 	}

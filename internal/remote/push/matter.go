@@ -54,6 +54,13 @@ func mattersOf(sessions []protocol.Session) map[string]matter {
 			add(protocol.NotifyFailure, "", s.Since, "Failed: its setup command did not succeed")
 		case s.Failure != nil:
 			add(protocol.NotifyFailure, "", s.Since, "Failed: "+s.Failure.Message)
+		case !busy && s.PullRequest != nil && s.PullRequest.Mending: // its end is news of the pull request
+		case !busy && s.PullRequest != nil && s.PullRequest.News != nil:
+			news, kind := s.PullRequest.News, protocol.NotifyFinished
+			if news.Bad {
+				kind = protocol.NotifyFailure
+			}
+			add(kind, "", news.At, news.Text)
 		case busy || turn == nil:
 		case turn.Outcome == protocol.TurnParked && turn.Retry:
 			add(protocol.NotifyApproval, "", turn.At, "Parked, since nobody answered: "+turn.Text)

@@ -27,6 +27,8 @@ type Record struct {
 	Searched map[string]string `json:"searched,omitempty"`
 	// Setups holds, for each workspace, the answer to how its worktrees are set up.
 	Setups map[string]protocol.Recipe `json:"setups,omitempty"`
+	// Mending holds, for each workspace, the Tries of a protocol.Mending.
+	Mending map[string]int `json:"mending,omitempty"`
 	// Reach is nil until the first run has asked.
 	Reach *config.Reach `json:"reach,omitempty"`
 	// Kept holds the earlier addresses that a change of the reach left open.
@@ -94,7 +96,10 @@ func (r *Record) Put(w Workspace) {
 	if i := r.index(w.Dir); i >= 0 {
 		answer := r.Setup(w.Dir) // it is kept under the stored spelling, which w may change
 		r.PutSetup(w.Dir, nil)
+		tries := r.Mending[r.Workspaces[i].Dir]
+		r.PutTries(w.Dir, 0)
 		r.Workspaces[i] = w
+		r.PutTries(w.Dir, tries)
 		r.PutSetup(w.Dir, answer)
 	} else {
 		r.Workspaces = append(r.Workspaces, w)
@@ -111,6 +116,7 @@ func (r *Record) PutRoot(dir string) {
 // Remove forgets the workspace at dir.
 func (r *Record) Remove(dir string) {
 	r.PutSetup(dir, nil)
+	r.PutTries(dir, 0)
 	r.Workspaces = slices.DeleteFunc(r.Workspaces, func(w Workspace) bool { return disk.SpelledAlike(w.Dir, dir) })
 	delete(r.Searched, dir)
 }

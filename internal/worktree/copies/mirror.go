@@ -238,10 +238,10 @@ func (m mirroring) copyAll(ctx context.Context, due []string) (shown []string, e
 	return slices.Sorted(maps.Keys(listed)), err
 }
 
-// YieldCopies removes the copies that stand where the base branch now has a file, since git would refuse
+// YieldCopies removes the copies that stand where the commit tip has a file, since git would refuse
 // to overwrite them. The next Guard makes again any that is still needed.
-func (t Target) YieldCopies(ctx context.Context) error {
-	if t.InPlace || t.BaseBranch == "" || !disk.Exists(t.CopiesPath("")) {
+func (t Target) YieldCopies(ctx context.Context, tip string) error {
+	if t.InPlace || tip == "" || !disk.Exists(t.CopiesPath("")) {
 		return nil
 	}
 	lock, err := t.lockCopies()
@@ -253,11 +253,7 @@ func (t Target) YieldCopies(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	tip, err := t.Repo().Commit(ctx, git.Heads+t.BaseBranch)
-	if err != nil || tip == "" {
-		return err
-	}
-	// Against the index, a file that only the base branch has counts as deleted.
+	// Against the index, a file that only that commit has counts as deleted.
 	coming, err := t.Work().Among(ctx, hidden,
 		"diff-index", "--cached", "--name-only", "--no-renames", "--diff-filter=D", "-z", tip)
 	for _, path := range hidden {

@@ -97,7 +97,7 @@ func (l landing) undoneMerge(ctx context.Context) ([]string, error) {
 	if m.Landed == "" {
 		return nil, nil
 	}
-	if wasReset, err := t.Stored().Contains(ctx, m.Landed, l.with.Tip); !wasReset {
+	if wasReset, err := t.Stored().Contains(ctx, m.Landed, m.BaseTip); !wasReset {
 		return nil, err
 	}
 	lastUpdate := cmp.Or(m.Base, t.Base)
@@ -107,7 +107,7 @@ func (l landing) undoneMerge(ctx context.Context) ([]string, error) {
 
 // commitsWithout lists the session's commits that neither the branch nor any of the others has, newest first.
 func (l landing) commitsWithout(ctx context.Context, others []string) ([]string, error) {
-	revisions := strings.Join(append([]string{l.with.Head, l.with.Tip}, others...), "\n^") + "\n"
+	revisions := strings.Join(append([]string{l.with.Head, l.withMarks.BaseTip}, others...), "\n^") + "\n"
 	return l.Store.Site.Stored().Input(revisions).Words(ctx, "rev-list", "--ignore-missing", "--stdin", "--")
 }
 

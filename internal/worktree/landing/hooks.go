@@ -79,6 +79,9 @@ var hookSettings = []string{
 	"lint-staged.config.js", "lint-staged.config.cjs", "lint-staged.config.mjs",
 }
 
+// HookSettings returns the names of those files.
+func HookSettings() []string { return slices.Clone(hookSettings) }
+
 // doubt adds a doubt for each of the changed paths that is part of the hooks' code or settings.
 func (h *hookSet) doubt(changed git.PathSet) {
 	folder := h.scriptsInside()

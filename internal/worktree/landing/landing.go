@@ -79,10 +79,14 @@ func (l *landing) findSides(ctx context.Context, ifMissing remedy) (err error) {
 		l.with, err = review.ForkOf(ctx, l.Store, l.withMarks, l.Now.Head)
 	}
 	if err == nil && l.with.Tree == "" {
-		return protocol.Errorf(protocol.CodeConflict, "the session and %s have no history in common", l.branch).
-			Fix("ask the agent to rebase its commits onto %s", l.branch)
+		return l.errUnrelated()
 	}
 	return err
+}
+
+func (l landing) errUnrelated() error {
+	return protocol.Errorf(protocol.CodeConflict, "the session and %s have no history in common", l.branch).
+		Fix("ask the agent to rebase its commits onto %s", l.branch)
 }
 
 // fastForwards reports whether a branch that the other side contains moves with no commit, as merge.ff allows.

@@ -30,6 +30,9 @@ func Merge(ctx context.Context, t *site.Site, args protocol.MergeArgs) (none pro
 		return none, err
 	}
 	defer l.Store.Close()
+	if err := l.aimMerge(ctx, args); err != nil {
+		return none, err
+	}
 	if err := cmp.Or(l.CheckReviewed(args.State), l.checkAhead()); err != nil {
 		return none, err
 	}
@@ -62,7 +65,11 @@ func Merge(ctx context.Context, t *site.Site, args protocol.MergeArgs) (none pro
 	if err != nil {
 		return none, err
 	}
-	doubts = append(doubts, hooks.doubts...)
+	published, err := l.pushDoubts(ctx, args)
+	if err != nil {
+		return none, err
+	}
+	doubts = slices.Concat(doubts, published, hooks.doubts)
 	if ask := l.Ask("Merge into "+l.branch+" all the same?", doubts, args.Confirm); ask != nil {
 		return protocol.Change{Ask: ask}, nil
 	}
@@ -89,10 +96,10 @@ func Merge(ctx context.Context, t *site.Site, args protocol.MergeArgs) (none pro
 		review.MarkName(*t, l.branch, "merged"): l.with.Head,
 		review.MarkName(*t, l.branch, "landed"): result,
 	}
-	if err := advance(ctx, *t, move{l.branch, l.with.Tip, result, hooks, then}); err != nil {
+	if err := advance(ctx, *t, move{l.branch, l.withMarks.BaseTip, result, hooks, then}); err != nil {
 		return none, err
 	}
-	summary := fmt.Sprintf("%s into %s, which is now at %.7s.", verb, l.branch, result)
+	summary := fmt.Sprintf("%s into %s, which is now at %.7s.", verb, l.branch, result) + l.caughtUp()
 	return protocol.Change{Summary: summary, Commit: result, Warning: warning}, nil
 }
 

@@ -207,8 +207,7 @@ func EverSquashed(ctx context.Context, g git.Command, m Marks, f Fork) ([]string
 		if !isUpdate {
 			continue
 		}
-		m.BaseTip = theirs
-		then, err := forkOf(ctx, g, m, ours)
+		then, err := forkOf(ctx, g, m.At(theirs), ours)
 		if err != nil || len(then.Squashed) > 0 {
 			return append(squashed, then.Squashed...), err
 		}

@@ -33,8 +33,12 @@ func ForkOf(ctx context.Context, s *store.Store, m Marks, head string) (Fork, er
 }
 
 func forkOf(ctx context.Context, g git.Command, m Marks, head string) (Fork, error) {
+	tip, err := m.pulledTip(ctx, g, head)
+	if err != nil {
+		return Fork{}, err
+	}
+	m = m.At(tip)
 	f := Fork{Tip: m.BaseTip, Head: head}
-	var err error
 	f.Ahead, f.Behind, err = g.Distance(ctx, head, m.BaseTip)
 	if err != nil {
 		return f, err

@@ -26,8 +26,13 @@ func Show(ctx context.Context, t site.Site, checkpoint int) (protocol.Review, er
 	_, noGH := exec.LookPath("gh")
 	review := protocol.Review{
 		From: v.From, To: v.Now.Tree, State: v.state(), Files: []protocol.ChangedFile{}, Omitted: v.Now.Omissions(),
-		BaseBranch: cmp.Or(v.Marks.Branch, t.BaseBranch), Ahead: v.Fork.Ahead, Behind: v.Fork.Behind,
+		BaseBranch: cmp.Or(v.Marks.Branch, t.BaseBranch), Ahead: v.Fork.Ahead, Upstream: v.Marks.Upstream.Name(),
 		Merging: v.Merging(), Uncommitted: len(v.Uncommitted), PullRequests: noGH == nil && !t.InPlace,
+	}
+	review.Unpushed = v.Marks.Upstream.Ahead
+	review.Behind, err = v.behind(ctx)
+	if err != nil {
+		return review, err
 	}
 	changes := v.Changes
 	if checkpoint == 0 {

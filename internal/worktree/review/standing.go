@@ -19,6 +19,9 @@ type Marks struct {
 	Merged, Landed string
 	// Branch is the branch's name now, which differs from the one asked for once it has been renamed.
 	Branch string
+	// Upstream is what the branch follows. UpstreamTip is its commit, if it has any that the branch lacks.
+	Upstream    git.Upstream
+	UpstreamTip string
 }
 
 // ReadMarks reads the marks of a session and its base branch.
@@ -39,7 +42,14 @@ func ReadMarks(ctx context.Context, t site.Site) (Marks, error) {
 func ReadMarksFor(ctx context.Context, t site.Site, branch string) (Marks, error) {
 	merged, landed := t.Ref(MarkName(t, branch, "merged")), t.Ref(MarkName(t, branch, "landed"))
 	refs, err := t.Repo().Refs(ctx, t.Ref("base"), merged, landed, git.Heads+branch)
-	return Marks{refs[t.Ref("base")], refs[git.Heads+branch], refs[merged], refs[landed], branch}, err
+	m := Marks{
+		Base: refs[t.Ref("base")], BaseTip: refs[git.Heads+branch], Merged: refs[merged], Landed: refs[landed],
+		Branch: branch,
+	}
+	if err == nil && m.BaseTip != "" {
+		err = m.readUpstream(ctx, t.Repo())
+	}
+	return m, err
 }
 
 // MarkName keeps the marks of merges into other branches apart, since those do not make a session merged.
@@ -80,7 +90,7 @@ func UnmergedCommits(ctx context.Context, t site.Site, g git.Command, m Marks, t
 	if err != nil {
 		return 0, err
 	}
-	known := []string{t.Base, m.BaseTip, squashed}
+	known := []string{t.Base, m.BaseTip, m.UpstreamTip, squashed}
 	n, err := g.CountCommits(ctx, tip, known)
 	if err != nil || n == 0 || m.BaseTip == "" {
 		return n, err

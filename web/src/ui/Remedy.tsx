@@ -25,6 +25,7 @@ const sessionPath: Way<string> = (daemon, session) => pathTo(daemon, "session", 
 
 const wordings: Record<Exclude<Step, "at_machine">, Wording> = {
   look_again: { words: "Things have changed since this was shown. Open the list again." },
+  trust: { words: "Start it from its own page." },
   take_over: { words: "Take it over, or close it there." },
   doctor: { words: "A check may find the cause.", link: ["Check the machine", (daemon) => pathTo(daemon, "doctor")] },
   restore: {
