@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"rcd/internal/agent/registry"
 	"rcd/internal/base/plain"
@@ -16,6 +17,7 @@ import (
 	"rcd/internal/state/consent"
 	"rcd/internal/state/home"
 	"rcd/internal/term/console"
+	"rcd/internal/worktree"
 )
 
 const workspaceTerms = `rcd will open %s to remote control.
@@ -23,6 +25,13 @@ const workspaceTerms = `rcd will open %s to remote control.
 A device that you pair can start coding agents there and approve what they ask,
 so it can run any command on this machine as you. Agents load this directory's
 own configuration and hooks: open only one that you trust.
+
+`
+
+const checkTerms = `Its .rcd.toml has a check, which rcd will run after each turn and before a merge.
+It runs code that agents write, and asks nobody:
+
+  %s
 
 `
 
@@ -117,7 +126,7 @@ func agreeOnWorkspace(
 	}
 	old, known := agreed.Workspace(dir)
 	wanted := consent.Workspace{
-		Dir: dir, Mode: cmp.Or(protocol.Mode(f.mode), old.Mode), Agent: cmp.Or(f.agent, old.Agent),
+		Dir: dir, Mode: cmp.Or(protocol.Mode(f.mode), old.Mode), Agent: cmp.Or(f.agent, old.Agent), Check: old.Check,
 	}
 	w, err := gate.CheckWorkspace(ctx, wanted)
 	if err == nil && f.agent != "" {
@@ -128,7 +137,12 @@ func agreeOnWorkspace(
 		}
 	}
 	if err == nil && !known {
-		err = consentTo(workspaceTerms, dir, "Open it? ", f.yes)
+		question := "Open it? "
+		if settings, _ := worktree.CheckSettings(dir); settings.Check != "" { // a broken file shows when it is used
+			w.Check = protocol.CheckAnswer{Command: settings.Check, Allowed: true}
+			question = fmt.Sprintf(checkTerms, strings.ReplaceAll(plain.Text(settings.Check), "\n", "\n  ")) + question
+		}
+		err = consentTo(workspaceTerms, dir, question, f.yes)
 	}
 	return &w, err
 }

@@ -18,7 +18,7 @@ var helpGroups = []struct{ title, names string }{
 	{"Sessions", "new ls search attach send approve deny answer retry interrupt stop queue wait log audit export " +
 		"rename set cost rules import handoff"},
 	{"Later, or more than once", "schedule fork compare keep"},
-	{"Review and land a session's work", "diff show exec shell lsp commit update merge push pr " +
+	{"Review and land a session's work", "diff show exec shell lsp check commit update merge push pr " +
 		"revert checkpoints rewind setup"},
 	{"A session's servers", "ports preview forward"},
 	{"At the desk", "claude codex qwen opencode gemini ide browser auto-mode"},

@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"rcd/internal/base/plain"
 	"rcd/internal/protocol"
 	"rcd/internal/term/diff"
+	"rcd/internal/term/transcript"
 )
 
 func init() { register(newCommit, newMerge, newUpdate, newPull, newPush) }
@@ -61,6 +63,7 @@ func newMerge(a *app) *cobra.Command {
 	cmd.Flags().StringVarP(&merge.Message, "message", "m", "", "the message of the merge or squash commit")
 	cmd.Flags().StringVar(&merge.Into, "into", "", "merge into `BRANCH` instead")
 	cmd.Flags().BoolVar(&merge.Push, "push", false, "land on top of the branch's upstream, and push the branch")
+	cmd.Flags().BoolVar(&merge.NoCheck, "no-check", false, "merge without running the workspace's check")
 	resolve := resolveFlag(cmd)
 	yes := yesFlag(cmd)
 	reviewed := stateFlag(cmd)
@@ -127,8 +130,13 @@ func (a *app) handOver(ctx context.Context, session string, result protocol.Chan
 		fmt.Fprintln(os.Stderr, "conflict:", diff.Path(path))
 	}
 	refusal := protocol.Errorf(protocol.CodeConflict, "%s", result.Summary)
-	if !resolve && !answersYes("Hand these files to the agent? ") {
-		return refusal.Fix("add --resolve to hand these files to the agent")
+	remedy := "add --resolve to hand these files to the agent"
+	if result.Check != nil {
+		fmt.Fprintln(os.Stderr, plain.Text(strings.TrimSpace(result.Check.Ending+"\n"+result.Check.Text)))
+		remedy = "add --resolve to hand that to the agent, or --no-check to merge all the same"
+	}
+	if !resolve && !answersYes(transcript.HandOver(result)+" ") {
+		return refusal.Fix("%s", remedy)
 	}
 	prompt := protocol.SendArgs{Session: session, Text: result.Conflict.Prompt}
 	if _, err := call(ctx, a, protocol.Send, prompt); err != nil {

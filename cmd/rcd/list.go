@@ -58,6 +58,9 @@ func sessionRows(sessions []protocol.Session) [][]string {
 		if len(notes) == 0 && s.Activity != "" {
 			notes = append(notes, s.Activity)
 		}
+		if check := transcript.Check(s); check != "" {
+			notes = append(notes, check)
+		}
 		if s.PullRequest != nil {
 			notes = append(notes, "pull request "+s.PullRequest.Summary)
 		}

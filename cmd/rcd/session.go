@@ -24,6 +24,8 @@ func newNew(a *app) *cobra.Command {
 	flags := addNewFlags(cmd)
 	attach := cmd.Flags().Bool("attach", false, "attach to the session")
 	issueFlags(cmd, &flags.args)
+	wait := waitFlag(cmd)
+	cmd.MarkFlagsMutuallyExclusive("attach", "wait")
 	editor := editorFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, words []string) error {
 		args, err := flags.resolve(cmd.Context(), a, words)
@@ -33,24 +35,49 @@ func newNew(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if *wait {
+			return a.startAndWait(cmd, args)
+		}
 		return a.startSession(cmd, args, *attach)
 	}
 	return cmd
 }
 
-func (a *app) startSession(cmd *cobra.Command, args protocol.NewSessionArgs, attach bool) error {
+// create starts a session and its rivals, and prints their ids.
+func (a *app) create(cmd *cobra.Command, args protocol.NewSessionArgs) (none protocol.Created, _ error) {
 	created, err := a.newSession(cmd, args)
 	if err != nil {
-		return err
+		return none, err
 	}
 	if err := printCreated(created); err != nil {
-		return err
+		return none, err
 	}
 	if len(created.Rivals) < len(args.Rivals) { // the warning has said why
-		return exitError{code: 1}
+		return none, exitError{code: 1}
 	}
 	if args.Import == "" {
 		a.mentionSetup(cmd, args.Dir, created.ID)
+	}
+	return created, nil
+}
+
+// startAndWait prints the answers in the order of the ids.
+func (a *app) startAndWait(cmd *cobra.Command, args protocol.NewSessionArgs) error {
+	created, err := a.create(cmd, args)
+	if err != nil {
+		return err
+	}
+	var results []error
+	for _, id := range append([]string{created.ID}, created.Rivals...) {
+		results = append(results, a.awaitReply(cmd.Context(), id, ""))
+	}
+	return firstOf(results)
+}
+
+func (a *app) startSession(cmd *cobra.Command, args protocol.NewSessionArgs, attach bool) error {
+	created, err := a.create(cmd, args)
+	if err != nil {
+		return err
 	}
 	if attach {
 		return a.attach(cmd, created.ID, false)
@@ -84,6 +111,7 @@ func newSend(a *app) *cobra.Command {
 			"A TEXT of - is read from standard input.",
 		Args: cobra.MinimumNArgs(2), ValidArgsFunction: a.completePrompt,
 	}
+	wait := waitFlag(cmd)
 	files := fileFlag(cmd)
 	editor := editorFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -103,7 +131,10 @@ func newSend(a *app) *cobra.Command {
 		if created.Warning != "" {
 			say("warning: " + created.Warning)
 		}
-		return err
+		if err != nil || !*wait {
+			return err
+		}
+		return a.awaitReply(cmd.Context(), send.Session, created.ID)
 	}
 	return cmd
 }

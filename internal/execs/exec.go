@@ -28,6 +28,7 @@ type exec struct {
 	session   Session
 	sessionID string
 	by        protocol.Actor
+	dir       string
 	env       []string
 
 	// ctx ends when somebody wants the command ended. Its cause is for a person to read.
@@ -50,29 +51,42 @@ func (e *Execs) begin(call *server.Call, s Session, command string, also func(*s
 	if err != nil {
 		return nil, err
 	}
+	x := e.newExec(s, call.Actor, env)
+	return x, x.admit(command, func(c *session.Change) error {
+		also(c, x)
+		return nil
+	})
+}
+
+func (e *Execs) newExec(s Session, by protocol.Actor, env []string) *exec {
 	x := &exec{
-		owner: e, id: session.NewID(8), session: s, sessionID: s.Record().ID, by: call.Actor,
+		owner: e, id: session.NewID(8), session: s, sessionID: s.Record().ID, by: by, dir: s.Record().Dir,
 		env: append(env, OwnerMarker(e.Paths)), gone: make(chan struct{}),
 	}
 	x.ctx, x.cancel = context.WithCancelCause(context.Background())
+	return x
+}
+
+// admit lists a command and journals it, unless also refuses.
+func (x *exec) admit(command string, also func(*session.Change) error) error {
 	// It is listed before the checks below. So a revocation or a removal either finds it, or is seen by them.
-	if err := e.list(x); err != nil {
-		return nil, err
-	}
-	if x.by.Device != "" && !e.Paired(x.by.Device) {
-		x.unlist()
-		return nil, errRevoked
-	}
-	err = s.Update(func(c *session.Change) error {
-		err := c.Execs().Begin(x.id, command, x.by)
-		also(c, x)
+	if err := x.owner.list(x); err != nil {
 		return err
+	}
+	if x.by.Device != "" && !x.owner.Paired(x.by.Device) {
+		x.unlist()
+		return errRevoked
+	}
+	err := x.session.Update(func(c *session.Change) error {
+		if err := c.Execs().Begin(x.id, command, x.by); err != nil {
+			return err
+		}
+		return also(c)
 	})
 	if err != nil {
 		x.unlist()
-		return nil, err
 	}
-	return x, nil
+	return err
 }
 
 func (e *Execs) list(x *exec) error {
@@ -113,7 +127,7 @@ func (x *exec) spawn(argv []string, stdin, stdout, stderr *os.File) (*proctree.T
 		return nil, context.Cause(x.ctx)
 	}
 	program := proctree.Program{
-		Argv: argv, Dir: x.session.Record().Dir, Env: x.env, Stdout: stdout, Stderr: stderr, Grace: x.owner.Grace,
+		Argv: argv, Dir: x.dir, Env: x.env, Stdout: stdout, Stderr: stderr, Grace: x.owner.Grace,
 	}
 	if stdin != nil {
 		program.Stdin = stdin

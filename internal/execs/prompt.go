@@ -28,7 +28,13 @@ func (e *Execs) itemOf(s Session, id string) (*protocol.Item, error) {
 }
 
 func (e *Execs) prompt(_ *server.Call, s Session, args protocol.ExecArgs) (none protocol.ExecPromptText, _ error) {
-	item, err := e.itemOf(s, args.Item)
+	ended, err := e.Recall(s, args.Item)
+	return protocol.ExecPromptText{Text: "I ran this command in your working directory:\n\n" + ended.Report()}, err
+}
+
+// Recall reads from the transcript how the command of an item ended.
+func (e *Execs) Recall(s Session, id string) (none Ended, _ error) {
+	item, err := e.itemOf(s, id)
 	if err != nil {
 		return none, err
 	}
@@ -41,17 +47,21 @@ func (e *Execs) prompt(_ *server.Call, s Session, args protocol.ExecArgs) (none 
 	} else if body != nil {
 		output = body.Text
 	}
-	return protocol.ExecPromptText{Text: wordPrompt(item.Tool.Detail.Body.Text, *item.Exec, output)}, err
+	return Ended{
+		Item: id, Command: item.Tool.Detail.Body.Text, Status: item.Tool.Status, Exit: *item.Exec.Exit,
+		Output: ansi.Strip(output), Lines: item.Exec.Lines,
+	}, err
 }
 
-func wordPrompt(command string, ended protocol.Exec, output string) string {
-	text := "I ran this command in your working directory:\n\n" + fenced(command+"\n") + "\n" + ended.Exit.Text + ". "
-	output = screen.LastLines(ansi.Strip(output), maxPromptOutput)
+// Report words a command, its end and its output for an agent.
+func (e Ended) Report() string {
+	text := fenced(e.Command+"\n") + "\n" + e.Exit.Text + ". "
+	output := screen.LastLines(e.Output, maxPromptOutput)
 	switch lines := strings.Count(output, "\n"); {
 	case lines == 0:
 		return text + "It printed nothing."
-	case lines < ended.Lines:
-		text += fmt.Sprintf("The last %d of the %d lines that it printed:\n\n", lines, ended.Lines)
+	case lines < e.Lines:
+		text += fmt.Sprintf("The last %d of the %d lines that it printed:\n\n", lines, e.Lines)
 	default:
 		text += "It printed:\n\n"
 	}

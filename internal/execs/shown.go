@@ -40,25 +40,31 @@ func (e *Execs) startShown(call *server.Call, s Session, args protocol.StartExec
 		return none, err
 	}
 	go func() {
-		printed := screen.New(func() screen.Masker { return e.Masker() })
-		result := x.runOnScreen(command, printed)
-		printed.Close()
-		output := session.ExecOutput(printed.Last(screen.MaxKept))
-		e.Counters.Add(countLinesDropped, uint64(output.Dropped))
+		result, output := x.runShown([]string{cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", command})
 		x.finish(result, func(c *session.Change) { c.Execs().Print(x.id, output) })
 	}()
 	return protocol.Created{ID: x.id}, nil
 }
 
+// runShown runs a command that has an item, and returns all that is kept of its output.
+func (x *exec) runShown(argv []string) (outcome, session.ExecOutput) {
+	printed := screen.New(func() screen.Masker { return x.owner.Masker() })
+	result := x.runOnScreen(argv, printed)
+	printed.Close()
+	output := session.ExecOutput(printed.Last(screen.MaxKept))
+	x.owner.Counters.Add(countLinesDropped, uint64(output.Dropped))
+	return result, output
+}
+
 // runOnScreen runs a line with a terminal for its output, since only then do most programs use colour and print each
 // line at once. The terminal is not its controlling one and its input is empty, so whatever asks a question fails.
-func (x *exec) runOnScreen(command string, printed *screen.Screen) outcome {
+func (x *exec) runOnScreen(argv []string, printed *screen.Screen) outcome {
 	ours, theirs, err := openTerminal()
 	if err != nil {
 		return notStarted(err)
 	}
 	x.env = append(x.env, onScreen...)
-	process, err := x.spawn([]string{cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", command}, nil, theirs, theirs)
+	process, err := x.spawn(argv, nil, theirs, theirs)
 	closeAll(theirs)
 	if err != nil {
 		closeAll(ours)

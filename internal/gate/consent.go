@@ -36,6 +36,8 @@ type Workspaces struct {
 	roots      []string
 	selfReview bool
 	mending    map[string]int
+	// singleCheck is an answer about Single's check that was given since the start.
+	singleCheck protocol.CheckAnswer
 }
 
 // Load reads the workspaces again.
@@ -44,6 +46,7 @@ func (ws *Workspaces) Load() error {
 	agreed, err := consent.Load(ws.File)
 	if ws.Single != nil {
 		agreed.Workspaces, agreed.Roots = []consent.Workspace{*ws.Single}, nil
+		agreed.Workspaces[0].Check = cmp.Or(ws.singleCheck, ws.Single.Check)
 	}
 	if err == nil {
 		ws.open, ws.roots, ws.selfReview = agreed.Workspaces, agreed.Roots, agreed.AllowsSelfReview()
@@ -188,7 +191,7 @@ func (ws *Workspaces) Open(ctx context.Context, asked consent.Workspace) (none c
 		return none, protocol.Errorf(protocol.CodeConflict, format, w.Mode, w.Dir, old.Mode).
 			Fix("leave the flag out, or close the workspace first with rcd workspaces rm").Offer(protocol.StepAtMachine)
 	case open:
-		w.Mode, w.Agent = old.Mode, cmp.Or(w.Agent, old.Agent)
+		w.Mode, w.Agent, w.Check = old.Mode, cmp.Or(w.Agent, old.Agent), old.Check
 	}
 	return w, ws.Change(func(agreed *consent.Record) { agreed.Put(w) })
 }

@@ -5,6 +5,33 @@ import (
 	"time"
 )
 
+// The ops on a session's check. Session.Check shows how it goes.
+var (
+	// StartCheck has the check run on the files as they are, unless it is under way already. It answers at once.
+	StartCheck = define[SessionArgs, None]("check.start", Write)
+	// AnswerCheck answers a check that is asking. The answer holds for all sessions of the workspace.
+	AnswerCheck = define[AnswerCheckArgs, None]("check.answer", Write)
+	// FixCheck sends the session's failed check to the agent, as Send does a prompt.
+	FixCheck = define[SessionArgs, Created]("check.fix", Write)
+)
+
+// CheckQuestion asks for consent to a check, whose command follows it.
+const CheckQuestion = "Run this check after each turn and before each merge in this workspace? " +
+	"It runs code that agents write, and asks nobody."
+
+// A CheckAnswer says whether one command may run as a workspace's check. Another command is asked about anew.
+type CheckAnswer struct {
+	Command string `json:"command"`
+	Allowed bool   `json:"allowed"`
+}
+
+// AnswerCheckArgs carries the command that the person saw. If the workspace has another by now, it is refused.
+// A refusal may leave the command out, and then holds for the one that the workspace has.
+type AnswerCheckArgs struct {
+	Session string      `json:"session"`
+	Answer  CheckAnswer `json:"answer"`
+}
+
 // CheckActor is who the transcript names for a check, and for the failure that it sends back to the agent unasked.
 var CheckActor = Actor{Name: "the check"}
 

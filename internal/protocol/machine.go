@@ -145,6 +145,8 @@ type WorkspaceArgs struct {
 	Dir   string `json:"dir"`
 	Mode  Mode   `json:"mode,omitempty"`
 	Agent string `json:"agent,omitempty"`
+	// Check is the check that the consent to a new workspace named.
+	Check CheckAnswer `json:"check,omitzero"`
 }
 
 // An Agent is a program that sessions can run.

@@ -6,6 +6,7 @@ type SessionNamer interface {
 	SessionName() string
 }
 
+func (a AnswerCheckArgs) SessionName() string  { return a.Session }
 func (a AttachShellArgs) SessionName() string  { return a.Session }
 func (a AwaitResetArgs) SessionName() string   { return a.Session }
 func (a BranchArgs) SessionName() string       { return a.Session }

@@ -195,6 +195,8 @@ type Change struct {
 	WarningHint string    `json:"warning_hint,omitempty"`
 	Ask         *Consent  `json:"ask,omitempty"`
 	Conflict    *Conflict `json:"conflict,omitempty"`
+	// Check goes with a Conflict that has no files: it is the check that a merge did not pass.
+	Check *Check `json:"check,omitempty"`
 	// Undo is the checkpoint that Rewind takes to undo this.
 	Undo int `json:"undo,omitempty"`
 	// Final is set in Undo's place if a revert or rewind changed files, and none of them can come back.
@@ -266,6 +268,8 @@ type MergeArgs struct {
 	Into    string `json:"into,omitempty"`
 	// Push lands on top of the branch's upstream, and then pushes the branch.
 	Push bool `json:"push,omitempty"`
+	// NoCheck lands the commits without the workspace's check.
+	NoCheck bool `json:"no_check,omitempty"`
 	// State is as in CommitArgs.
 	State   string `json:"state,omitempty"`
 	Confirm string `json:"confirm,omitempty"`

@@ -35,7 +35,7 @@ func merge(call *server.Call, s Session, args protocol.MergeArgs) (none protocol
 	args.Message, args.Into = message, strings.TrimSpace(args.Into)
 	warning := s.LandingWarning(call.Ctx)
 	return change(call, s, session.JobMerge, func(ctx context.Context, tree *worktree.Tree) (protocol.Change, error) {
-		result, err := tree.Merge(ctx, args)
+		result, err := s.MergeChecked(ctx, tree, args)
 		if result.Commit != "" && warning != "" {
 			result.Warning = strings.TrimSpace(result.Warning + " " + warning)
 			result.WarningHint = "See more with: rcd lsp check " + tree.Slug

@@ -5,6 +5,7 @@ package review
 
 import (
 	"context"
+	"strings"
 
 	"rcd/internal/protocol"
 	"rcd/internal/server"
@@ -25,13 +26,15 @@ type Session interface {
 	RunJob(context.Context, session.Job) error
 	// FollowBranch records the branch that the session is on, since the agent may have switched.
 	FollowBranch(context.Context)
+	// MergeChecked is tree.Merge behind the workspace's check.
+	MergeChecked(ctx context.Context, tree *worktree.Tree, args protocol.MergeArgs) (protocol.Change, error)
 	// LandingWarning words what a person should know before they land the session's work, if anything.
 	LandingWarning(context.Context) string
 }
 
 // Register adds the ops to a server. find looks up a listed session.
 func Register(s *server.Server, find func(name string) (Session, error)) {
-	server.HandleSession(s, protocol.GetReview, server.Aside, find, reading(review))
+	server.HandleSession(s, protocol.GetReview, server.Aside, find, getReview)
 	server.HandleSession(s, protocol.GetPatch, server.Aside, find, reading(patch))
 	server.HandleSession(s, protocol.ReadFile, server.Aside, find, reading(readFile))
 	server.HandleSession(s, protocol.ListCheckpoints, server.Aside, find, reading(listCheckpoints))
@@ -57,6 +60,22 @@ func reading[Args, Result any](
 		}
 		return read(call.Ctx, tree, args)
 	}
+}
+
+// getReview also notices edits that were made outside rcd, since a person reads the check's result beside the review.
+func getReview(call *server.Call, s Session, args protocol.ReviewArgs) (protocol.Review, error) {
+	r := s.Record()
+	found, err := reading(review)(call, s, args)
+	if err != nil || args.Checkpoint != 0 || !r.Check.Judged() || r.InTurn() || r.Tallied != r.Edits {
+		return found, err
+	}
+	if !r.Check.Result.Stale && !strings.HasPrefix(r.Check.Before, found.To) {
+		_ = s.Update(func(c *session.Change) error { // a review works on a full disk too
+			c.Edits++ // which has the files compared again
+			return nil
+		})
+	}
+	return found, nil
 }
 
 func review(ctx context.Context, tree worktree.Tree, args protocol.ReviewArgs) (protocol.Review, error) {

@@ -52,6 +52,7 @@ func (r *roots) open(call *server.Call, args protocol.OpenRepositoryArgs) (proto
 	if r.repositoryAround(dir) != top || disk.RealPath(top) != top { // the survey took time
 		return protocol.Opened{}, notUnderARoot(args.Dir)
 	}
+	wanted.Check = runs.AgreedCheck(trust)
 	if _, err := r.Workspaces.Open(call.Ctx, wanted); err != nil {
 		return protocol.Opened{}, err
 	}

@@ -25,6 +25,7 @@ type filesRecord struct {
 	Tallied int                   `json:"tallied,omitempty"`
 	Changes *protocol.ChangeCount `json:"changes,omitempty"`
 	Pull    *Pull                 `json:"pull,omitempty"`
+	Check   CheckRecord           `json:"check,omitzero"`
 	// Notes go to the agent with its next prompt.
 	Notes []string `json:"notes,omitempty"`
 	Trash *Trash   `json:"trash,omitempty"`

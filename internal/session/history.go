@@ -20,6 +20,9 @@ func (c *Change) ExpireHistory() {
 	}
 	c.HistoryFrom, c.Activities, c.Stderr, c.LastTurn = c.Now, nil, nil, nil
 	c.Inherited = nil
+	if result := c.Check.Result; result != nil {
+		result.Item, result.Ending = "", ""
+	}
 	if len(c.Topic) > 0 {
 		c.Topic, c.Retitle = nil, false
 	}

@@ -156,14 +156,14 @@ func (r *Record) Busy() bool {
 	limitWillReset := r.Limit != nil && !r.Limit.Resets.IsZero()
 	uncounted := r.Listed() && r.Tallied != r.Edits
 	unjudged := r.Listed() && r.Scheduled != nil && r.Scheduled.Outcome == protocol.RunWorking
-	return r.Provisional || r.Run != nil || r.WantsRun() || worksOnFiles || limitWillReset || uncounted || unjudged ||
-		r.WatchesPull()
+	unfinished := uncounted || unjudged || r.Checking() || r.WatchesPull()
+	return r.Provisional || r.Run != nil || r.WantsRun() || worksOnFiles || limitWillReset || unfinished
 }
 
 // Resting reports whether the session does nothing, and has nothing waiting to be done.
 func (r *Record) Resting() bool {
 	quiet := r.State == protocol.Idle || r.Run == nil && r.State != protocol.Starting
-	return quiet && len(r.Queue) == 0 && r.Job == "" && len(r.Execs) == 0
+	return quiet && len(r.Queue) == 0 && r.Job == "" && len(r.Execs) == 0 && !r.Checking()
 }
 
 // Has reports whether the session is the one that continues an agent's conversation.

@@ -63,6 +63,7 @@ func (c *Change) noteLastTurn(outcome protocol.Outcome, text string, advised *pr
 	}
 	unfinished := outcome != protocol.TurnDone && outcome != protocol.TurnInterrupted
 	c.LastTurn = &protocol.LastTurn{At: c.Now, Outcome: outcome, Text: text, Retry: unfinished, Error: advised}
+	c.Checks().afterTurn(outcome)
 	c.Resend = ""
 	if unfinished {
 		c.Resend = c.Run.Unworked

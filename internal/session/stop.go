@@ -27,6 +27,9 @@ func (r StopReason) isRcds() bool { return r != "" && r != StopAsked && r != Sto
 
 // OrderStop marks the run as one to end, and returns the last input for the agent: an interrupt, if it is in a turn.
 func (c *Change) OrderStop(reason StopReason) (farewell []byte) {
+	if !reason.isRcds() || reason == StopShutdown {
+		c.Checks().callOff()
+	}
 	c.Restart = reason == StopKeys || reason == StopLogin
 	if !c.Restart {
 		c.PauseQueue()

@@ -92,7 +92,9 @@ func (c *Change) TellAgent(note string) {
 }
 
 // Interrupt asks the agent to end its turn, denies what it waits for, and pauses the queue.
+// It also stops a check.
 func (c *Change) Interrupt() {
+	c.Checks().callOff()
 	c.PauseQueue()
 	if !c.Live() {
 		return

@@ -34,6 +34,7 @@ func (r *Record) View(clock Clock) *protocol.Session {
 	if r.Side.Calls > 0 {
 		view.Side = &protocol.SideUsage{Calls: r.Side.Calls, Usage: r.Side.total()}
 	}
+	r.showCheck(view)
 	if r.Run == nil {
 		return view
 	}

@@ -41,6 +41,7 @@ import (
 	"rcd/internal/base/lifetime"
 	"rcd/internal/base/unixsock"
 	"rcd/internal/base/version"
+	"rcd/internal/checks"
 	"rcd/internal/execs"
 	"rcd/internal/forge"
 	"rcd/internal/gate"
@@ -133,6 +134,7 @@ type Daemon struct {
 	schedules   *schedule.Book
 	setups      *setups.Book
 	execs       *execs.Execs
+	checks      *checks.Checks
 	shells      *shells.Shells
 	ports       *ports.Ports
 	previews    *preview.Previews

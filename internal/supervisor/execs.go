@@ -5,10 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"rcd/internal/checks"
 	"rcd/internal/execs"
 	"rcd/internal/protocol"
 	"rcd/internal/session"
 	"rcd/internal/shells"
+	"rcd/internal/worktree"
 )
 
 func (d *Daemon) startExecs() {
@@ -24,6 +26,15 @@ func (d *Daemon) startExecs() {
 		Counters: d.Counters, Grace: d.Config.StopGrace.Duration,
 		Masker: func() session.Masker { return d.keys.Masker() }, Paired: paired,
 	})
+	d.checks = checks.New(checks.Options{
+		Sessions: directory[checks.Session]{d.sessions}, Execs: d.execs, Workspaces: d.workspaces, Life: d.life,
+		Counters: d.Counters, Environ: d.keys.WithoutKeys,
+	})
+}
+
+// MergeChecked implements review.Session.
+func (s *runner) MergeChecked(ctx context.Context, t *worktree.Tree, args protocol.MergeArgs) (protocol.Change, error) {
+	return s.d.checks.Merge(ctx, s, t, args)
 }
 
 // AdmitExec implements execs.Session.

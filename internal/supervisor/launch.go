@@ -43,6 +43,13 @@ func (s *runner) resumeLocked(then func(*session.Change) error) error {
 	return s.updateLocked(then)
 }
 
+// Wake implements checks.Session.
+func (s *runner) Wake() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.relaunchLocked()
+}
+
 // relaunchLocked starts the run that a record is waiting for, if there is one.
 func (s *runner) relaunchLocked() {
 	if r := s.Record(); r.Run != nil || !r.WantsRun() || s.filesUnreadyLocked() {

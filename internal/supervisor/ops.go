@@ -98,6 +98,7 @@ func (d *Daemon) registerOps() {
 	})
 	d.setups.Register(s)
 	d.execs.Register(s)
+	d.checks.Register(s)
 	d.shells.Register(s)
 	d.desks().Register(s)
 	d.conversations().Register(s)

@@ -8,6 +8,7 @@ import (
 
 	"rcd/internal/addon"
 	"rcd/internal/base/awake"
+	"rcd/internal/checks"
 	"rcd/internal/protocol"
 	"rcd/internal/server"
 	"rcd/internal/session"
@@ -55,6 +56,7 @@ func (d *Daemon) env() session.Env {
 	return session.Env{
 		Clock: clock(), Boot: d.boot, Config: &d.Config, Allowed: d.allowance(), Unattended: d.nobodyCanAnswer(),
 		Masker: d.keys.Masker(), KeyFile: d.paths.KeyFile(), OtherWriter: d.sessions.otherWriter,
+		HasCheck: checks.Configured,
 	}
 }
 
@@ -179,6 +181,7 @@ func (s *runner) settleLocked(editing ...string) {
 	s.publishLocked()
 	s.setAlarmLocked()
 	s.tallyLocked()
+	s.d.checks.Follow(s)
 	s.tellAddOnsLocked(editing)
 	if s.turnIsDueLocked() && !s.dispatching {
 		s.dispatching = s.d.life.TryGo(s.dispatch)

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 
+	"rcd/internal/checks"
 	"rcd/internal/protocol"
 	"rcd/internal/session"
 	"rcd/internal/worktree"
@@ -37,11 +38,13 @@ func (s *runner) tally(ctx context.Context, edits int) {
 		defer cancel()
 		count, err = tree.Unlanded(limited)
 	}
+	state := checks.Look(ctx, s)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if ctx.Err() == nil {
 		_ = s.changeLocked(func(c *session.Change) {
 			c.Changes, c.Tallied = count, edits
+			c.Checks().Compare(state, edits)
 			if err != nil {
 				c.Count(countTalliesMissed)
 			}

@@ -31,7 +31,10 @@ type Settings struct {
 	Version  int    `toml:"version"`
 	Setup    string `toml:"setup"`
 	Teardown string `toml:"teardown"`
-	// Timeout limits each of the two commands.
+	// Check judges a session's files. CheckRetries is how often its failure goes back to the agent unasked.
+	Check        string `toml:"check"`
+	CheckRetries int    `toml:"check_retries"`
+	// Timeout limits each of the commands.
 	Timeout config.Duration `toml:"timeout"`
 	// Copy holds the files of a protocol.Recipe, where one stands in for the file.
 	Copy []string `toml:"-"`
@@ -50,7 +53,10 @@ func (t Tree) Settings() (Settings, error) {
 	if err == nil {
 		err = config.Decode(path, &s)
 	}
-	switch {
+	// A command of several lines keeps the file's line endings, and a shell would not take CRLF.
+	clean := func(command string) string { return strings.TrimSpace(strings.ReplaceAll(command, "\r\n", "\n")) }
+	s.Setup, s.Teardown, s.Check = clean(s.Setup), clean(s.Teardown), clean(s.Check)
+	switch unfit := s.vetCheck(); {
 	case errors.Is(err, fs.ErrNotExist):
 		return s, nil
 	case err != nil:
@@ -59,14 +65,13 @@ func (t Tree) Settings() (Settings, error) {
 			path, s.Version, settingsVersion)
 	case s.Timeout.Duration == 0:
 		err = fmt.Errorf("%s: timeout must be more than zero", path)
+	case unfit != nil:
+		err = fmt.Errorf("%s: %w", path, unfit)
 	}
 	if err != nil {
 		return defaults, protocol.Errorf(protocol.CodeInvalid, "%v", err).
-			Fix(`the file takes setup = "…", teardown = "…" and timeout = "10m"`)
+			Fix(`the file takes setup = "…", teardown = "…", check = "…", check_retries = 2 and timeout = "10m"`)
 	}
-	// A command of several lines keeps the file's line endings, and a shell would not take CRLF.
-	clean := func(command string) string { return strings.TrimSpace(strings.ReplaceAll(command, "\r\n", "\n")) }
-	s.Setup, s.Teardown = clean(s.Setup), clean(s.Teardown)
 	return s, nil
 }
 

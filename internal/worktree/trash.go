@@ -86,6 +86,9 @@ func (t Tree) Purge(ctx context.Context) error {
 	if err := store.Remove(ctx, t.site()); err != nil {
 		return err
 	}
+	if err := t.DropTrial(); err != nil {
+		return err
+	}
 	if t.Private {
 		return disk.RemoveAll(t.GitDir)
 	}

@@ -115,15 +115,23 @@ func (t *Tree) followBase(ctx context.Context) error {
 
 // Merge lands the session's commits in a branch. It sets BaseBranch if that was missing.
 func (t *Tree) Merge(ctx context.Context, args protocol.MergeArgs) (protocol.Change, error) {
+	return t.MergeIf(ctx, args, nil)
+}
+
+// MergeIf is Merge, which lands only what admit returns nil for. admit must not wait, since the repository is locked.
+func (t *Tree) MergeIf(ctx context.Context, args protocol.MergeArgs, admit func(Trial) error) (protocol.Change, error) {
 	if err := t.followBase(ctx); err != nil {
 		return protocol.Change{}, err
 	}
 	if err := t.fetchForPush(ctx, args); err != nil {
 		return protocol.Change{}, err
 	}
-	merged, err := landing.Merge(ctx, (*site.Site)(t), args)
+	merged, err := landing.Merge(ctx, (*site.Site)(t), args, admit)
 	return t.pushMerged(ctx, args, merged), err
 }
 
 // Settle finishes or takes back a merge or update that was cut short.
-func (t Tree) Settle(ctx context.Context) error { return landing.Settle(ctx, t.site()) }
+func (t Tree) Settle(ctx context.Context) error {
+	_ = t.DropTrial() // the next trial, or the purge, deletes what stays
+	return landing.Settle(ctx, t.site())
+}

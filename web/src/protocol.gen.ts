@@ -20,6 +20,9 @@ export interface Ops {
   "browser.screenshot": { args: ScreenshotArgs; result: Record<string, never> };
   "browser.status": { args: Record<string, never>; result: Browser };
   "browser.tabs": { args: SessionArgs; result: TabList };
+  "check.answer": { args: AnswerCheckArgs; result: Record<string, never> };
+  "check.fix": { args: SessionArgs; result: Created };
+  "check.start": { args: SessionArgs; result: Record<string, never> };
   "checkpoint.list": { args: SessionArgs; result: CheckpointList };
   "checkpoint.rewind": { args: RewindArgs; result: Change };
   "clone.drop": { args: DropCloneArgs; result: Record<string, never> };
@@ -203,6 +206,11 @@ export interface Alert {
   by: Actor;
 }
 
+export interface AnswerCheckArgs {
+  session: string;
+  answer: CheckAnswer;
+}
+
 export type AnswerKind = "option" | "number" | "integer";
 
 export interface Approval {
@@ -313,6 +321,7 @@ export interface Change {
   warning_hint?: string;
   ask?: Consent;
   conflict?: Conflict;
+  check?: Check;
   undo?: number;
   final?: boolean;
   commit?: string;
@@ -350,6 +359,11 @@ export interface Check {
   ending?: string;
   item?: string;
   retries?: number;
+}
+
+export interface CheckAnswer {
+  command: string;
+  allowed: boolean;
 }
 
 export type CheckState = "running" | "passed" | "failed" | "asking" | "unknown";
@@ -971,6 +985,7 @@ export interface MergeArgs {
   message?: string;
   into?: string;
   push?: boolean;
+  no_check?: boolean;
   state?: string;
   confirm?: string;
 }
@@ -1790,6 +1805,7 @@ export interface WorkspaceArgs {
   dir: string;
   mode?: Mode;
   agent?: string;
+  check?: CheckAnswer;
 }
 
 export interface WorkspaceEditor {

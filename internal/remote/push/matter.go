@@ -67,10 +67,32 @@ func mattersOf(sessions []protocol.Session) map[string]matter {
 		case turn.Outcome == protocol.TurnFailed:
 			add(protocol.NotifyFailure, "", turn.At, "Failed: "+turn.Text)
 		case turn.Outcome == protocol.TurnDone && !s.Delegating && !s.Quiet:
-			add(protocol.NotifyFinished, "", turn.At, "Finished. "+turn.Text)
+			kind, at, body := endOfWork(*turn, s.Check)
+			add(kind, "", at, body)
 		}
 	}
 	return matters
+}
+
+// endOfWork words a turn that went well, with its check. A check that ran later than the turn is news of its own.
+func endOfWork(turn protocol.LastTurn, check *protocol.Check) (_ protocol.NotifyKind, at time.Time, body string) {
+	if check == nil {
+		return protocol.NotifyFinished, turn.At, "Finished. " + turn.Text
+	}
+	at = turn.At
+	if check.At.After(at) {
+		at = check.At
+	}
+	switch check.State {
+	case protocol.CheckPassed:
+		return protocol.NotifyFinished, at, "Finished, and the check passed. " + turn.Text
+	case protocol.CheckAsking: // with the turn's time, so that a refusal does not make the turn news again
+		return protocol.NotifyApproval, turn.At, "Finished. Run the project's check? " + check.Command
+	case protocol.CheckFailed:
+		return protocol.NotifyFailure, at, "The check failed. " + check.Text
+	default:
+		return protocol.NotifyFinished, at, "Finished, with no result from the check. " + check.Text
+	}
 }
 
 // shortened cuts a matter's texts to fit a push. That is put off until it is sent, since most never are.

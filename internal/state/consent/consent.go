@@ -54,6 +54,8 @@ type Workspace struct {
 	Dir   string        `json:"dir"`
 	Mode  protocol.Mode `json:"mode"`
 	Agent string        `json:"agent,omitempty"`
+	// Check is the last answer about its check.
+	Check protocol.CheckAnswer `json:"check,omitzero"`
 }
 
 // Load reads the record at path, which is empty before the first run.

@@ -9,6 +9,7 @@ import (
 
 	"rcd/internal/protocol"
 	"rcd/internal/term/diff"
+	"rcd/internal/term/transcript"
 )
 
 // reviewCommands need a person at a terminal, to read a diff and to say yes.
@@ -167,7 +168,10 @@ func (a *attachment) report(result protocol.Change) {
 	for _, path := range result.Conflict.Files {
 		a.say("  conflict: %s\n", diff.Path(path))
 	}
-	a.confirm("Hand these files to the agent?", func(ctx context.Context) error {
+	if result.Check != nil {
+		a.say("  %s", indented(result.Check.Text))
+	}
+	a.confirm(transcript.HandOver(result), func(ctx context.Context) error {
 		prompt := protocol.SendArgs{Session: a.session.ID, Text: result.Conflict.Prompt}
 		return a.ask(ctx, prompt.Text, protocol.Send.Name, prompt)
 	})

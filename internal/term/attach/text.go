@@ -25,6 +25,9 @@ func (a *attachment) state() string {
 	if n := len(a.session.Queue); n > 0 && a.client != nil { // otherwise the count may be stale
 		parts = append(parts, fmt.Sprintf("%d queued", n))
 	}
+	if check := transcript.Check(a.session); check != "" && a.client != nil {
+		parts = append(parts, plain.Short(check, 60))
+	}
 	if n := len(a.files); n > 0 {
 		parts = append(parts, fmt.Sprintf("%d attached", n))
 	}

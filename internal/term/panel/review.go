@@ -13,6 +13,7 @@ import (
 	"rcd/internal/protocol"
 	"rcd/internal/term/diff"
 	"rcd/internal/term/pager"
+	"rcd/internal/term/transcript"
 )
 
 var (
@@ -162,8 +163,11 @@ func (r *review) offerConflict(change protocol.Change) tea.Cmd {
 	for _, path := range change.Conflict.Files {
 		details = append(details, "conflict: "+diff.Path(path))
 	}
+	if change.Check != nil {
+		details = append(details, strings.TrimSpace(change.Check.Ending+"\n"+change.Check.Text))
+	}
 	prompt := protocol.SendArgs{Session: r.session.ID, Text: change.Conflict.Prompt}
-	return p.ask(title(r.session), details, "Hand these files to the agent?", func() tea.Cmd {
+	return p.ask(title(r.session), details, transcript.HandOver(change), func() tea.Cmd {
 		p.open(nil)
 		return call(p, protocol.Send, prompt, func(_ protocol.Created, err error) tea.Cmd {
 			p.tell("The agent has been asked to resolve the conflict.")

@@ -149,7 +149,7 @@ func (v *view) sessionRows(s protocol.Session, c columns, width int) []string {
 		elapsedWidth, since, cell(s.Agent, c.agent), cell(v.repository(s), c.repository),
 		lipgloss.PlaceHorizontal(c.changes, lipgloss.Left, v.changes(s.Changes)))
 	rows := []string{row}
-	activity := plain.Line(cmp.Or(transcript.Failure(s), s.Activity))
+	activity := plain.Line(cmp.Or(transcript.Failure(s), s.Activity, transcript.Check(s)))
 	switch {
 	case activity == "" || len(s.Approvals) > 0:
 	case width-ansi.StringWidth(row)-gutter >= minActivityWidth:

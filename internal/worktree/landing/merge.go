@@ -16,7 +16,10 @@ import (
 // Merge lands the session's commits in args.Into, or else in the base branch. It asks
 // first if that would change anything that the review does not show. A session
 // whose base branch is missing takes the branch that it was merged into for that.
-func Merge(ctx context.Context, t *site.Site, args protocol.MergeArgs) (none protocol.Change, _ error) {
+// admit, unless nil, has the last word on what would land.
+func Merge(
+	ctx context.Context, t *site.Site, args protocol.MergeArgs, admit func(Trial) error,
+) (none protocol.Change, _ error) {
 	unlock, err := t.LockRepo(ctx)
 	if err != nil {
 		return none, err
@@ -72,6 +75,9 @@ func Merge(ctx context.Context, t *site.Site, args protocol.MergeArgs) (none pro
 	doubts = slices.Concat(doubts, published, hooks.doubts)
 	if ask := l.Ask("Merge into "+l.branch+" all the same?", doubts, args.Confirm); ask != nil {
 		return protocol.Change{Ask: ask}, nil
+	}
+	if err := l.offer(ctx, merged.Tree, admit); err != nil {
+		return none, err
 	}
 	warning, err := leftOut(ctx, l.Survey)
 	if err != nil {

@@ -35,6 +35,7 @@ const maxRead = 16 << 20
 const (
 	kindSetup    = "Setup, before each session"
 	kindTeardown = "Teardown, when a session is removed"
+	kindCheck    = "Check, after each turn and before a merge, on code that the agent wrote"
 	kindHook     = "Git hook"
 	kindSetting  = "Git setting that may run a program"
 	kindAgent    = "Loaded by an agent"
@@ -71,6 +72,9 @@ func Survey(ctx context.Context, dir string, others Others) (protocol.Trust, err
 	if settings.Teardown != "" {
 		s.add(kindTeardown, ".rcd.toml", settings.Teardown)
 	}
+	if settings.Check != "" {
+		s.add(kindCheck, ".rcd.toml", settings.Check)
+	}
 	if err := s.addGit(ctx, dir, 0); err != nil {
 		return protocol.Trust{}, err
 	}
@@ -84,6 +88,16 @@ func Survey(ctx context.Context, dir string, others Others) (protocol.Trust, err
 	}
 	s.trust.Token = hex.EncodeToString(s.digest.Sum(nil))
 	return s.trust, nil
+}
+
+// AgreedCheck returns what a person who trusts a repository has answered about its check, if it showed one.
+func AgreedCheck(trust protocol.Trust) (none protocol.CheckAnswer) {
+	for _, run := range trust.Runs {
+		if run.Kind == kindCheck {
+			return protocol.CheckAnswer{Command: run.Text, Allowed: true}
+		}
+	}
+	return none
 }
 
 // offline runs git such that a partial clone cannot fetch, which would run the programs that its settings name.

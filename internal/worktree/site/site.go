@@ -113,6 +113,9 @@ func (s Site) SourceRoot() string {
 // ScratchPath is where files are put together before one rename moves them into place.
 func (s Site) ScratchPath() string { return s.TrashPath() + ".partial" }
 
+// TrialPath is where a merge is checked out for its check. No slug has a dot, so it is no session's path.
+func (s Site) TrialPath() string { return s.Path + ".merge" }
+
 // TrashPath is where the files wait while the session is in the trash.
 func (s Site) TrashPath() string {
 	return filepath.Join(filepath.Dir(s.Path), ".trash", filepath.Base(s.Path))

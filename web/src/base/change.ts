@@ -15,6 +15,7 @@ export interface Question {
 export interface Outcome {
   readonly daemon: Daemon;
   readonly op: ChangeOp;
+  readonly args: unknown;
   readonly session?: string;
   readonly change: Change;
   /** The fragment of the screen that shows it. */
@@ -45,6 +46,7 @@ export async function change<O extends ChangeOp>(daemon: Daemon, op: O, args: Ar
   }
   batch(() => {
     if (next && !result.conflict && location.hash === from) replaceRoute(next);
-    outcome.value = { daemon, op, session: (args as { session?: string }).session, change: result, at: location.hash };
+    const { session } = args as { session?: string };
+    outcome.value = { daemon, op, args, session, change: result, at: location.hash };
   });
 }

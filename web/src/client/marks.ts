@@ -8,9 +8,9 @@ import { load, save } from "../storage";
  */
 const maxMarks = 1000;
 
-/** Names the latest news of a session: the end of a turn, or a failure. It is empty while there is none. */
-function newsOf({ last_turn, state, since }: Session): string {
-  return state === "failed" ? since : (last_turn?.at ?? "");
+/** Names the latest news of a session: the end of a turn and of its check, or a failure. It may be empty. */
+function newsOf({ last_turn, state, since, check }: Session): string {
+  return state === "failed" ? since : (last_turn?.at ?? "") + (check?.at ?? "");
 }
 
 /** Remembers in this browser, for each session, the news that a person has dealt with. */

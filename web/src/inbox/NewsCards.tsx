@@ -2,6 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { useDaemon } from "../base/daemons";
 import { pathTo } from "../base/routes";
+import { checkText } from "../frame/checks";
 import type { Session } from "../protocol.gen";
 import { Counts } from "../review/files";
 import { canLogIn, canRetry, RetryChoices } from "../sessions/Unfinished";
@@ -57,10 +58,11 @@ export function FailureCard({ session, source }: Props) {
 }
 
 export function ReviewCard({ session, source }: Props) {
-  const { changes, last_turn, id } = session;
+  const { changes, last_turn, id, check } = session;
   const size = changes && (
     <>
       {count(changes.files, "file")} <Counts {...changes} />
+      {check && ` · ${checkText(check)}`}
     </>
   );
   return (

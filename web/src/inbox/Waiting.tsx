@@ -7,6 +7,7 @@ import type { Daemon } from "../client/daemon";
 import { sessionOf } from "../client/outbox";
 import { UnsentAnswers } from "../composer/Leftovers";
 import { Unsent } from "../composer/Unsent";
+import { checkViews } from "../frame/checks";
 import type { Session } from "../protocol.gen";
 import { LimitCard } from "../sessions/LimitCard";
 import { SetupFailed } from "../sessions/SetupFailed";
@@ -78,6 +79,16 @@ function MatterCard({ matter }: { matter: Matter }) {
       );
     case "failure":
       return <FailureCard session={session} source={source} />;
+    case "check": {
+      // Until that card has been fetched, the plain one says how the check stands.
+      const CheckCard = checkViews()?.CheckCard;
+      if (!CheckCard || !session.check) return <ReviewCard session={session} source={source} />;
+      return (
+        <CheckCard session={session} check={session.check} source={source}>
+          <Dismiss session={session} />
+        </CheckCard>
+      );
+    }
     case "review":
       return <ReviewCard session={session} source={source} />;
   }

@@ -1,15 +1,16 @@
 import type { Daemon } from "../client/daemon";
+import { checkNeedsYou } from "../frame/checks";
 import type { Approval, Session } from "../protocol.gen";
 import { isParked } from "../sessions/Unfinished";
 
 /** Something that waits on a person. */
 export type Matter = { readonly key: string; readonly daemon: Daemon; readonly session: Session } & (
   | { readonly kind: "approval"; readonly approval: Approval }
-  | { readonly kind: "parked" | "setup" | "limit" | "failure" | "review" }
+  | { readonly kind: "parked" | "setup" | "limit" | "failure" | "check" | "review" }
 );
 
 /** An agent that is blocked comes before one that has finished. */
-const urgency: Matter["kind"][] = ["approval", "parked", "setup", "limit", "failure", "review"];
+const urgency: Matter["kind"][] = ["approval", "parked", "setup", "limit", "failure", "check", "review"];
 
 /** The most urgent first and, among equals, the longest waiting, so that a newcomer does not push in. */
 export function mattersOf(machines: readonly Daemon[]): Matter[] {
@@ -28,6 +29,7 @@ const headings: Record<Matter["kind"], string> = {
   setup: "The setup failed",
   limit: "Usage limit reached",
   failure: "failed",
+  check: "The check",
   review: "Ready for review",
 };
 
@@ -46,12 +48,13 @@ function mattersIn(daemon: Daemon, session: Session): Matter[] {
   return kind ? [{ key: `${kind} ${session.id}`, daemon, session, kind }] : [];
 }
 
-function newsKind(session: Session): "parked" | "limit" | "failure" | "review" | null {
-  const { state, last_turn, changes, limit } = session;
+function newsKind(session: Session): "parked" | "limit" | "failure" | "check" | "review" | null {
+  const { state, last_turn, changes, limit, check } = session;
   if (state !== "idle" && state !== "stopped" && state !== "failed") return null;
   if (limit) return limit.awaited ? null : "limit";
   if (state === "failed") return "failure";
   if (isParked(session)) return "parked";
   if (last_turn?.outcome === "failed" || (last_turn?.outcome === "cut" && state === "idle")) return "failure";
+  if (checkNeedsYou(check)) return "check";
   return last_turn?.outcome === "done" && changes ? "review" : null;
 }

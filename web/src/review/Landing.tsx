@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { change, outcome, question } from "../base/change";
 import { useDaemon } from "../base/daemons";
 import { draftOf } from "../client/drafts";
+import { CheckLine } from "../frame/CheckViews";
 import type { Consent, Review } from "../protocol.gen";
 import { Callout } from "../ui/Callout";
 import { Checkbox, TextArea, TextField } from "../ui/fields";
@@ -50,6 +51,7 @@ export function Landing({ session, review }: Props) {
   ];
   return (
     <>
+      {known?.check && <CheckLine session={known} check={known.check} />}
       <p class="meta centered">
         <Text>{standing.filter(Boolean).join(" · ")}</Text>
       </p>
@@ -112,6 +114,7 @@ function Commit({ session, review, outdated, title, message, setMessage, onClose
 function Merge({ session, review, outdated, title, message, setMessage, onClose }: SheetProps) {
   const daemon = useDaemon();
   const { errors = 0, unknown } = daemon.sessions.value.get(session)?.diagnostics ?? {};
+  const { activity, state } = daemon.sessions.value.get(session) ?? {};
   const warning =
     errors > 0 ? `This work has ${count(errors, "error")}.` : unknown && "Whether this work has errors is unknown.";
   const [into, setInto] = useState("");
@@ -127,6 +130,7 @@ function Merge({ session, review, outdated, title, message, setMessage, onClose 
     >
       {outdated && <Outdated />}
       <Callout level="warning" trouble={warning ? { message: warning } : null} />
+      <Callout level="info" trouble={activity && state !== "waiting" ? { message: activity } : null} />
       <div class="list">
         <TextField code label="Into" placeholder={review.base_branch ?? "a branch"} value={into} onChange={setInto} />
         <Checkbox label="Squash into one commit" checked={squash} onChange={setSquash} />

@@ -1,3 +1,4 @@
+import { checkText } from "../frame/checks";
 import type { Session } from "../protocol.gen";
 import { count } from "../ui/format";
 
@@ -7,14 +8,23 @@ export function errorsText({ diagnostics, state }: Session): string | undefined 
   return diagnostics?.unknown && state !== "working" ? "errors unknown" : undefined;
 }
 
-/** That count, as it is shown after the session's state. */
+/** That count and the check's result, as they are shown after the session's state. */
 export function ErrorCount({ session }: { session: Session }) {
-  const text = errorsText(session);
+  const { check, diagnostics } = session;
+  return (
+    <>
+      <Verdict text={check && checkText(check)} bad={check?.state === "failed" && !check.stale} />
+      <Verdict text={errorsText(session)} bad={!!diagnostics?.errors} />
+    </>
+  );
+}
+
+function Verdict({ text, bad }: { text?: string; bad: boolean }) {
   if (!text) return null;
   return (
     <>
       {" · "}
-      <span class={session.diagnostics?.errors ? "error-count" : undefined}>{text}</span>
+      <span class={bad ? "error-count" : undefined}>{text}</span>
     </>
   );
 }

@@ -12,6 +12,7 @@ import { useDraft } from "../composer/draft";
 import { Leftovers } from "../composer/Leftovers";
 import { Unsent } from "../composer/Unsent";
 import { usePathLinks } from "../content/PathLink";
+import { checkNeedsYou, checkViews } from "../frame/checks";
 import { Screen } from "../frame/Screen";
 import type { Approval, Failure, Session } from "../protocol.gen";
 import { TranscriptView } from "../transcript/TranscriptView";
@@ -183,6 +184,7 @@ function Present({ session }: { session: Session }) {
       ) : (
         (canRetry(session) || loggedOut) && !session.limit?.resets && <RetryChoices session={session} />
       )}
+      {!busy && !canRetry(session) && <CheckOutcome session={session} />}
       {session.limit && <LimitCard session={session} limit={session.limit} />}
       {[...session.approvals]
         .sort((a, b) => named(a) - named(b))
@@ -195,6 +197,12 @@ function Present({ session }: { session: Session }) {
         ))}
     </>
   );
+}
+
+function CheckOutcome({ session }: { session: Session }) {
+  if (!checkNeedsYou(session.check) || session.state === "waiting") return null;
+  const CheckCard = checkViews()?.CheckCard;
+  return CheckCard ? <CheckCard session={session} check={session.check} /> : null;
 }
 
 /** Without advised, the way on is among the buttons below. */

@@ -1,0 +1,51 @@
+package app
+
+import (
+	"path/filepath"
+	"testing"
+
+	"rcd/e2e/harness"
+	"rcd/e2e/harness/browser"
+	"rcd/e2e/harness/expect"
+	"rcd/internal/protocol"
+)
+
+func TestACheckIsAgreedToMendedAndHoldsBackAMerge(t *testing.T) {
+	m := harness.Started(t, "")
+	m.CommitFiles(m.Repo, ".rcd.toml", `check = 'cat answer; grep -q good answer; test ! -e clash'`)
+	id := m.NewTitled("The task", harness.Write("answer", "FAIL <b>lexer</b>\n"), harness.Say("Written."))
+	m.AllowNext(id)
+	phone := browser.Pair(m)
+	phone.See("Run the project's check?", "grep -q good answer", "not checked")
+	phone.Check("check-asking")
+	phone.Tap("Always run it")
+	phone.See("The check failed", "FAIL <b>lexer</b>", "Exit code 1", "· check failed")
+	phone.Check("check-failed")
+	phone.Tap("Have it fixed")
+	m.AwaitText(id, protocol.KindUser, "FAIL <b>lexer</b>")
+	m.AwaitTurns(id, 2)
+
+	m.PlayTurn(id, harness.Write("answer", "good\n"))
+	phone.See("Ready for review", "check passed")
+	phone.Check("check-passed")
+	phone.Tap("Review")
+	phone.See("The check passed")
+	m.Run("exec", id, "--", "touch", "more")
+	phone.See("The check passed, but the files have changed")
+	phone.Check("check-stale")
+	phone.Tap("Run the check")
+	phone.SeeNo("the files have changed")
+	phone.See("The check passed")
+
+	phone.Tap("Commit…")
+	phone.Tap("Commit")
+	m.CommitFiles(m.Repo, "clash", "text")
+	phone.Tap("Merge…")
+	phone.Tap("Merge")
+	phone.See("The check fails on what main would become")
+	phone.Check("check-merge")
+	expect.NoFile(t, m.Repo, "answer")
+	phone.Tap("Merge without the check")
+	phone.See("Merged into main")
+	expect.Equal(t, "main's file", m.ReadFile(filepath.Join(m.Repo, "answer")), "good\n")
+}

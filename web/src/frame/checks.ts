@@ -1,0 +1,16 @@
+import type { Check } from "../protocol.gen";
+import { lazy } from "../ui/lazy";
+
+/** The cards and sheets of checks, which most workspaces never need. */
+export const checkViews = lazy(() => import("./CheckViews"));
+
+/** How a check stands, in a few words. */
+export function checkText({ state, stale }: Check): string {
+  if (stale) return "check stale";
+  return state === "asking" || state === "unknown" ? "not checked" : `check ${state}`;
+}
+
+/** Whether a check has ended in a way that a person must deal with. A stale result says nothing of the files. */
+export function checkNeedsYou(check?: Check): check is Check {
+  return !!check && check.state !== "passed" && check.state !== "running" && !check.stale;
+}
