@@ -157,6 +157,21 @@ func TestRunsThatChangeNothingAreNoNewsAndOnlyTheLastFewAreKept(t *testing.T) {
 	expect.Without(t, m.ReadFile(m.Paths.Schedules()), "All is well.")
 }
 
+func TestARunIsAtWorkUntilItsCheckHasEndedAndFailsWithIt(t *testing.T) {
+	t.Parallel()
+	m := harness.New(t)
+	m.Shell(m.Home, "mkfifo verdict")
+	m.WriteFile(m.Repo+"/.rcd.toml", `check = 'exit $(cat "$HOME/verdict")'`)
+	m.Start()
+	id := add(m, "--cron", notSoon(), harness.Script(harness.Write("a", "x\n"), harness.Say("Done.")))
+	run := m.Run("schedule", "run", id)
+	m.AllowNext(run)
+	m.AwaitSession(run, "its check", func(s protocol.Session) bool { return s.Check != nil })
+	harness.Contains(t, m.Refused("schedule", "run", id), "still at work")
+	m.Shell(m.Home, "echo 1 >verdict")
+	expect.Equal(t, "its words", awaitRun(m, 1, protocol.RunFailed).Text, "The check failed. Done.")
+}
+
 func TestARunThatHasLandedItsWorkHasStillChangedSomething(t *testing.T) {
 	t.Parallel()
 	m := harness.New(t)

@@ -114,7 +114,7 @@ func TestAForkInTheUsersOwnFilesSharesThem(t *testing.T) {
 
 func TestRivalsGetOneTaskAndKeepingOneTrashesTheRest(t *testing.T) {
 	t.Parallel()
-	w := workbench.Start(t)
+	w := workbench.Start(t, ".rcd.toml", `check = "test -e a"`)
 	m, two := w.Machine, []string{"new", "--agent", harness.Fake, "--agent", harness.Fake}
 	harness.Contains(t, m.Refused("new", "--agent", harness.Fake, "--agent", "nobody", "x"), "nobody")
 	harness.Contains(t, m.Refused(two...), "the prompt is empty")
@@ -127,11 +127,11 @@ func TestRivalsGetOneTaskAndKeepingOneTrashesTheRest(t *testing.T) {
 		m.AllowNext(id)
 		file := m.AwaitTurns(id, 1).Of(protocol.KindUser)[0].Attachments[0]
 		expect.Equal(t, "its file", m.ReadFile(m.Paths.Attachments(), id, file.ID, file.Name), "the spec")
-		m.AwaitSession(id, "its changes", func(s protocol.Session) bool { return s.Changes != nil })
+		m.AwaitSession(id, "its changes", func(s protocol.Session) bool { return s.Changes != nil && s.Settled() })
 	}
 	fork := m.Run("fork", ids[1])
 	table := m.Run("compare", ids[0])
-	harness.Contains(t, table, ids[0], ids[1], fork, "+1 -0 in 1")
+	harness.Contains(t, table, ids[0], ids[1], fork, "passed", "+1 -0 in 1")
 	expect.Without(t, table, w.ID)
 
 	harness.Contains(t, m.Refused("keep", ids[1]), "move these to the trash?")

@@ -20,7 +20,11 @@ import (
 	"rcd/internal/worktree"
 )
 
-const countRecapsCut = "fork_recaps_cut"
+const (
+	countRecapsCut = "fork_recaps_cut"
+	// maxMark bounds the agent's name at the end of a fork's title.
+	maxMark = 16
+)
 
 // A Session is what this package needs of one.
 type Session interface {
@@ -114,11 +118,14 @@ func newSessionArgs(
 		Dir: original.Workspace, Agent: cmp.Or(asked.Agent, original.Agent), Prompt: asked.Prompt,
 		Title: asked.Title, Model: asked.Model, PermissionMode: asked.PermissionMode,
 	}
+	sameAgent, mark := strings.EqualFold(args.Agent, original.Agent), " (fork)"
+	if !sameAgent {
+		mark = " (" + plain.Short(args.Agent, maxMark) + ")"
+	}
 	if args.Title == "" && !original.Untitled {
-		const mark = " (fork)"
 		args.Title = plain.Short(original.Title, session.MaxTitle-len(mark)) + mark
 	}
-	if !strings.EqualFold(args.Agent, original.Agent) {
+	if !sameAgent {
 		return args
 	}
 	args.Model = cmp.Or(args.Model, original.Model)

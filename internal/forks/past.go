@@ -10,12 +10,13 @@ import (
 )
 
 const (
-	// maxPast bounds the text that a fork takes from a transcript. It is about 25,000 tokens, which leaves any
+	// maxPast bounds the text that a fork takes from a transcript's end. It is about 20,000 tokens, which leaves any
 	// agent's model room to work.
-	maxPast = 96 << 10
+	maxPast = 72 << 10
 	// maxPastItems bounds the entries, which are all stored in one commit.
 	maxPastItems = 500
-	// maxSaid bounds one prompt, and maxDetail what is kept of a tool call's input and of its output.
+	// maxSaid bounds one prompt, which even with every line indented fits maxPast. maxDetail bounds what is kept of a
+	// tool call's input, and of its output.
 	maxSaid   = 24 << 10
 	maxDetail = 1 << 10
 	// page is how much of a transcript is read at a time.
@@ -40,8 +41,8 @@ type past struct {
 
 // readPast returns as much of a transcript's end as fits, and in any case its first prompt, which has the task.
 func readPast(from transcript, session string) (p past, _ error) {
-	room := maxPast - maxSaid
-	for before, more := uint64(math.MaxInt64), true; more && !p.cut; {
+	room, before := maxPast, uint64(math.MaxInt64)
+	for more := true; more && !p.cut; {
 		items, earlier, err := from.Before(session, before, page)
 		if err != nil {
 			return p, err
@@ -66,7 +67,7 @@ func readPast(from transcript, session string) (p past, _ error) {
 	}
 	slices.Reverse(p.items)
 	if p.cut {
-		if err := p.addFirstPrompt(from, session); err != nil {
+		if err := p.addFirstPrompt(from, session, before); err != nil {
 			return p, err
 		}
 	}
@@ -74,16 +75,17 @@ func readPast(from transcript, session string) (p past, _ error) {
 	return p, nil
 }
 
-func (p *past) addFirstPrompt(from transcript, session string) error {
-	for after := uint64(0); after < p.items[0].Pos; {
+// addFirstPrompt takes it from among the items that did not fit, of which the last is at cutAt.
+func (p *past) addFirstPrompt(from transcript, session string, cutAt uint64) error {
+	for after := uint64(0); after < cutAt; {
 		items, _, err := from.Following(session, after, page)
 		if err != nil || len(items) == 0 {
 			return err
 		}
 		i := slices.IndexFunc(items, func(item protocol.Item) bool { return item.Kind == protocol.KindUser })
-		if i >= 0 && items[i].Pos < p.items[0].Pos {
+		if i >= 0 && items[i].Pos <= cutAt {
 			first, err := brief(from, items[i])
-			p.items = slices.Insert(p.items, 0, first)
+			p.items, p.cut = slices.Insert(p.items, 0, first), first.Pos < cutAt
 			return err
 		}
 		after = items[len(items)-1].Pos
@@ -145,7 +147,7 @@ func head(body protocol.Body, limit int) string {
 // words returns an item as a model reads it. A tool's output is indented, so that no line of it can pass for the user.
 func words(item protocol.Item) string {
 	indented := func(text string) string {
-		return "\n    " + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n    ")
+		return "\n\t" + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n\t")
 	}
 	switch {
 	case item.Kind == protocol.KindUser:

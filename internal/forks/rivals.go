@@ -93,6 +93,8 @@ func checkShareable(tries []protocol.NewSessionArgs) error {
 	case args.Model != "" && slices.ContainsFunc(tries, another):
 		return protocol.Errorf(protocol.CodeInvalid, "a model is one agent's, and there are several").
 			Fix("leave the model out")
+	case args.Issue != "": // which has the task
+		return nil
 	default:
 		return session.CheckPrompt(args.Prompt, len(args.Attachments))
 	}

@@ -131,6 +131,9 @@ func checkRepeatable(args protocol.AddScheduleArgs) error {
 	case n.Import != "" || n.TakeOver != "" || n.Editor:
 		return protocol.Errorf(protocol.CodeInvalid, "a schedule takes no import and no editor's context").
 			Fix("leave that out")
+	case n.Issue != "" || n.Trust != "":
+		return protocol.Errorf(protocol.CodeInvalid, "a schedule cannot start from an issue or a pull request").
+			Fix("name it in the prompt")
 	case len(n.Rivals) > 0:
 		return protocol.Errorf(protocol.CodeInvalid, "each run of a schedule is one session, with one agent").
 			Fix("add a schedule for each agent")

@@ -46,6 +46,9 @@ func parseCron(typed string) (_ rhythm, clean string, _ error) {
 		return refuse("it cannot name a time zone, since the machine's is used")
 	}
 	parsed, err := crontab.Parse(clean)
+	if err != nil && strings.Contains(err.Error(), "option") { // the library names a setting of its own
+		return refuse("it has an L, W, H or #, which a crontab does not")
+	}
 	if err != nil {
 		return refuse(err)
 	}

@@ -72,13 +72,16 @@ func (d *Daemon) create(
 	return created, err
 }
 
-// vet returns the record that create would begin with, or its refusal. It changes nothing.
+// vet returns the record that create would begin with, or its refusal. It starts nothing.
 func (d *Daemon) vet(args protocol.NewSessionArgs) (*session.Record, error) {
 	r, err := d.draft(args, protocol.Conversation{})
 	if err != nil {
 		return nil, err
 	}
 	_, modeErr := d.chooseMode(r, args.PermissionMode)
+	if args.Base != "" { // it may be a remote's branch that has yet to be fetched
+		_, _ = worktree.Origin(r.Workspace).Freshen(d.life.Work, args.Base)
+	}
 	tree, err := d.planFiles(d.life.Work, r, args)
 	worktree.Unplan(tree)
 	return r, cmp.Or(modeErr, err)

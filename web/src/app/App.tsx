@@ -70,7 +70,7 @@ function screenAt(open: Route) {
     case "unknown":
       return null;
     case "new":
-      return <NewSessionScreen setupOffer={sideScreens()?.setupOffer} />;
+      return <NewSessionScreen {...sideScreens()} />;
     case "session":
       return <Conversation session={open.session} />;
     default:

@@ -17,13 +17,19 @@ import { CheckpointsScreen } from "../review/CheckpointsScreen";
 import { TrashScreen } from "../review/TrashScreen";
 import { DecisionsScreen } from "../rules/DecisionsScreen";
 import { RulesScreen } from "../rules/RulesScreen";
+import { ForkScreen } from "../sessions/ForkScreen";
 import { ImportScreen } from "../sessions/ImportScreen";
 import { PageScreen } from "../sessions/PageScreen";
 import { RepositoriesScreen } from "../sessions/RepositoriesScreen";
+import { SchedulesScreen } from "../sessions/SchedulesScreen";
 import { SetupOffer } from "../sessions/SetupOffer";
 import { SetupScreen } from "../sessions/SetupScreen";
+import { TriesScreen } from "../sessions/TriesScreen";
 import { LoginScreen } from "../terminal/LoginScreen";
 import { TerminalScreen } from "../terminal/TerminalScreen";
+
+export { Rivals } from "../sessions/Rivals";
+export { StartLater } from "../sessions/StartLater";
 
 export type SideRoute = Exclude<ScreenRoute, { screen: "new" | "session" }>;
 
@@ -58,6 +64,12 @@ export function screenAt(open: SideRoute): VNode {
       return <RulesScreen />;
     case "decisions":
       return <DecisionsScreen session={open.session} key={open.session} />;
+    case "schedules":
+      return <SchedulesScreen />;
+    case "fork":
+      return <ForkScreen id={open.session} goOn={open.why === "limit"} key={open.session} />;
+    case "tries":
+      return <TriesScreen id={open.session} key={open.session} />;
     case "trash":
       return <TrashScreen />;
     case "checkpoints":

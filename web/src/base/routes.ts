@@ -16,6 +16,8 @@ const screens = {
   page: { needs: ["session", "port"], may: ["path"] },
   checkpoints: { needs: ["session"], may: [] },
   decisions: { needs: ["session"], may: [] },
+  fork: { needs: ["session"], may: ["why"] },
+  tries: { needs: ["session"], may: [] },
   import: { needs: ["dir"], may: [] },
   setup: { needs: ["dir"], may: [] },
   repositories: { needs: [], may: [] },
@@ -24,6 +26,7 @@ const screens = {
   doctor: { needs: [], may: [] },
   notifications: { needs: [], may: [] },
   rules: { needs: [], may: [] },
+  schedules: { needs: [], may: [] },
   trash: { needs: [], may: [] },
 } as const;
 

@@ -66,6 +66,8 @@ interface Start {
   readonly takeOver: boolean;
   /** Unset until it is typed, while the last one that worked is offered. */
   readonly model?: string;
+  /** The other agents that get the task too. */
+  readonly rivals?: readonly string[];
 }
 
 const titleKey = "title";
@@ -94,6 +96,11 @@ export function refillNewSession(daemon: Daemon, args: NewSessionArgs, files?: r
   // Another session may have been begun since, in another workspace or with another agent.
   const choice = daemon.key("choice");
   save(choice, { model: "", ...load<object>(choice), dir: args.dir, agent: args.agent });
-  const start = { base: args.branch || args.base || "", takeOver: !!args.branch, model: args.model };
+  const start = {
+    base: args.branch || args.base || "",
+    takeOver: !!args.branch,
+    model: args.model,
+    rivals: args.rivals,
+  };
   changeTyped<Start>(daemon, daemon.key("start"), blankStart, start);
 }

@@ -58,6 +58,7 @@ export function FailureCard({ session, source }: Props) {
 }
 
 export function ReviewCard({ session, source }: Props) {
+  const daemon = useDaemon();
   const { changes, last_turn, id, check } = session;
   const size = changes && (
     <>
@@ -74,7 +75,12 @@ export function ReviewCard({ session, source }: Props) {
       )}
       <Choices>
         <Dismiss session={session} />
-        <a class="button tinted" href={pathTo(useDaemon(), "changes", id, "0")}>
+        {session.family && (
+          <a class="button" href={pathTo(daemon, "tries", id)}>
+            Compare
+          </a>
+        )}
+        <a class="button tinted" href={pathTo(daemon, "changes", id, "0")}>
           Review
         </a>
       </Choices>

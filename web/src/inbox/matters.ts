@@ -56,5 +56,5 @@ function newsKind(session: Session): "parked" | "limit" | "failure" | "check" | 
   if (isParked(session)) return "parked";
   if (last_turn?.outcome === "failed" || (last_turn?.outcome === "cut" && state === "idle")) return "failure";
   if (checkNeedsYou(check)) return "check";
-  return last_turn?.outcome === "done" && changes ? "review" : null;
+  return last_turn?.outcome === "done" && changes && !session.quiet ? "review" : null;
 }

@@ -14,6 +14,7 @@ import { RenameSheet } from "./RenameSheet";
 /** The pages that each machine has. */
 const pages = [
   ["notifications", "Notifications"],
+  ["schedules", "Schedules"],
   ["rules", "Always allowed"],
   ["alerts", "Done at the machine"],
   ["devices", "Devices"],

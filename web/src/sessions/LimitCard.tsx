@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useDaemon } from "../base/daemons";
+import { pathTo } from "../base/routes";
 import type { Limit, Session } from "../protocol.gen";
 import { Callout } from "../ui/Callout";
 import { Card } from "../ui/Card";
@@ -16,7 +17,8 @@ interface Props {
 }
 
 export function LimitCard({ session, limit: { resets, awaited }, source, children }: Props) {
-  const { client } = useDaemon();
+  const daemon = useDaemon();
+  const { client } = daemon;
   const action = useAction();
   const toggle = () => action.run(() => client.call("queue.await_reset", { session: session.id, cancel: awaited }));
   return (
@@ -34,6 +36,11 @@ export function LimitCard({ session, limit: { resets, awaited }, source, childre
           </button>
         )}
       </Choices>
+      {client.can("session.fork") && (
+        <a class="link" href={pathTo(daemon, "fork", session.id, "limit")}>
+          Go on with another agent
+        </a>
+      )}
     </Card>
   );
 }

@@ -1,4 +1,4 @@
-import type { VNode } from "preact";
+import type { FunctionComponent, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { daemons, useDaemon } from "../base/daemons";
 import { replaceRoute } from "../base/navigation";
@@ -22,6 +22,8 @@ import { Icon } from "../ui/Icon";
 import { Text } from "../ui/Text";
 import { type LastChoice, tryModel } from "./lastModel";
 import { usePermissionMode } from "./PermissionMode";
+import type { RivalsProps } from "./Rivals";
+import type { LaterProps } from "./StartLater";
 
 /** The machine on which the last session was started. */
 export function lastMachine(among: readonly Daemon[]): Daemon | undefined {
@@ -29,19 +31,22 @@ export function lastMachine(among: readonly Daemon[]): Daemon | undefined {
   return among.find(({ paired }) => paired.id === id) ?? among[0];
 }
 
+/** The parts that are absent until their code has been fetched. */
 interface Props {
-  /** Shows a workspace's setup. It is absent until its code has been fetched. */
+  /** Shows a workspace's setup. */
   setupOffer?: (dir: string) => VNode;
+  Rivals?: FunctionComponent<RivalsProps>;
+  StartLater?: FunctionComponent<LaterProps>;
 }
 
-export function NewSessionScreen({ setupOffer }: Props) {
+export function NewSessionScreen(parts: Props) {
   const daemon = useDaemon();
   const machine = daemon.machine.value;
   const newest = machine?.workspaces.at(-1);
   return (
     <Screen title="New session" back={homePath}>
       {machine && newest ? (
-        <Form machine={machine} newest={newest} setupOffer={setupOffer} />
+        <Form machine={machine} newest={newest} {...parts} />
       ) : (
         <main class="column">
           <div class="list">
@@ -81,7 +86,7 @@ function OtherRepository({ label }: { label: string }) {
   );
 }
 
-function Form({ machine, newest, setupOffer }: Props & { machine: Machine; newest: Workspace }) {
+function Form({ machine, newest, setupOffer, Rivals, StartLater }: Props & { machine: Machine; newest: Workspace }) {
   const daemon = useDaemon();
   const draft = useDraft();
   const attaching = useAttaching(draft);
@@ -100,12 +105,18 @@ function Form({ machine, newest, setupOffer }: Props & { machine: Machine; newes
   );
   const context = useFirstContext(workspace.dir);
   const sent = daemon.outbox.entries.value.find(({ id }) => id === sentID);
+  const others = machine.agents.filter(
+    ({ name, available }) => available && name !== agent && name !== "demo" && workspace.mode === "worktree",
+  );
+  const rivals = others.map(({ name }) => name).filter((name) => extra.rivals?.includes(name));
+  // A model and a mode are one agent's.
+  const alone = rivals.length === 0;
   const model = extra.model ?? choice.model;
 
   useEffect(() => {
     if (sent?.created && sent.op === "session.new") {
-      tryModel(sent.created.id, sent.args.model ?? "");
-      replaceRoute(pathTo(daemon, "session", sent.created.id));
+      if (!sent.args.rivals) tryModel(sent.created.id, sent.args.model ?? "");
+      replaceRoute(pathTo(daemon, sent.args.rivals ? "tries" : "session", sent.created.id));
     }
     if (sent?.state === "refused") {
       setTrouble(sent.trouble);
@@ -113,36 +124,38 @@ function Form({ machine, newest, setupOffer }: Props & { machine: Machine; newes
     }
   }, [sent?.state]);
 
+  const base = workspace.mode === "worktree" ? extra.base.trim() : "";
+  const args = {
+    dir: workspace.dir,
+    agent,
+    prompt: draft.text.trim(),
+    attachments: draft.files.map(({ id }) => id),
+    editor: context.wanted,
+    title: extra.title.trim(),
+    ...(alone ? { model: model.trim(), ...mode.args } : { rivals }),
+    ...(base && extra.takeOver ? { branch: base } : { base }),
+  };
+  const clear = () => {
+    draft.clear();
+    extra.clear();
+    setTrouble(undefined);
+  };
   const start = (event: Event) => {
     event.preventDefault();
     if (sent || attaching.busy) return;
-    const base = workspace.mode === "worktree" ? extra.base.trim() : "";
-    const args = {
-      dir: workspace.dir,
-      agent,
-      prompt: draft.text.trim(),
-      attachments: draft.files.map(({ id }) => id),
-      editor: context.wanted,
-      title: extra.title.trim(),
-      model: model.trim(),
-      ...mode.args,
-      ...(base && extra.takeOver ? { branch: base } : { base }),
-    };
     try {
       setSentID(daemon.outbox.add({ op: "session.new", args, files: draft.files }));
       save("machine", daemon.paired.id);
-      draft.clear();
-      extra.clear();
-      setTrouble(undefined);
+      clear();
     } catch (error) {
       setTrouble(troubleOf(error));
     }
   };
 
   return (
-    <form class="fill" onSubmit={start}>
+    <>
       <main class="scroll">
-        <div class="column">
+        <form id="new-session" class="column" onSubmit={start}>
           {sent ? (
             <Unsent entry={sent} />
           ) : (
@@ -188,7 +201,7 @@ function Form({ machine, newest, setupOffer }: Props & { machine: Machine; newes
                 disabled: !available,
               }))}
             />
-            {mode.field}
+            {alone && mode.field}
             {workspace.mode === "worktree" && (
               <TextField
                 code
@@ -205,32 +218,36 @@ function Form({ machine, newest, setupOffer }: Props & { machine: Machine; newes
                 onChange={(takeOver) => extra.set({ takeOver })}
               />
             )}
-            <TextField
-              code
-              label="Model"
-              placeholder="default"
-              value={model}
-              onChange={(model) => extra.set({ model })}
-            />
+            {alone && (
+              <TextField
+                code
+                label="Model"
+                placeholder="default"
+                value={model}
+                onChange={(model) => extra.set({ model })}
+              />
+            )}
             <TextField label="Title" placeholder="From the prompt" value={extra.title} onChange={extra.setTitle} />
           </div>
           <p class="meta hint">
             {workspace.mode === "worktree" ? "Works on its own branch, in a new worktree of " : "Works directly in "}
             <Text>{workspace.dir}</Text>
           </p>
+          {Rivals && <Rivals others={others} ticked={rivals} onChange={(rivals) => extra.set({ rivals })} />}
           {machine.agents.some(({ available, capabilities }) => available && capabilities?.includes("import")) && (
             <a class="link" href={pathTo(daemon, "import", workspace.dir)}>
               Continue one from a terminal
               <Icon name="forward" />
             </a>
           )}
-        </div>
+        </form>
       </main>
-      <footer class="dock">
-        <button type="submit" class="button primary" disabled={!!sent || attaching.busy}>
+      <footer class="dock pair">
+        {StartLater && <StartLater args={args} disabled={!!sent || attaching.busy || !args.prompt} onAdded={clear} />}
+        <button type="submit" form="new-session" class="button primary" disabled={!!sent || attaching.busy}>
           Start
         </button>
       </footer>
-    </form>
+    </>
   );
 }

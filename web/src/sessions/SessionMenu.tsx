@@ -36,6 +36,7 @@ export function SessionMenu({ session, onClose }: Props) {
 
   const running = session.state !== "stopped" && session.state !== "failed";
   const args = { session: session.id };
+  const hasTries = session.family || [...daemon.sessions.value.values()].some(({ family }) => family === session.id);
   const end = (title: string, run: () => Promise<unknown>) =>
     session.shells?.length || session.execs ? setDoubtful({ title, run }) : action.run(run);
   const toggle = () =>
@@ -72,6 +73,16 @@ export function SessionMenu({ session, onClose }: Props) {
         <button type="button" class="row" onClick={() => setRenaming(true)}>
           Rename
         </button>
+        {client.can("session.fork") && (
+          <a class="row" href={pathTo(daemon, "fork", session.id)}>
+            Fork
+          </a>
+        )}
+        {hasTries && (
+          <a class="row" href={pathTo(daemon, "tries", session.id)}>
+            Compare tries
+          </a>
+        )}
         {client.can("audit") && (
           <a class="row" href={pathTo(daemon, "decisions", session.id)}>
             Decisions
