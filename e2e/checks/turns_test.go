@@ -172,6 +172,7 @@ func TestANewCheckIsAskedAboutOnceAndHasAnAgentsRights(t *testing.T) {
 	wantExit(t, p.Try("check", "--yes", id), 5, "may only read")
 
 	p.Run("check", "--never", id)
+	harness.Contains(t, p.Run("audit"), "let a workspace's check run unasked", "turned a workspace's check off")
 	p.Send(other, harness.Script(harness.Write("answer", "bad")))
 	if s := p.settle(other); s.Check != nil {
 		t.Errorf("a check that was refused is %+v", s.Check)

@@ -147,7 +147,12 @@ func (m *merge) runIn(ctx context.Context, checkout worktree.Tree) (result proto
 	defer cancel()
 	script := m.script(m.session.Record(), checkout, m.settings.Check)
 	script.By = protocol.Actor{Name: "the merge into " + m.trial.Branch}
-	script.Begin = func(*session.Change, string) error { return nil }
+	script.Begin = func(c *session.Change, _ string) error {
+		if _, allowed := m.consent(c.Record, m.settings.Check); !allowed {
+			return errors.New("the consent to it was taken back")
+		}
+		return nil
+	}
 	script.End = func(ended execs.Ended) func(*session.Change) {
 		result, report = m.resultOf(limited, ended), ended.Report()
 		return func(*session.Change) {}

@@ -143,7 +143,8 @@ func (n *round) runCommand(ctx context.Context) error {
 }
 
 func (n *round) begin(c *session.Change, item string) error {
-	if !awaits(c.Record, n.number) {
+	_, allowed := n.consent(c.Record, n.settings.Check) // it may have been taken back during the wait
+	if !allowed || !awaits(c.Record, n.number) {
 		return errOvertaken
 	}
 	if c.Check.Running != nil {

@@ -110,7 +110,7 @@ func (b *bubble) stopped() *runner {
 		Dir: b.workspace, Mode: protocol.ModeSameDir,
 	})
 	b.check(err)
-	b.check(s.makeFiles(b.t.Context(), protocol.NewSessionArgs{}))
+	b.check(s.makeFiles(b.t.Context(), protocol.NewSessionArgs{}, session.Origin{}))
 	b.change(s, func(c *session.Change) {
 		c.Provisional = false
 		c.Notice(protocol.LevelInfo, "an old answer")

@@ -53,6 +53,8 @@ func (w *Witness) judgeOf(op string, args any) judge {
 		return judgeSelfReview(args)
 	case protocol.SetSetupArgs:
 		return judgeSetup(args)
+	case protocol.AnswerCheckArgs:
+		return judgeCheck(args)
 	case protocol.Mending:
 		return judgeMending(args)
 	case protocol.ConfirmArgs:
@@ -142,6 +144,17 @@ func judgeSetup(args protocol.SetSetupArgs) judge {
 		what := "chose the setup of " + plain.Short(args.Dir, maxNamed)
 		d := deed{what: what, action: "set_setup", subject: args.Dir}
 		return d, err == nil && args.Answer != nil && !args.Answer.Empty()
+	}
+}
+
+// judgeCheck tells of a refusal too, after which merges go unchecked.
+func judgeCheck(args protocol.AnswerCheckArgs) judge {
+	what := "turned a workspace's check off"
+	if args.Answer.Allowed {
+		what = "let a workspace's check run unasked"
+	}
+	return func(_ any, err error) (deed, bool) {
+		return deed{what: what, action: "answer_check", subject: what}, err == nil
 	}
 }
 

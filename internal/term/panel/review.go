@@ -194,6 +194,9 @@ func (r *review) layout() []string {
 	if r.outdated() {
 		below = wrap("The session has gone on, so its files may have changed.", p.width, p.styles.Warning.Render)
 	}
+	if now, found := p.session(r.session.ID); found && transcript.Check(now) != "" {
+		below = append(below, wrap(plain.Line(transcript.Check(now)), p.width, p.styles.Strong.Render)...)
+	}
 	var keys []key.Binding
 	if r.canCommit() {
 		keys = append(keys, keyCommit)

@@ -43,6 +43,7 @@ export function App() {
         <HomeScreen
           hitsOn={(machines) => sideScreens()?.hitsOn(machines)}
           moveOffer={() => sideScreens()?.moveOffer()}
+          checkCard={(session, source) => sideScreens()?.checkCard(session, source)}
         />
       )}
       {screen || (wide.value && <Shortcuts />)}

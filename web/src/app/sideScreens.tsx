@@ -4,7 +4,9 @@ import type { ScreenRoute } from "../base/routes";
 import type { Daemon } from "../client/daemon";
 import { FolderScreen } from "../files/FolderScreen";
 import { ViewerScreen } from "../files/ViewerScreen";
+import { CheckCard } from "../frame/CheckViews";
 import { Hits } from "../inbox/Hits";
+import { Dismiss } from "../inbox/NewsCards";
 import { AlertsScreen } from "../machines/AlertsScreen";
 import { DevicesScreen } from "../machines/DevicesScreen";
 import { DoctorScreen } from "../machines/DoctorScreen";
@@ -12,6 +14,7 @@ import { InstallScreen } from "../machines/InstallScreen";
 import { MachinesScreen } from "../machines/MachinesScreen";
 import { MoveOffer } from "../machines/MoveOffer";
 import { NotificationsScreen } from "../notify/NotificationsScreen";
+import type { Session } from "../protocol.gen";
 import { Changes } from "../review/Changes";
 import { CheckpointsScreen } from "../review/CheckpointsScreen";
 import { TrashScreen } from "../review/TrashScreen";
@@ -38,6 +41,13 @@ export const hitsOn = (machines: readonly Daemon[]) => <Hits machines={machines}
 export const machinesScreen = () => <MachinesScreen />;
 
 export const moveOffer = () => <MoveOffer dismissible />;
+
+export const checkCard = (session: Session, source: VNode) =>
+  session.check && (
+    <CheckCard session={session} check={session.check} source={source}>
+      <Dismiss session={session} />
+    </CheckCard>
+  );
 
 export const installScreen = (links: readonly string[]) => <InstallScreen links={links} />;
 

@@ -10,7 +10,6 @@ import { useAction } from "../ui/hooks";
 import { Output } from "../ui/Output";
 import { FormSheet } from "../ui/Sheet";
 import { Exact, Text } from "../ui/Text";
-import { checkViews } from "./checks";
 
 /** Shows what the latest change asks or did, until the screen is left, and what failed out of sight. */
 export function ChangeOutcome() {
@@ -70,18 +69,13 @@ function Ask({ asked }: { asked: Question }) {
   );
 }
 
-function Conflicted({ conflict, ...outcome }: Outcome & { conflict: Conflict }) {
-  const { daemon, session = "" } = outcome;
-  const { summary, check } = outcome.change;
+function Conflicted({ daemon, session = "", change: { summary, check }, conflict }: Outcome & { conflict: Conflict }) {
   const handOver = async () => {
     daemon.outbox.add({ op: "session.send", args: { session, text: conflict.prompt } });
     location.hash = pathTo(daemon, "session", session);
   };
-  if (check) {
-    const Refused = checkViews()?.MergeRefused;
-    if (Refused) return <Refused outcome={outcome} check={check} handOver={handOver} onClose={dismiss} />;
-    return <Callout level="error" trouble={{ message: summary }} onDismiss={dismiss} />;
-  }
+  // The review has a sheet for a failed check. This is for a person who has left it meanwhile.
+  if (check) return <Callout level="error" trouble={{ message: summary }} onDismiss={dismiss} />;
   return (
     <FormSheet title="These files conflict" action="Ask the agent to resolve them" run={handOver} onClose={dismiss}>
       <p class="muted">

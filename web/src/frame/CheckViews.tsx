@@ -1,6 +1,6 @@
 // A session's check: its card, its line beside Merge, and a merge that it has refused.
 import type { ComponentChildren } from "preact";
-import { change, type Outcome } from "../base/change";
+import { change, outcome } from "../base/change";
 import { useDaemon } from "../base/daemons";
 import { pathTo } from "../base/routes";
 import type { Check, MergeArgs, Session } from "../protocol.gen";
@@ -131,18 +131,21 @@ export function CheckLine({ session, check }: Props) {
   );
 }
 
-export function MergeRefused({
-  outcome: { daemon, args, change: refusal },
-  check,
-  handOver,
-  onClose,
-}: {
-  outcome: Outcome;
-  check: Check;
-  handOver: () => Promise<void>;
-  onClose: () => void;
-}) {
+/** Offers the ways on, if the latest change was a merge of this session that did not pass the check. */
+export function MergeRefused({ session }: { session: string }) {
   const action = useAction();
+  const latest = outcome.value;
+  if (latest?.session !== session) return null;
+  const { daemon, args, change: refusal } = latest;
+  const { check, conflict } = refusal;
+  if (!check || !conflict) return null;
+  const onClose = () => {
+    outcome.value = null;
+  };
+  const handOver = async () => {
+    daemon.outbox.add({ op: "session.send", args: { session, text: conflict.prompt } });
+    location.hash = pathTo(daemon, "session", session);
+  };
   const override = () => action.run(() => change(daemon, "git.merge", { ...(args as MergeArgs), no_check: true }));
   return (
     <FormSheet title="Not merged" action="Ask the agent to fix it" run={handOver} onClose={onClose}>

@@ -1,8 +1,4 @@
 import type { Check } from "../protocol.gen";
-import { lazy } from "../ui/lazy";
-
-/** The cards and sheets of checks, which most workspaces never need. */
-export const checkViews = lazy(() => import("./CheckViews"));
 
 /** How a check stands, in a few words. */
 export function checkText({ state, stale }: Check): string {

@@ -20,7 +20,7 @@ import { NotifyInvitation } from "./NotifyInvitation";
 import { DismissedNotices, Problems } from "./Problems";
 import { query } from "./query";
 import { SessionList } from "./SessionList";
-import { Waiting } from "./Waiting";
+import { type LazyCheckCard, Waiting } from "./Waiting";
 
 let scrolledTo = 0;
 
@@ -29,10 +29,11 @@ interface Props {
   hitsOn(machines: readonly Daemon[]): VNode | undefined;
   /** The offer of a machine's new address, which is fetched apart too. */
   moveOffer(): VNode | undefined;
+  checkCard: LazyCheckCard;
 }
 
 /** The first screen: what waits on a person, then every session, across machines. */
-export function HomeScreen({ hitsOn, moveOffer }: Props) {
+export function HomeScreen({ hitsOn, moveOffer, checkCard }: Props) {
   const all = daemons.value;
   const known = all.filter(({ machine, refusal }) => machine.value && !refusal.value);
   const target = lastMachine(known);
@@ -79,7 +80,7 @@ export function HomeScreen({ hitsOn, moveOffer }: Props) {
       <div class="scroll" ref={scroller} onScroll={remember}>
         <div class="column">
           <div class="cards" ref={cards} hidden={searching}>
-            <Waiting machines={admitted} matters={matters} />
+            <Waiting machines={admitted} matters={matters} checkCard={checkCard} />
           </div>
           {!empty && <SessionList machines={known} />}
           {searching && (hitsOn(known) ?? <p class="muted centered">The transcripts are not searched yet.</p>)}

@@ -1,3 +1,4 @@
+import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { ApprovalCard } from "../approval/ApprovalCard";
 import { DaemonContext, daemons, useDaemon } from "../base/daemons";
@@ -7,7 +8,6 @@ import type { Daemon } from "../client/daemon";
 import { sessionOf } from "../client/outbox";
 import { UnsentAnswers } from "../composer/Leftovers";
 import { Unsent } from "../composer/Unsent";
-import { checkViews } from "../frame/checks";
 import type { Session } from "../protocol.gen";
 import { LimitCard } from "../sessions/LimitCard";
 import { SetupFailed } from "../sessions/SetupFailed";
@@ -18,8 +18,17 @@ import type { Matter } from "./matters";
 import { Dismiss, FailureCard, ReviewCard } from "./NewsCards";
 import { OrphanedDrafts } from "./OrphanedDrafts";
 
+/** The card of a check is fetched apart. Until it has come, the plain one says how the check stands. */
+export type LazyCheckCard = (session: Session, source: VNode) => VNode | undefined;
+
+interface Props {
+  machines: readonly Daemon[];
+  matters: Matter[];
+  checkCard: LazyCheckCard;
+}
+
 /** All that needs a person, answerable in place. */
-export function Waiting({ machines, matters }: { machines: readonly Daemon[]; matters: Matter[] }) {
+export function Waiting({ machines, matters, checkCard }: Props) {
   useEffect(() => {
     document.title = matters.length > 0 ? `(${matters.length}) rcd` : "rcd";
     return () => {
@@ -44,7 +53,7 @@ export function Waiting({ machines, matters }: { machines: readonly Daemon[]; ma
       ))}
       {shown.map((matter) => (
         <DaemonContext.Provider value={matter.daemon} key={matter.key}>
-          <MatterCard matter={matter} />
+          <MatterCard matter={matter} checkCard={checkCard} />
         </DaemonContext.Provider>
       ))}
       {calm && (
@@ -57,7 +66,7 @@ export function Waiting({ machines, matters }: { machines: readonly Daemon[]; ma
   );
 }
 
-function MatterCard({ matter }: { matter: Matter }) {
+function MatterCard({ matter, checkCard }: { matter: Matter; checkCard: LazyCheckCard }) {
   const { session } = matter;
   const source = <Source session={session} />;
   switch (matter.kind) {
@@ -79,16 +88,8 @@ function MatterCard({ matter }: { matter: Matter }) {
       );
     case "failure":
       return <FailureCard session={session} source={source} />;
-    case "check": {
-      // Until that card has been fetched, the plain one says how the check stands.
-      const CheckCard = checkViews()?.CheckCard;
-      if (!CheckCard || !session.check) return <ReviewCard session={session} source={source} />;
-      return (
-        <CheckCard session={session} check={session.check} source={source}>
-          <Dismiss session={session} />
-        </CheckCard>
-      );
-    }
+    case "check":
+      return checkCard(session, source) ?? <ReviewCard session={session} source={source} />;
     case "review":
       return <ReviewCard session={session} source={source} />;
   }

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { change, outcome, question } from "../base/change";
 import { useDaemon } from "../base/daemons";
 import { draftOf } from "../client/drafts";
-import { CheckLine } from "../frame/CheckViews";
+import { CheckLine, MergeRefused } from "../frame/CheckViews";
 import type { Consent, Review } from "../protocol.gen";
 import { Callout } from "../ui/Callout";
 import { Checkbox, TextArea, TextField } from "../ui/fields";
@@ -75,6 +75,7 @@ export function Landing({ session, review }: Props) {
         )}
       </div>
       {step === "commit" && <Commit {...sheet} />}
+      <MergeRefused session={session} />
       {step === "merge" && <Merge {...sheet} />}
       {step === "pr" && <PullRequest {...sheet} />}
       {step === "more" && <More {...sheet} onStep={setStep} />}

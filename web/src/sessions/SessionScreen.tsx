@@ -12,7 +12,8 @@ import { useDraft } from "../composer/draft";
 import { Leftovers } from "../composer/Leftovers";
 import { Unsent } from "../composer/Unsent";
 import { usePathLinks } from "../content/PathLink";
-import { checkNeedsYou, checkViews } from "../frame/checks";
+import { CheckCard } from "../frame/CheckViews";
+import { checkNeedsYou } from "../frame/checks";
 import { Screen } from "../frame/Screen";
 import type { Approval, Failure, Session } from "../protocol.gen";
 import { TranscriptView } from "../transcript/TranscriptView";
@@ -201,8 +202,7 @@ function Present({ session }: { session: Session }) {
 
 function CheckOutcome({ session }: { session: Session }) {
   if (!checkNeedsYou(session.check) || session.state === "waiting") return null;
-  const CheckCard = checkViews()?.CheckCard;
-  return CheckCard ? <CheckCard session={session} check={session.check} /> : null;
+  return <CheckCard session={session} check={session.check} />;
 }
 
 /** Without advised, the way on is among the buttons below. */
