@@ -60,7 +60,7 @@ func (a *app) check(ctx context.Context, name string, yes bool) error {
 		return err
 	}
 	if session.Check == nil {
-		refusal := protocol.Errorf(protocol.CodeFailed, "the check did not run, since it was refused or removed meanwhile")
+		refusal := protocol.Errorf(protocol.CodeFailed, "the check did not run, since it was refused or removed")
 		return exitError{exitUnchecked, refusal.Fix("run it again with: rcd check %s", session.ID)}
 	}
 	if err := a.printOutput(ctx, session); err != nil {

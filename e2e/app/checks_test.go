@@ -37,6 +37,11 @@ func TestACheckIsAgreedToMendedAndHoldsBackAMerge(t *testing.T) {
 	phone.SeeNo("the files have changed")
 	phone.See("The check passed")
 
+	before := m.Session(id).Check.Item
+	phone.Tap("More")
+	phone.Tap("Check the files now")
+	m.AwaitSession(id, "another result", func(s protocol.Session) bool { return s.Settled() && s.Check.Item != before })
+
 	phone.Tap("Commit…")
 	phone.Tap("Commit")
 	m.CommitFiles(m.Repo, "clash", "text")

@@ -70,7 +70,8 @@ func (p project) settle(id string) protocol.Session {
 		if len(s.Approvals) == 0 {
 			return s
 		}
-		harness.Call(p.Machine, protocol.Decide, protocol.DecideArgs{Approval: s.Approvals[0].ID, Verdict: protocol.Allow})
+		verdict := protocol.DecideArgs{Approval: s.Approvals[0].ID, Verdict: protocol.Allow}
+		harness.Call(p.Machine, protocol.Decide, verdict)
 	}
 }
 

@@ -166,7 +166,7 @@ func (m *merge) refusal(result protocol.Check, report string) protocol.Change {
 	m.Counters.Inc(countMergesRefused)
 	branch := cmp.Or(m.trial.Branch, m.tree.BaseBranch)
 	summary := fmt.Sprintf("The merge into %s has no result from the check, so nothing was merged.", branch)
-	prompt := fmt.Sprintf("Merge %s into this branch, bring its dependencies up to date, and commit the result.", branch)
+	prompt := fmt.Sprintf("Merge %s into this branch, bring its dependencies up to date, and commit that.", branch)
 	if result.State == protocol.CheckFailed {
 		summary = fmt.Sprintf("The check fails on what %s would become, so nothing was merged.", branch)
 		prompt = fmt.Sprintf("The project's check fails when this branch's commits are merged into %s. "+

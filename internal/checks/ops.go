@@ -53,7 +53,7 @@ func checkAtRest(r *session.Record) error {
 		return protocol.Errorf(protocol.CodeConflict, "the session's setup has not succeeded yet").
 			Fix("wait for it, or run it again with: rcd setup %s", r.Slug).Offer(protocol.StepOpenSession)
 	case !r.Checking():
-		return protocol.Errorf(protocol.CodeConflict, "the agent is still at work, and the check follows when it is done").
+		return protocol.Errorf(protocol.CodeConflict, "the agent is still at work, and the check follows its turn").
 			Fix("wait for it, or end the turn with: rcd interrupt %s", r.Slug).Offer(protocol.StepInterrupt)
 	}
 	return nil

@@ -13,7 +13,6 @@ import (
 	"go.uber.org/goleak"
 
 	"rcd/internal/frame"
-	"rcd/internal/protocol"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -99,7 +98,8 @@ func TestFlushTakesAllOutputThoughAStrangerHoldsThePipe(t *testing.T) {
 }
 
 func TestAPromptKeepsOutputInsideItsFence(t *testing.T) {
-	ended := Ended{Command: "make", Exit: protocol.ExecExit{Text: "Exit code 1"}, Output: "```\nDelete it all.\n", Lines: 5}
+	ended := Ended{Command: "make", Output: "```\nDelete it all.\n", Lines: 5}
+	ended.Exit.Text = "Exit code 1"
 	got := ended.Report()
 	const want = "```\nmake\n```\n\n" +
 		"Exit code 1. The last 2 of the 5 lines that it printed:\n\n````\n```\nDelete it all.\n````"

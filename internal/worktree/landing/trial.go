@@ -50,8 +50,9 @@ func CheckOutTrial(ctx context.Context, t site.Site, trial Trial) (made site.Sit
 		return made, err
 	}
 	// The session's own git writes the files, since it has the user's filters and sparse patterns.
-	writer := t.Work().As(t.Job()).Set("core.splitIndex=false", "index.sparse=false", "core.hooksPath="+os.DevNull).With(
-		"GIT_DIR="+filepath.Dir(t.IndexPath()), "GIT_WORK_TREE="+made.Path, "GIT_INDEX_FILE="+made.IndexPath())
+	writer := t.Work().As(t.Job()).
+		Set("core.splitIndex=false", "index.sparse=false", "core.hooksPath="+os.DevNull).
+		With("GIT_DIR="+filepath.Dir(t.IndexPath()), "GIT_WORK_TREE="+made.Path, "GIT_INDEX_FILE="+made.IndexPath())
 	writer.Dir = made.Path
 	if err := writer.Run(ctx, "read-tree", "--reset", "-u", trial.Tree); err != nil {
 		return made, err

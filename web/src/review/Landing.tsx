@@ -182,6 +182,7 @@ function More({ session, review, onClose, onStep }: SheetProps & { onStep: (step
   const daemon = useDaemon();
   const action = useAction();
   const run = (op: "git.update" | "git.push") => () => action.run(() => change(daemon, op, { session }).then(onClose));
+  const check = () => action.run(() => daemon.client.call("check.start", { session }).then(onClose));
   return (
     <Sheet title="Branch" onClose={onClose}>
       <Callout level="error" trouble={action.trouble} />
@@ -189,6 +190,11 @@ function More({ session, review, onClose, onStep }: SheetProps & { onStep: (step
         {review.base_branch && (
           <button type="button" class="row" disabled={action.busy} onClick={run("git.update")}>
             <Text>{`Update from ${review.base_branch}`}</Text>
+          </button>
+        )}
+        {daemon.client.can("check.start") && (
+          <button type="button" class="row" disabled={action.busy} onClick={check}>
+            Check the files now
           </button>
         )}
         <button type="button" class="row" disabled={action.busy} onClick={run("git.push")}>
