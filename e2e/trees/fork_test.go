@@ -48,16 +48,17 @@ func TestAForkHasTheSameWorkAndGoesItsOwnWay(t *testing.T) {
 	w := workbench.Start(t, ".gitignore", "ignored\n", ".gitattributes", "*.txt text\n", "gone", "x\n", "edited", "1\n")
 	w.Turn(`echo c >committed; git add committed; git commit -qm one; rm gone; echo 2 >edited; git add edited
 		echo 3 >edited; printf 'a\r\n' >crlf.txt; echo s >private; chmod 600 private; ln -s /etc link; echo i >ignored
-		git init -q inner`)
+		git init -q inner; git update-index --assume-unchanged README.md; echo hidden >README.md`)
 	w.CommitFiles(w.Repo, "later", "main moves on\n")
 	before := workOf(w.Machine, w.WorkDir)
 
 	result := w.Try("fork", w.ID)
-	harness.Contains(t, result.Stderr, "The fork lacks", "inner (a repository of its own)")
+	harness.Contains(t, result.Stderr, "The fork lacks", "inner (a repository of its own)", "README.md (which git")
 	f := workbench.Bench{Machine: w.Machine, ID: strings.TrimSpace(result.Stdout)}
 	f.WorkDir = w.AwaitState(f.ID, protocol.Idle).Dir
 	wantSame(t, "the original", workOf(w.Machine, w.WorkDir), before)
-	wantSame(t, "the fork", workOf(w.Machine, f.WorkDir), strings.Replace(before, "?? inner/\n", "", 1))
+	lacking := strings.NewReplacer("?? inner/\n", "", `"hidden\n"`, `"# Example\n"`)
+	wantSame(t, "the fork", workOf(w.Machine, f.WorkDir), lacking.Replace(before))
 	expect.NoFile(t, f.WorkDir, "ignored")
 	f.WantChanged("added committed", "deleted gone", "modified edited", "added crlf.txt", "added private", "added link")
 	expect.Equal(t, "the fork's count", w.AwaitSession(f.ID, "its changes to be counted", func(s protocol.Session) bool {
@@ -69,7 +70,7 @@ func TestAForkHasTheSameWorkAndGoesItsOwnWay(t *testing.T) {
 	w.Run("trash", "purge", "--yes", w.ID)
 	w.Git(w.Repo, "gc", "--quiet", "--prune=now")
 	f.Turn("echo more >more")
-	harness.Contains(t, w.FakeInput(), "You are taking over a conversation", "git commit -qm one")
+	harness.Contains(t, w.FakeInput(), "you now work in "+f.WorkDir)
 	w.Run("rm", f.ID)
 	harness.Contains(t, strings.Join(w.Trash()[0].Holds, ", "), "1 unmerged commit")
 	w.Run("restore", f.ID)
@@ -151,7 +152,10 @@ func TestSoakForksOfRandomWorktreesAreIdentical(t *testing.T) {
 	m.CommitFiles(m.Repo, ".gitignore", "ignored/\n")
 	m.Start()
 	random := harness.Random(t)
-	for range 8 {
+	for compared, round := 0, 0; compared < 15; round++ {
+		if round == 200 {
+			t.Fatalf("only %d forks were whole", compared)
+		}
 		w := workbench.Open(m)
 		randomState(m, w.WorkDir, random)
 		if result := m.Try("fork", w.ID); result.Code != 0 {
@@ -159,6 +163,10 @@ func TestSoakForksOfRandomWorktreesAreIdentical(t *testing.T) {
 		} else if !strings.Contains(result.Stderr, "The fork lacks") {
 			dir := m.Session(strings.TrimSpace(result.Stdout)).Dir
 			wantSame(t, "the fork", workOf(m, dir), workOf(m, w.WorkDir))
+			compared++
+		}
+		for _, s := range listed(m) {
+			m.Run("rm", s.ID)
 		}
 	}
 }

@@ -97,6 +97,8 @@ func (w *world) pass(d time.Duration) {
 
 func (w *world) wantStarted(want int) {
 	w.t.Helper()
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if len(w.started) != want {
 		w.t.Fatalf("sessions were started at %v, want %d", w.started, want)
 	}

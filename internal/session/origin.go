@@ -1,7 +1,6 @@
 package session
 
 import (
-	"context"
 	"time"
 
 	"rcd/internal/agent"
@@ -17,14 +16,6 @@ type Origin struct {
 	Fork *worktree.Fork
 	// Then changes the session while it is provisional. It has its folder's name by then, but no files or agent.
 	Then func(*Change)
-}
-
-// CreateFiles makes the session's planned worktree.
-func (o Origin) CreateFiles(ctx context.Context, tree worktree.Tree) error {
-	if o.Fork != nil {
-		return o.Fork.Create(ctx, tree)
-	}
-	return worktree.Create(ctx, tree)
 }
 
 // Apply makes the change that Then describes.

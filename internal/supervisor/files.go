@@ -69,7 +69,7 @@ func (s *runner) makeFiles(ctx context.Context, args protocol.NewSessionArgs, or
 	case tree.InPlace:
 		return s.recordBase(ctx, tree)
 	}
-	if err := origin.CreateFiles(ctx, tree); err != nil || !s.d.setups.Due(tree) {
+	if err := origin.Fork.Create(ctx, tree); err != nil || !s.d.setups.Due(tree) {
 		return err
 	}
 	return s.change(func(c *session.Change) { c.Setup = protocol.SetupRunning })

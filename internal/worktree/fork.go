@@ -60,8 +60,9 @@ func (f *Fork) Place(t *Tree) {
 }
 
 // Create is the function Create for a tree that Place has had. After a failure the caller discards the tree.
+// A nil Fork adds nothing to it.
 func (f *Fork) Create(ctx context.Context, t Tree) (err error) {
-	if err := Create(ctx, t); err != nil {
+	if err := Create(ctx, t); err != nil || f == nil {
 		return err
 	}
 	if err := f.copyMarks(ctx, t); err != nil {

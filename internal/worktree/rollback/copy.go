@@ -3,6 +3,7 @@ package rollback
 import (
 	"context"
 
+	"rcd/internal/worktree/copies"
 	"rcd/internal/worktree/git"
 	"rcd/internal/worktree/site"
 	"rcd/internal/worktree/store"
@@ -23,9 +24,9 @@ func Copy(ctx context.Context, from, to site.Site, head string) (warning string,
 	into.Site.Store = from.Store
 	r := &rollback{store: &into, want: map[string]wanted{}, restage: map[string][]git.IndexEntry{}}
 
-	var left []string
-	for _, omission := range now.Omissions() {
-		left = append(left, omission.Path+" ("+omission.Reason+")")
+	left, err := unrecorded(ctx, from, now)
+	if err != nil {
+		return "", err
 	}
 	changes, err := from.Stored().Changes(ctx, head, now.Tree, from.Scope())
 	if err != nil {
@@ -48,6 +49,21 @@ func Copy(ctx context.Context, from, to site.Site, head string) (warning string,
 		warning = "The fork lacks the uncommitted changes to " + tell.SomeOf(left) + "."
 	}
 	return warning, r.apply(ctx)
+}
+
+// unrecorded words the changes that a snapshot lacks.
+func unrecorded(ctx context.Context, t site.Site, now *store.Snapshot) (left []string, _ error) {
+	for _, omission := range now.Omissions() {
+		left = append(left, omission.Path+" ("+omission.Reason+")")
+	}
+	hidden, err := t.Work().HiddenEdits(ctx)
+	guards := copies.Target{Site: t}.UntouchedGuards() // the fork gets its own copies of these
+	for _, path := range hidden {
+		if !guards[path] {
+			left = append(left, tell.Path(path)+" (which git was told to take as unchanged)")
+		}
+	}
+	return left, err
 }
 
 // stageLike asks for a path to be staged as it is in another checkout.

@@ -7,7 +7,6 @@ import { wide } from "../base/viewport";
 import { troubleOf } from "../client/trouble";
 import { Screen } from "../frame/Screen";
 import { HomeScreen } from "../inbox/HomeScreen";
-import { NewSessionScreen } from "../sessions/NewSessionScreen";
 import { Callout } from "../ui/Callout";
 import { lazy } from "../ui/lazy";
 import { shortcuts } from "./shortcuts";
@@ -51,7 +50,7 @@ export function App() {
   );
 }
 
-export const conversation = lazy(() => import("../sessions/SessionScreen"));
+export const conversation = lazy(() => import("./promptScreens"));
 export const sideScreens = lazy(() => import("./sideScreens"));
 
 /** The screens that belong to no one machine. */
@@ -71,7 +70,7 @@ function screenAt(open: Route) {
     case "unknown":
       return null;
     case "new":
-      return <NewSessionScreen {...sideScreens()} />;
+      return <NewSession />;
     case "session":
       return <Conversation session={open.session} />;
     default:
@@ -79,7 +78,13 @@ function screenAt(open: Route) {
   }
 }
 
-// The code of these two is fetched apart. Reading the link's state has that tried again when the link comes back.
+// The code of these is fetched apart. Reading the link's state has that tried again when the link comes back.
+
+function NewSession() {
+  const connected = useDaemon().client.ready.value;
+  const Loaded = conversation()?.NewSessionScreen;
+  return Loaded ? <Loaded /> : <Unloaded connected={connected} />;
+}
 
 function Conversation({ session }: { session: string }) {
   const connected = useDaemon().client.ready.value;

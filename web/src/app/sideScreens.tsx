@@ -25,14 +25,10 @@ import { ImportScreen } from "../sessions/ImportScreen";
 import { PageScreen } from "../sessions/PageScreen";
 import { RepositoriesScreen } from "../sessions/RepositoriesScreen";
 import { SchedulesScreen } from "../sessions/SchedulesScreen";
-import { SetupOffer } from "../sessions/SetupOffer";
 import { SetupScreen } from "../sessions/SetupScreen";
 import { TriesScreen } from "../sessions/TriesScreen";
 import { LoginScreen } from "../terminal/LoginScreen";
 import { TerminalScreen } from "../terminal/TerminalScreen";
-
-export { Rivals } from "../sessions/Rivals";
-export { StartLater } from "../sessions/StartLater";
 
 export type SideRoute = Exclude<ScreenRoute, { screen: "new" | "session" }>;
 
@@ -50,8 +46,6 @@ export const checkCard = (session: Session, source: VNode) =>
   );
 
 export const installScreen = (links: readonly string[]) => <InstallScreen links={links} />;
-
-export const setupOffer = (dir: string) => <SetupOffer dir={dir} key={dir} />;
 
 /** The return type makes the compiler refuse a route of the table that has no screen. */
 export function screenAt(open: SideRoute): VNode {

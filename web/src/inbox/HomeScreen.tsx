@@ -8,7 +8,7 @@ import type { Daemon } from "../client/daemon";
 import { Banners } from "../frame/Banners";
 import { ChangeOutcome } from "../frame/ChangeOutcome";
 import { LinkLabel } from "../machines/LinkLabel";
-import { lastMachine } from "../sessions/NewSessionScreen";
+import { lastMachine } from "../sessions/lastMachine";
 import { Empty } from "../ui/Empty";
 import { count } from "../ui/format";
 import { Icon } from "../ui/Icon";

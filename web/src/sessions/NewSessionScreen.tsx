@@ -1,9 +1,7 @@
-import type { FunctionComponent, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { daemons, useDaemon } from "../base/daemons";
 import { replaceRoute } from "../base/navigation";
 import { homePath, pathTo } from "../base/routes";
-import type { Daemon } from "../client/daemon";
 import { type Trouble, troubleOf } from "../client/trouble";
 import { AttachButton, Attached, useAttaching } from "../composer/Attach";
 import { useCarriedFiles } from "../composer/carry";
@@ -13,7 +11,7 @@ import { takeBack } from "../composer/takeBack";
 import { Unsent } from "../composer/Unsent";
 import { Screen } from "../frame/Screen";
 import type { Machine, Workspace } from "../protocol.gen";
-import { load, save } from "../storage";
+import { save } from "../storage";
 import { Callout } from "../ui/Callout";
 import { Empty, Loading } from "../ui/Empty";
 import { Checkbox, Select, TextArea, TextField } from "../ui/fields";
@@ -22,31 +20,18 @@ import { Icon } from "../ui/Icon";
 import { Text } from "../ui/Text";
 import { type LastChoice, tryModel } from "./lastModel";
 import { usePermissionMode } from "./PermissionMode";
-import type { RivalsProps } from "./Rivals";
-import type { LaterProps } from "./StartLater";
+import { Rivals } from "./Rivals";
+import { SetupOffer } from "./SetupOffer";
+import { StartLater } from "./StartLater";
 
-/** The machine on which the last session was started. */
-export function lastMachine(among: readonly Daemon[]): Daemon | undefined {
-  const id = load<string>("machine");
-  return among.find(({ paired }) => paired.id === id) ?? among[0];
-}
-
-/** The parts that are absent until their code has been fetched. */
-interface Props {
-  /** Shows a workspace's setup. */
-  setupOffer?: (dir: string) => VNode;
-  Rivals?: FunctionComponent<RivalsProps>;
-  StartLater?: FunctionComponent<LaterProps>;
-}
-
-export function NewSessionScreen(parts: Props) {
+export function NewSessionScreen() {
   const daemon = useDaemon();
   const machine = daemon.machine.value;
   const newest = machine?.workspaces.at(-1);
   return (
     <Screen title="New session" back={homePath}>
       {machine && newest ? (
-        <Form machine={machine} newest={newest} {...parts} />
+        <Form machine={machine} newest={newest} />
       ) : (
         <main class="column">
           <div class="list">
@@ -86,7 +71,7 @@ function OtherRepository({ label }: { label: string }) {
   );
 }
 
-function Form({ machine, newest, setupOffer, Rivals, StartLater }: Props & { machine: Machine; newest: Workspace }) {
+function Form({ machine, newest }: { machine: Machine; newest: Workspace }) {
   const daemon = useDaemon();
   const draft = useDraft();
   const attaching = useAttaching(draft);
@@ -175,7 +160,7 @@ function Form({ machine, newest, setupOffer, Rivals, StartLater }: Props & { mac
           <Attached draft={draft} attaching={attaching} />
           <Callout level="warning" trouble={leftBehind} />
           <Callout level="error" trouble={trouble} />
-          {workspace.mode === "worktree" && setupOffer?.(workspace.dir)}
+          {workspace.mode === "worktree" && <SetupOffer dir={workspace.dir} key={workspace.dir} />}
           <div class="list">
             <MachineChoice />
             <Select
@@ -233,7 +218,7 @@ function Form({ machine, newest, setupOffer, Rivals, StartLater }: Props & { mac
             {workspace.mode === "worktree" ? "Works on its own branch, in a new worktree of " : "Works directly in "}
             <Text>{workspace.dir}</Text>
           </p>
-          {Rivals && <Rivals others={others} ticked={rivals} onChange={(rivals) => extra.set({ rivals })} />}
+          <Rivals others={others} ticked={rivals} onChange={(rivals) => extra.set({ rivals })} />
           {machine.agents.some(({ available, capabilities }) => available && capabilities?.includes("import")) && (
             <a class="link" href={pathTo(daemon, "import", workspace.dir)}>
               Continue one from a terminal
@@ -243,7 +228,7 @@ function Form({ machine, newest, setupOffer, Rivals, StartLater }: Props & { mac
         </form>
       </main>
       <footer class="dock pair">
-        {StartLater && <StartLater args={args} disabled={!!sent || attaching.busy || !args.prompt} onAdded={clear} />}
+        <StartLater args={args} disabled={!!sent || attaching.busy || !args.prompt} onAdded={clear} />
         <button type="submit" form="new-session" class="button primary" disabled={!!sent || attaching.busy}>
           Start
         </button>

@@ -2,7 +2,7 @@ import { useDaemon } from "../base/daemons";
 import type { Agent } from "../protocol.gen";
 import { Checkbox } from "../ui/fields";
 
-export interface RivalsProps {
+interface Props {
   /** The agents that can be ticked. */
   others: readonly Agent[];
   ticked: readonly string[];
@@ -10,7 +10,7 @@ export interface RivalsProps {
 }
 
 /** The part of New session that gives its task to more agents. */
-export function Rivals({ others, ticked, onChange }: RivalsProps) {
+export function Rivals({ others, ticked, onChange }: Props) {
   if (!useDaemon().client.can("tries.list") || others.length === 0) return null;
   return (
     <fieldset class="group">

@@ -9,7 +9,7 @@ import { useQuery } from "../ui/hooks";
 import { FormSheet, Sheet } from "../ui/Sheet";
 import { clockAt, dayNames, type Picked, type Repeat, timing } from "./rhythm";
 
-export interface LaterProps {
+interface LaterProps {
   /** What New session would start now. */
   args: NewSessionArgs;
   disabled: boolean;
