@@ -116,3 +116,29 @@ func TestSoakClaudeMendsACheckAndReadsNoFileThatALogNames(t *testing.T) {
 	m.AwaitTurns(b.ID, 2)
 	harness.Contains(t, m.Model.Last().Messages, "the private words") // which is what a person's own prompt does
 }
+
+func TestSoakAFixIsPushedOnlyOnceItPassesTheWorkspacesCheck(t *testing.T) {
+	harness.OnlyInSoak(t)
+	mend := harness.Script(harness.Bash("rm -f broken; echo mended >app.txt"))
+	b := newBench(t, func(m *harness.Machine) {
+		m.CommitFiles(m.Repo, ".rcd.toml", `check = "sh check.sh"`+"\ncheck_retries = 1\n",
+			"check.sh", "test ! -e hopeless || exit 1; test ! -e broken || { echo "+mend+"; exit 1; }")
+	})
+	b.Run("check", b.ID, "--yes")
+	b.Run("workspaces", "mend", "--tries", "2")
+	b.Run("pr", b.ID)
+	b.failWith("touch broken")
+	b.status()
+	b.allow()
+	b.AwaitTurns(b.ID, 1)
+	b.allow()
+	b.awaitPush()
+	expect.Equal(t, "the fix", b.Git(b.hub.Bare, "show", "--format=", "--name-only", branch), "app.txt")
+
+	pushed := b.hub.Tip(branch)
+	b.failWith("touch hopeless")
+	b.status()
+	b.allow()
+	b.awaitNews("has not passed the workspace's own check")
+	expect.Equal(t, "the branch", b.hub.Tip(branch), pushed)
+}

@@ -97,7 +97,7 @@ func (s situation) afterPrompt() (_ move, why string) {
 		own += check.Retries
 	}
 	switch turns := s.Turns() - s.Pull.Mend.Turns; {
-	case s.busy():
+	case s.busy(), check != nil && check.Stale && s.Tallied != s.Edits: // only the tally can tell if it is stale
 		return wait, ""
 	case turns == 0 || !s.turnWentWell():
 		return drop, "" // the turn's own ending says why
@@ -105,7 +105,7 @@ func (s situation) afterPrompt() (_ move, why string) {
 		return hold, "waits for your review, since the session has had other prompts too"
 	case s.allowed == 0:
 		return hold, "waits for your review, since fixes are no longer pushed unasked"
-	case check != nil && check.State != protocol.CheckPassed:
+	case check != nil && (check.State != protocol.CheckPassed || check.Stale):
 		return hold, "waits for your review, since it has not passed the workspace's own check"
 	case s.Pull.Trouble != "" && s.now.Sub(s.LastTurn.At) > patience:
 		return hold, "was not pushed, since the forge does not answer"

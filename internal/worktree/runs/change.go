@@ -44,7 +44,8 @@ func SurveyChange(ctx context.Context, c Change) (none protocol.Trust, _ error) 
 	g := offline(top)
 	s := &survey{top: top, room: maxTextInAll, digest: sha256.New()}
 	fmt.Fprintf(s.digest, "%q %s\n", top, c.Commit)
-	for _, command := range [][2]string{{"Setup", c.Settings.Setup}, {"Teardown", c.Settings.Teardown}} {
+	commands := [][2]string{{"Setup", c.Settings.Setup}, {"Check", c.Settings.Check}, {"Teardown", c.Settings.Teardown}}
+	for _, command := range commands {
 		if command[1] != "" {
 			s.add(kindOnItsCode, command[0], command[1])
 		}

@@ -23,6 +23,7 @@ import { RulesScreen } from "../rules/RulesScreen";
 import { ForkScreen } from "../sessions/ForkScreen";
 import { ImportScreen } from "../sessions/ImportScreen";
 import { PageScreen } from "../sessions/PageScreen";
+import { PullScreen } from "../sessions/PullScreen";
 import { RepositoriesScreen } from "../sessions/RepositoriesScreen";
 import { SchedulesScreen } from "../sessions/SchedulesScreen";
 import { SetupScreen } from "../sessions/SetupScreen";
@@ -74,6 +75,8 @@ export function screenAt(open: SideRoute): VNode {
       return <ForkScreen id={open.session} goOn={open.why === "limit"} key={open.session} />;
     case "tries":
       return <TriesScreen id={open.session} key={open.session} />;
+    case "pull":
+      return <PullScreen id={open.session} key={open.session} />;
     case "trash":
       return <TrashScreen />;
     case "checkpoints":

@@ -15,6 +15,7 @@ const screens = {
   login: { needs: ["session", "shell"], may: [] },
   page: { needs: ["session", "port"], may: ["path"] },
   checkpoints: { needs: ["session"], may: [] },
+  pull: { needs: ["session"], may: [] },
   decisions: { needs: ["session"], may: [] },
   fork: { needs: ["session"], may: ["why"] },
   tries: { needs: ["session"], may: [] },

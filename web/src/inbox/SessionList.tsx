@@ -106,7 +106,8 @@ function notesOf(daemon: Daemon, session: Session): string[] {
     activity ||
     excerpt(last_turn?.text ?? "");
   const place = session.desk ? "at the desk" : "";
-  return [place, ...tallies.flatMap(([n, what]) => (n > 0 ? `${n} ${what}` : [])), doing].filter(Boolean);
+  const pull = session.pull_request?.summary ?? "";
+  return [place, ...tallies.flatMap(([n, what]) => (n > 0 ? `${n} ${what}` : [])), pull, doing].filter(Boolean);
 }
 
 function SessionRow({ session, now }: { session: Session; now: number }) {

@@ -2,6 +2,7 @@
 import { useState } from "preact/hooks";
 import { change, outcome, question } from "../base/change";
 import { useDaemon } from "../base/daemons";
+import { pathTo } from "../base/routes";
 import { draftOf } from "../client/drafts";
 import { CheckLine, MergeRefused } from "../frame/CheckViews";
 import type { Consent, Review } from "../protocol.gen";
@@ -11,7 +12,8 @@ import { count } from "../ui/format";
 import { useAction } from "../ui/hooks";
 import { FormSheet, Sheet } from "../ui/Sheet";
 import { Text } from "../ui/Text";
-import { useTyped } from "../ui/useTyped";
+import { type Next, useTyped } from "../ui/useTyped";
+import { DraftButton, paragraphs } from "./DraftButton";
 
 interface Props {
   session: string;
@@ -24,7 +26,7 @@ interface SheetProps extends Props {
   outdated: boolean;
   /** The commit's message, which outlives the sheet. */
   message: string;
-  setMessage: (message: string) => void;
+  setMessage: (message: Next<string>) => void;
   onClose: () => void;
 }
 
@@ -95,6 +97,10 @@ function Outdated() {
   return <p class="meta warning">The work has changed since you opened this. Close it to see how; your text stays.</p>;
 }
 
+function DraftMessage({ setMessage, ...args }: Pick<SheetProps, "session" | "setMessage"> & { squash?: boolean }) {
+  return <DraftButton {...args} onDraft={({ title, body }) => setMessage((typed) => paragraphs(typed, title, body))} />;
+}
+
 function Commit({ session, review, outdated, title, message, setMessage, onClose }: SheetProps) {
   const daemon = useDaemon();
   const args = { session, state: review.state, message: message.trim() };
@@ -107,6 +113,7 @@ function Commit({ session, review, outdated, title, message, setMessage, onClose
       onClose={onClose}
     >
       <TextArea focused rows={3} label="Commit message" placeholder={title} value={message} onChange={setMessage} />
+      <DraftMessage session={session} setMessage={setMessage} />
       {outdated && <Outdated />}
     </FormSheet>
   );
@@ -120,11 +127,13 @@ function Merge({ session, review, outdated, title, message, setMessage, onClose 
     errors > 0 ? `This work has ${count(errors, "error")}.` : unknown && "Whether this work has errors is unknown.";
   const [into, setInto] = useState("");
   const [squash, setSquash] = useState(false);
-  const args = { session, state: review.state, into: into.trim(), squash, message: squash ? message.trim() : "" };
+  const [pushes, setPushes] = useState(false);
+  const push = (pushes && !into.trim()) || undefined;
+  const args = { session, state: review.state, into: into.trim(), squash, push, message: squash ? message.trim() : "" };
   return (
     <FormSheet
       title="Merge this work"
-      action={errors > 0 ? "Merge anyway" : "Merge"}
+      action={`${push ? "Merge and push" : "Merge"}${errors > 0 ? " anyway" : ""}`}
       disabled={outdated}
       run={() => change(daemon, "git.merge", args).then(() => onceDone(() => setMessage("")))}
       onClose={onClose}
@@ -135,8 +144,12 @@ function Merge({ session, review, outdated, title, message, setMessage, onClose 
       <div class="list">
         <TextField code label="Into" placeholder={review.base_branch ?? "a branch"} value={into} onChange={setInto} />
         <Checkbox label="Squash into one commit" checked={squash} onChange={setSquash} />
+        {review.upstream && !into.trim() && (
+          <Checkbox label={`Then push to ${review.upstream}`} checked={pushes} onChange={setPushes} />
+        )}
       </div>
       {squash && <TextArea rows={2} label="Commit message" placeholder={title} value={message} onChange={setMessage} />}
+      {squash && <DraftMessage squash session={session} setMessage={setMessage} />}
     </FormSheet>
   );
 }
@@ -174,6 +187,17 @@ function PullRequest({ session, title: sessionTitle, onClose }: SheetProps) {
         value={body}
         onChange={(body) => setForm({ ...form, body })}
       />
+      <DraftButton
+        pull_request
+        session={session}
+        onDraft={(drafted) =>
+          setForm((typed) => ({
+            ...typed,
+            title: typed.title || drafted.title,
+            body: paragraphs(typed.body, drafted.body),
+          }))
+        }
+      />
     </FormSheet>
   );
 }
@@ -181,8 +205,12 @@ function PullRequest({ session, title: sessionTitle, onClose }: SheetProps) {
 function More({ session, review, onClose, onStep }: SheetProps & { onStep: (step: Step) => void }) {
   const daemon = useDaemon();
   const action = useAction();
-  const run = (op: "git.update" | "git.push") => () => action.run(() => change(daemon, op, { session }).then(onClose));
   const check = () => action.run(() => daemon.client.call("check.start", { session }).then(onClose));
+  const run = (op: "git.update" | "git.pull" | "git.push" | "git.push_base") => () =>
+    action.run(() => change(daemon, op, { session }).then(onClose));
+  const known = daemon.sessions.value.get(session);
+  const pull = known?.pull_request;
+  const hasOwn = pull?.state === "open" && pull.branch === known?.branch;
   return (
     <Sheet title="Branch" onClose={onClose}>
       <Callout level="error" trouble={action.trouble} />
@@ -197,15 +225,33 @@ function More({ session, review, onClose, onStep }: SheetProps & { onStep: (step
             Check the files now
           </button>
         )}
+        {daemon.client.can("git.pull") && (
+          <button type="button" class="row" disabled={action.busy} onClick={run("git.pull")}>
+            Pull
+          </button>
+        )}
         <button type="button" class="row" disabled={action.busy} onClick={run("git.push")}>
           Push
         </button>
-        {review.pull_requests && (
+        {review.unpushed && (
+          <button type="button" class="row" disabled={action.busy} onClick={run("git.push_base")}>
+            <Text>{`Push ${review.base_branch}`}</Text>
+          </button>
+        )}
+        {pull && (
+          <a class="row" href={pathTo(daemon, "pull", session)}>
+            <Text>{`Pull request ${pull.summary}`}</Text>
+          </a>
+        )}
+        {review.pull_requests && !hasOwn && (
           <button type="button" class="row" disabled={action.busy} onClick={() => onStep("pr")}>
             Open a pull request…
           </button>
         )}
       </div>
+      {!review.pull_requests && known?.mode === "worktree" && (
+        <p class="meta hint">Pull requests need the GitHub CLI, gh, which the machine does not have.</p>
+      )}
     </Sheet>
   );
 }

@@ -18,6 +18,7 @@ import { Checkbox, Select, TextArea, TextField } from "../ui/fields";
 import { useStored } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Text } from "../ui/Text";
+import { FromForge } from "./FromForge";
 import { type LastChoice, tryModel } from "./lastModel";
 import { usePermissionMode } from "./PermissionMode";
 import { Rivals } from "./Rivals";
@@ -218,6 +219,7 @@ function Form({ machine, newest }: { machine: Machine; newest: Workspace }) {
             {workspace.mode === "worktree" ? "Works on its own branch, in a new worktree of " : "Works directly in "}
             <Text>{workspace.dir}</Text>
           </p>
+          <FromForge args={args} onBase={(base) => extra.set({ base })} onStarted={clear} />
           <Rivals others={others} ticked={rivals} onChange={(rivals) => extra.set({ rivals })} />
           {machine.agents.some(({ available, capabilities }) => available && capabilities?.includes("import")) && (
             <a class="link" href={pathTo(daemon, "import", workspace.dir)}>

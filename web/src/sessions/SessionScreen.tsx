@@ -27,6 +27,7 @@ import { DeskBar, ScreenOnly } from "./Desk";
 import { ErrorCount } from "./ErrorCount";
 import { LimitCard } from "./LimitCard";
 import { useModelTrial } from "./lastModel";
+import { PullBar } from "./PullBar";
 import { Queued } from "./Queued";
 import { Servers } from "./Servers";
 import { SessionMenu } from "./SessionMenu";
@@ -112,6 +113,7 @@ function Conversation({ id, session }: { id: string; session?: Session }) {
     >
       <main class="fill">
         <SessionWarning id={id} />
+        {session && <PullBar session={session} />}
         {session && <Servers session={session} />}
         <TranscriptView
           transcript={transcript}

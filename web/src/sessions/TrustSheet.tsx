@@ -26,6 +26,14 @@ export function TrustSheet({ dir, trust, onTrust, onClose }: Props) {
       <p class="muted">
         Once <Text>{dir}</Text> is open, these can run on the machine as you, unasked.
       </p>
+      <Runnables trust={trust} changed={changed} />
+    </FormSheet>
+  );
+}
+
+export function Runnables({ trust, changed }: { trust: Trust; changed: boolean }) {
+  return (
+    <>
       {trust.runs.map(({ kind, name, text, omitted }) => (
         <section class="stack" key={`${kind} ${name} ${text}`}>
           <p class="row-text">
@@ -50,6 +58,6 @@ export function TrustSheet({ dir, trust, onTrust, onClose }: Props) {
       ))}
       <Callout level="warning" trouble={trust.more ? { message: `${trust.more} more are not shown.` } : null} />
       <Callout level="warning" trouble={changed ? { message: "It changed while you read. Look again." } : null} />
-    </FormSheet>
+    </>
   );
 }

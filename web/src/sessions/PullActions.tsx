@@ -1,0 +1,74 @@
+import type { ComponentChildren } from "preact";
+import { change } from "../base/change";
+import { useDaemon } from "../base/daemons";
+import { homePath, pathTo } from "../base/routes";
+import type { Feedback, PullRequest, Session } from "../protocol.gen";
+import { Callout } from "../ui/Callout";
+import { count } from "../ui/format";
+import { type Action, useAction } from "../ui/hooks";
+
+export interface PullProps {
+  session: Session;
+  pull: PullRequest;
+}
+
+export interface Offer {
+  readonly label: string;
+  /** The label on a card, which has room for two words. */
+  readonly short: string;
+  run(): Promise<unknown>;
+}
+
+/** What a person can do about a pull request as it stands, the most pressing first. */
+export function useOffers({ session: { id: session }, pull }: PullProps): Offer[] {
+  const daemon = useDaemon();
+  const { state, checks, comments, outside, behind, mending } = pull;
+  if (state !== "open") {
+    const run = () => change(daemon, "session.remove", { session }, homePath);
+    return state === "merged" ? [{ label: "Move to trash", short: "Move to trash", run }] : [];
+  }
+  const send = (what: Feedback) => () =>
+    change(daemon, "pr.send", { session, what }, pathTo(daemon, "session", session));
+  const offers = [
+    behind && {
+      label: "Pull what someone else pushed",
+      short: "Pull",
+      run: () => change(daemon, "git.pull", { session }),
+    },
+    checks.failed &&
+      !checks.sent &&
+      !mending && { label: "Send the failures to the agent", short: "Send failures", run: send("checks") },
+    comments && {
+      label: `Send ${count(comments, "comment")} to the agent`,
+      short: "Send comments",
+      run: send("comments"),
+    },
+    outside && { label: `Read ${count(outside, "comment")} from outsiders…`, short: "", run: send("outside") },
+  ];
+  return offers.flatMap((offer) => offer || []);
+}
+
+export function OfferButton(props: { offer: Offer; action: Action; look: string; children: ComponentChildren }) {
+  const { offer, action, look, children } = props;
+  return (
+    <button type="button" class={look} disabled={action.busy} onClick={() => action.run(offer.run)}>
+      {children}
+    </button>
+  );
+}
+
+export function PullActions(props: PullProps) {
+  const action = useAction();
+  const offers = useOffers(props);
+  if (offers.length === 0) return null;
+  return (
+    <footer class="dock stack">
+      <Callout level="error" trouble={action.trouble} />
+      {offers.map((offer, i) => (
+        <OfferButton offer={offer} action={action} look={i === 0 ? "button primary" : "button"} key={offer.label}>
+          {offer.label}
+        </OfferButton>
+      ))}
+    </footer>
+  );
+}

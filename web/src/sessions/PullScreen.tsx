@@ -1,0 +1,118 @@
+import type { ComponentChildren } from "preact";
+import { useDaemon } from "../base/daemons";
+import { pathTo } from "../base/routes";
+import { Screen } from "../frame/Screen";
+import type { PullChecks } from "../protocol.gen";
+import { Callout } from "../ui/Callout";
+import { Empty } from "../ui/Empty";
+import { Facts } from "../ui/Facts";
+import { Select } from "../ui/fields";
+import { capitalized, count } from "../ui/format";
+import { useAction, useQuery } from "../ui/hooks";
+import { Icon } from "../ui/Icon";
+import { Text } from "../ui/Text";
+import { PullActions, type PullProps } from "./PullActions";
+
+export function PullScreen({ id }: { id: string }) {
+  const daemon = useDaemon();
+  const session = daemon.sessions.value.get(id);
+  const pull = session?.pull_request;
+  // The answer comes as a change to the session, and so does a failure.
+  const asking = useQuery(() => daemon.client.call("pr.refresh", { session: id }), [id]);
+  return (
+    <Screen
+      title={pull ? `Pull request #${pull.number}` : "Pull request"}
+      back={pathTo(daemon, "session", id)}
+      actions={
+        <button type="button" class="icon-button" aria-label="Refresh" onClick={asking.reload}>
+          <Icon name="refresh" />
+        </button>
+      }
+    >
+      <main class="scroll">
+        <div class="column">
+          {session && pull ? <Standing session={session} pull={pull} /> : <Empty title="No pull request" />}
+        </div>
+      </main>
+      {session && pull && <PullActions session={session} pull={pull} />}
+    </Screen>
+  );
+}
+
+function Standing({ session, pull }: PullProps) {
+  const { title, state, draft, checks, review, news, trouble, mending, tries } = pull;
+  const open = state === "open";
+  const stale = trouble && { message: `This may be out of date: ${trouble}` };
+  return (
+    <>
+      <Callout level="warning" trouble={stale || null} />
+      <Callout level={news?.bad ? "warning" : "info"} trouble={news && { message: news.text }} />
+      <Callout
+        level="info"
+        trouble={mending ? { message: `The agent is mending the checks, in try ${tries}.` } : null}
+      />
+      <Facts
+        facts={{
+          Title: title,
+          State: draft && open ? "Draft" : capitalized(state),
+          Checks: open && pull.head ? checksText(checks) : "",
+          Review: open && review ? capitalized(review.replace("_", " ")) : "",
+        }}
+      />
+      <div class="list">
+        {open &&
+          checks.failures?.map(({ id, name, url }) => (
+            <Outward url={url} key={id}>
+              <span class="row-title">
+                <Text>{name}</Text>
+              </span>
+              <span class="meta warning">{checks.sent ? "Failed, and sent to the agent" : "Failed"}</span>
+            </Outward>
+          ))}
+        <Outward url={pull.url}>Open its page</Outward>
+      </div>
+      {open && pull.branch && <Mending dir={session.workspace} />}
+    </>
+  );
+}
+
+function checksText({ failed, running, unfinished, passed }: PullChecks): string {
+  const counts = Object.entries({ failed, running, unfinished, passed }).filter(([, n]) => n);
+  return counts.map(([what, n]) => `${n} ${what}`).join(", ") || "None";
+}
+
+function Outward({ url, children }: { url?: string; children: ComponentChildren }) {
+  const text = <span class="row-text">{children}</span>;
+  if (!url || !/^https?:\/\//.test(url)) return <div class="row">{text}</div>;
+  return (
+    <a class="row" href={url} target="_blank" rel="noopener noreferrer">
+      {text}
+      <Icon name="forward" />
+    </a>
+  );
+}
+
+function Mending({ dir }: { dir: string }) {
+  const { client } = useDaemon();
+  const setting = useQuery(() => client.call("workspace.mending", { dir }), [dir]);
+  const action = useAction();
+  if (!setting.value) return null;
+  const { tries } = setting.value;
+  const choose = (value: string) =>
+    action.run(() => client.call("workspace.set_mending", { dir, tries: Number(value) }).finally(setting.reload));
+  const options = [...new Set([0, 1, 2, 3, 5, 10, tries])]
+    .sort((a, b) => a - b)
+    .map((n) => ({ value: String(n), label: n ? `Up to ${count(n, "time")}` : "Never" }));
+  return (
+    <>
+      <div class="list">
+        <Select label="Mend unasked" value={String(tries)} onChange={choose} options={options} />
+      </div>
+      <Callout level="error" trouble={action.trouble} />
+      <p class="meta hint">
+        For each pull request in this workspace, the next failed checks go to the agent and its fix is pushed. One that
+        changes CI’s configuration waits for you.
+      </p>
+    </>
+  );
+}
