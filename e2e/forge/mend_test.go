@@ -60,6 +60,7 @@ func TestSoakMendingStopsWhereAPersonMustLook(t *testing.T) {
 	expect.Equal(t, "tries by default", b.awaitNews("failed: test.").Tries, 0)
 	harness.Contains(t, b.Refused("workspaces", "mend", "--tries", "11"), "from 0 to 10")
 	b.Run("workspaces", "mend", "--tries", "3")
+	harness.Contains(t, b.Run("audit"), "set_mending")
 
 	fail := func(command, news string) {
 		t.Helper()
