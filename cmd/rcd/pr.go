@@ -46,10 +46,11 @@ func newPullRequest(a *app) *cobra.Command {
 			})
 			return err
 		}
-		_, err = change(cmd.Context(), a, protocol.OpenPullRequest, *yes, func(confirm string) protocol.PullRequestArgs {
+		confirmed := func(confirm string) protocol.PullRequestArgs {
 			request.Session, request.Confirm = args[0], confirm
 			return request
-		})
+		}
+		_, err = change(cmd.Context(), a, protocol.OpenPullRequest, *yes, confirmed)
 		return err
 	}
 	return cmd
@@ -117,7 +118,8 @@ func newWorkspaceMend(a *app) *cobra.Command {
 		Short: "Show or choose how often a pull request's failed checks are fixed and pushed unasked",
 		Args:  cobra.MaximumNArgs(1),
 	}
-	tries := cmd.Flags().Int("tries", 0, fmt.Sprintf("allow `N` tries for each pull request, from 0 to %d", protocol.MaxTries))
+	tries := cmd.Flags().Int("tries", 0,
+		fmt.Sprintf("allow `N` tries for each pull request, from 0 to %d", protocol.MaxTries))
 	cmd.RunE = func(cmd *cobra.Command, words []string) (err error) {
 		dir := strings.Join(words, "")
 		if a.machine == "" {
@@ -135,7 +137,7 @@ func newWorkspaceMend(a *app) *cobra.Command {
 		}
 		text := "Failed checks wait for you."
 		if mending.Tries > 0 {
-			const format = "Failed checks go to the agent, and its fix is pushed unasked. Tries for each pull request: %d."
+			const format = "Failed checks go to the agent, and its fix is pushed unasked. Tries per pull request: %d."
 			text = fmt.Sprintf(format, mending.Tries)
 		}
 		_, err = fmt.Println(plain.Line(mending.Dir + ": " + text))
@@ -162,7 +164,8 @@ func (a *app) newSession(cmd *cobra.Command, args protocol.NewSessionArgs) (prot
 		if args.Trust != "" {
 			say("It has changed since it was shown.")
 		}
-		showRuns("This is by someone with no write access. These would be read, or can run as you:", refusal.Advice.Trust)
+		const lead = "This is by someone with no write access. These would be read, or can run as you:"
+		showRuns(lead, refusal.Advice.Trust)
 		yes, _ := cmd.Flags().GetBool("yes") // which answers only once
 		if (!yes || args.Trust != "") && !answersYes("Trust it, and start? ") {
 			return created, refusal.Fix("to go ahead, answer y on a terminal or add --yes")

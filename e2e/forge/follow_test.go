@@ -3,6 +3,7 @@ package forge
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"rcd/e2e/harness"
@@ -76,14 +77,14 @@ func TestSoakLimitsAndFailuresOfTheForgeAreShown(t *testing.T) {
 	for i := range 21 {
 		b.hub.Comment(1, fmt.Sprint("stranger", i), "Me too")
 	}
+	b.hub.Review(1, hub.Writer, "CHANGES_REQUESTED", "")
 	for range 500 {
 		b.hub.Comment(1, "mallory", "")
 	}
-	b.hub.Run(branch, "test", "failure")
 	b.hub.Push(branch, branch, "pushed.txt", "1\n")
 	b.hub.Run(branch, "test", "timed_out")
 	status := b.status()
-	expect.Equal(t, "the summary", status.Summary, "#1 draft, 1 check failed, 21 new comments")
+	expect.Equal(t, "the summary", status.Summary, "#1 draft, 1 check failed, changes requested, 21 new comments")
 	expect.Equal(t, "whether a pull is offered", status.Behind, true)
 	b.Run("pr", b.ID, "--send", "checks")
 	harness.Contains(t, prompt(b.Machine, b.ID, 1), "could not be fetched", "410")
@@ -106,7 +107,7 @@ func TestSoakLimitsAndFailuresOfTheForgeAreShown(t *testing.T) {
 	b.Env["GH_ENTERPRISE_TOKEN"] = "another-dummy"
 	b.Start()
 	b.AwaitSession(b.ID, "the login's failure, with nobody asking", func(s protocol.Session) bool {
-		return s.PullRequest.Trouble != "" && s.PullRequest.Trouble[:2] == "gh"
+		return strings.Contains(s.PullRequest.Trouble, "not logged in")
 	})
 	harness.Contains(t, b.Refused("pr", b.ID, "--status"), "not logged in", "gh auth login")
 	harness.Check(t, os.Remove(b.Bin+"/gh"))

@@ -47,7 +47,7 @@ func TestAFailedCheckIsMendedOnceThoughTheDaemonIsKilledAtEachStep(t *testing.T)
 	expect.Equal(t, "pull requests", b.hub.Requests("PullRequestCreate"), 1)
 	expect.Equal(t, "commits", b.Git(b.hub.Bare, "rev-list", "--count", "main.."+branch), "2")
 	expect.Equal(t, "the file", b.Git(b.hub.Bare, "show", branch+":app.txt"), "one\ntwo")
-	harness.Eventually(t, "the notification", func() bool { return strings.Contains(b.ReadFile(events), "agent's fix") })
+	harness.Eventually(t, "its notice", func() bool { return strings.Contains(b.ReadFile(events), "agent's fix") })
 	expect.Without(t, b.ReadFile(events), "Finished.", "failed")
 }
 
@@ -83,7 +83,8 @@ func TestSoakMendingStopsWhereAPersonMustLook(t *testing.T) {
 	fail("", "tried this commit already")
 	b.CommitFiles(b.WorkDir, "more.txt", "1\n")
 	b.Run("push", b.ID)
-	fail("mkdir -p .github/workflows; echo skip >.github/workflows/ci.yml", "CI's configuration in .github/workflows/ci.yml")
+	fail("mkdir -p .github/workflows; echo skip >.github/workflows/ci.yml",
+		"CI's configuration in .github/workflows/ci.yml")
 	expect.Counted(b.Machine, "forge_fixes_held", 2)
 	b.Run("push", b.ID)
 

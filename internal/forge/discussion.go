@@ -26,7 +26,7 @@ func (f *Forge) readDiscussion(
 	if err != nil {
 		return nil, err
 	}
-	d, access := &discussion{present: map[string]bool{}}, f.github.Access(link.Repository)
+	d, access := &discussion{present: map[string]bool{}}, f.github.Access(link.Repository, comments...)
 	verdicts := map[string]string{}
 	for _, comment := range comments {
 		d.present[comment.Key] = true

@@ -116,10 +116,11 @@ func questionFor(ctx context.Context, s Session, args protocol.DraftArgs) (strin
 	wanted := "a git commit message for these changes: a subject of at most 72 characters, a blank line, and a short " +
 		"body that says why"
 	if args.PullRequest {
-		wanted = "a pull request for these changes: a title of at most 72 characters, a blank line, and a description " +
-			"in Markdown of what changes, why, and how it was checked. Claim no check that was not run"
+		wanted = "a pull request for these changes: a title of at most 72 characters, a blank line, and a " +
+			"description in Markdown of what changes, why, and how it was checked. Claim no check that was not run"
 	}
-	const format = "Write %s. Follow the project's conventions where you know them. Answer with that text alone.\n\n%s\n\n%s"
+	const format = "Write %s. Follow the project's conventions where you know them. " +
+		"Answer with that text alone.\n\n%s\n\n%s"
 	return fmt.Sprintf(format, wanted, quote(strings.Join(files, "\n"), maxFiles), quote(patch.Text, maxDiff)), nil
 }
 

@@ -175,7 +175,8 @@ func applyEnding(c *session.Change, next move, why string) {
 	case cheer:
 		text := fmt.Sprintf("The checks of pull request #%d pass with the agent's fix.", p.Number)
 		if p.Checks.Unfinished > 0 {
-			text = fmt.Sprintf("No check of pull request #%d fails with the agent's fix, but not all finished.", p.Number)
+			const format = "No check of pull request #%d fails with the agent's fix, but not all finished."
+			text = fmt.Sprintf(format, p.Number)
 		}
 		tell(c, protocol.LevelInfo, text)
 	default:

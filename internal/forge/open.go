@@ -94,5 +94,5 @@ func adopt(c *session.Change, address, branch string) {
 	}
 	foreign := c.Pull != nil && c.Pull.Foreign // the branch still holds that code
 	c.Pull = &session.Pull{Changed: c.Now, Foreign: foreign}
-	c.Pull.PullRequest = protocol.PullRequest{URL: address, Number: link.Number, State: protocol.PullOpen, Branch: branch}
+	c.Pull.URL, c.Pull.Number, c.Pull.State, c.Pull.Branch = address, link.Number, protocol.PullOpen, branch
 }

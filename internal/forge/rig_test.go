@@ -63,7 +63,8 @@ func (g *rig) NextChange() <-chan struct{} {
 func (g *rig) Update(apply func(*session.Change) error) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	env := session.Env{Clock: session.Clock{Now: time.Now()}, Config: &config.Config{}, Masker: new(keyfile.Ring).Masker()}
+	env := session.Env{Clock: session.Clock{Now: time.Now()}, Config: &config.Config{}}
+	env.Masker = new(keyfile.Ring).Masker()
 	c, err := session.Begin(g.record, g.record.Driver().New(), nil, env)
 	if err == nil {
 		err = apply(c)

@@ -71,7 +71,8 @@ func (f *Forge) linkOf(ctx context.Context, workspace, typed string) (none githu
 	link, isAddress := github.ParseLink(typed)
 	number, err := strconv.ParseUint(strings.TrimPrefix(typed, "#"), 10, 31)
 	if !isAddress && (err != nil || number == 0) {
-		return none, protocol.Errorf(protocol.CodeInvalid, "%q is no issue or pull request", plain.Short(typed, maxName)).
+		const format = "%q is no issue or pull request"
+		return none, protocol.Errorf(protocol.CodeInvalid, format, plain.Short(typed, maxName)).
 			Fix("give its number, or the address of its page")
 	}
 	repository, err := f.github.RepositoryAt(ctx, workspace)
@@ -79,8 +80,8 @@ func (f *Forge) linkOf(ctx context.Context, workspace, typed string) (none githu
 		return none, err
 	}
 	if isAddress && !link.Is(repository) {
-		const format = "that is in %s/%s, and this workspace is %s/%s"
-		return none, protocol.Errorf(protocol.CodeInvalid, format, link.Host, link.Name, repository.Host, repository.Name).
+		const format = "that is in %s, and this workspace is %s"
+		return none, protocol.Errorf(protocol.CodeInvalid, format, link.Address(), repository.Address()).
 			Fix("choose a workspace of that repository")
 	}
 	return github.Link{Repository: repository, Number: cmp.Or(link.Number, int(number))}, nil

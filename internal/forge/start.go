@@ -122,7 +122,8 @@ func startFromPull(ctx context.Context, from source, args *protocol.NewSessionAr
 	}
 	pull := &session.Pull{Base: p.Base.Ref, Foreign: len(from.strangers) > 0, Changed: time.Now().UTC()}
 	pull.URL, pull.Number, pull.State = from.link.PullAddress(), from.link.Number, protocol.PullOpen
-	task := cmp.Or(args.Prompt, "Read this pull request's changes, and say what they do and what is left. Change nothing.")
+	const survey = "Read this pull request's changes, and say what they do and what is left. Change nothing."
+	task := cmp.Or(args.Prompt, survey)
 	const format = "%s\n\nThe files are those of pull request #%d by %s, for %s. This is its text:\n\n%s"
 	args.Prompt = fmt.Sprintf(format, task, pull.Number, label(p.User.Login), label(p.Base.Ref),
 		quote(from.text(), maxDescription))
@@ -156,7 +157,7 @@ func (f *Forge) startFromIssue(
 		return none, err
 	}
 	var inside []github.Comment
-	access := f.github.Access(from.link.Repository)
+	access := f.github.Access(from.link.Repository, comments...)
 	for _, comment := range comments {
 		canWrite, err := access.CanWrite(ctx, comment.User)
 		if err != nil {
@@ -171,7 +172,7 @@ func (f *Forge) startFromIssue(
 		from.link.Number, label(from.issue.User.Login), quote(from.text(), maxDescription), discussion)
 	var leftOut, behind string
 	if cut || len(taken) < len(comments) {
-		const format = "The agent has %d of the issue's %d comments: those by people with write access, as far as they fit."
+		const format = "The agent has %d of the issue's %d comments: only what fits, by people with write access."
 		leftOut = fmt.Sprintf(format, len(taken), len(comments))
 	}
 	if mode == protocol.ModeWorktree {

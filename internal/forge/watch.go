@@ -69,7 +69,7 @@ func (f *Forge) keepWatching(s Session) *session.Record {
 type watcher struct {
 	*Forge
 	session Session
-	// edits is the record's count at the last poll, and stirred is when that last rose. A turn or a job may have pushed.
+	// edits is the record's count as last seen, and stirred is when it rose. A turn or a job may have pushed.
 	edits   int
 	stirred time.Time
 	// polled is when the forge was last asked, and stumbled when a step last failed.

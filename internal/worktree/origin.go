@@ -179,7 +179,7 @@ func (o Origin) Track(ctx context.Context, remote, branch string) (ours, theirs 
 	return theirs, theirs, err
 }
 
-// FetchCommit fetches the commit that a remote's ref is expected to hold. It makes no local ref, and checks nothing out.
+// FetchCommit fetches the commit that a remote's ref should hold. It makes no local ref, and checks nothing out.
 func (o Origin) FetchCommit(ctx context.Context, remote, ref, commit string) error {
 	limited, cancel := context.WithTimeout(ctx, landing.FetchLimit)
 	defer cancel()

@@ -97,7 +97,8 @@ func (t Tree) fetchForPush(ctx context.Context, args protocol.MergeArgs) error {
 	}
 	err = landing.Refresh(ctx, git.In(t.Workspace).With(t.site().Marker()).As(t.job()), u, landing.FetchLimit)
 	if err != nil {
-		return protocol.Errorf(protocol.CodeFailed, "nothing was merged, since %s cannot be fetched: %v", u.Name(), err).
+		const format = "nothing was merged, since %s cannot be fetched: %v"
+		return protocol.Errorf(protocol.CodeFailed, format, u.Name(), err).
 			Fix("try again, or merge without pushing")
 	}
 	return nil
@@ -112,7 +113,8 @@ func (t Tree) pushMerged(ctx context.Context, args protocol.MergeArgs, merged pr
 	pushed, err := landing.PushLanded(ctx, t.site(), branch, merged.Commit)
 	if err != nil {
 		merged.Unpushed = true
-		merged.Warning = strings.TrimSpace(merged.Warning + " " + branch + " was not pushed: " + protocol.WithRemedy(err))
+		failure := branch + " was not pushed: " + protocol.WithRemedy(err)
+		merged.Warning = strings.TrimSpace(merged.Warning + " " + failure)
 		return merged
 	}
 	merged.Summary += " " + pushed.Summary

@@ -132,7 +132,8 @@ func TestAStartFetchesItsBase(t *testing.T) {
 		}
 	}
 	same(t, "the new branch", sh(t, tree.Workspace, "git log -1 --format=%s origin/team/new"), "theirs")
-	if _, err := origin.Freshen(t.Context(), "origin/nope"); err == nil || !strings.Contains(err.Error(), `no branch "nope"`) {
+	_, err := origin.Freshen(t.Context(), "origin/nope")
+	if err == nil || !strings.Contains(err.Error(), `no branch "nope"`) {
 		t.Errorf("a misspelt branch gave %v", err)
 	}
 }

@@ -116,7 +116,8 @@ func (h *Hub) Squash(number int) {
 	}, "", "")
 }
 
-// Run reports a job of GitHub Actions on a ref's commit, in place of any of that name. With no conclusion it is running.
+// Run reports a job of GitHub Actions on a ref's commit, in place of any of that name.
+// With no conclusion it is running.
 func (h *Hub) Run(ref, name, conclusion string, log ...string) {
 	commit := h.Tip(ref)
 	h.mu.Lock()

@@ -42,7 +42,8 @@ func (h *Hub) api() http.Handler {
 		exhausted := h.left == 0
 		h.left = max(0, h.left-1)
 		for name, n := range map[string]int{
-			"Limit": hourly, "Remaining": h.left, "Used": hourly - h.left, "Reset": int(time.Now().Add(time.Hour).Unix()),
+			"Limit": hourly, "Remaining": h.left, "Used": hourly - h.left,
+			"Reset": int(time.Now().Add(time.Hour).Unix()),
 		} {
 			w.Header().Set("X-Ratelimit-"+name, strconv.Itoa(n))
 		}
@@ -125,7 +126,8 @@ func page(w http.ResponseWriter, r *http.Request, all []object) []object {
 func (h *Hub) describeIssue(i *issue) object {
 	described := object{
 		"number": i.number, "title": i.title, "body": nil, "user": user(i.author), "state": "open",
-		"comments": len(i.comments), "updated_at": moment(i.changes), "html_url": fmt.Sprint(h.URL, "/issues/", i.number),
+		"comments": len(i.comments), "updated_at": moment(i.changes),
+		"html_url": fmt.Sprint(h.URL, "/issues/", i.number),
 	}
 	if i.body != "" {
 		described["body"] = i.body

@@ -3,24 +3,34 @@ package github
 import (
 	"context"
 	"net/url"
+	"slices"
 	"strings"
 )
 
-// maxAsked bounds the people whom one Access looks up, since each costs a call.
+// maxAsked bounds the members, and the others, whom one Access looks up, since each costs a call.
 const maxAsked = 20
+
+var memberships = []string{"OWNER", "MEMBER", "COLLABORATOR"}
 
 // Access finds out whose words and code may be taken as the project's own. It remembers its answers, so make a new
 // one for each piece of work.
 type Access struct {
-	client     *Client
-	repository Repository
-	known      map[string]bool
-	self       *User
+	client         *Client
+	repository     Repository
+	known, members map[string]bool
+	self           *User
 }
 
-// Access returns one for a repository.
-func (c *Client) Access(r Repository) *Access {
-	return &Access{client: c, repository: r, known: map[string]bool{}}
+// Access returns one for a repository. It keeps places for the members among the authors of comments, so that a
+// crowd of strangers cannot make them pass for strangers too.
+func (c *Client) Access(r Repository, comments ...Comment) *Access {
+	a := &Access{client: c, repository: r, known: map[string]bool{}, members: map[string]bool{}}
+	for _, comment := range comments {
+		if len(a.members) < maxAsked && slices.Contains(memberships, comment.Association) {
+			a.members[comment.User.Login] = true
+		}
+	}
+	return a
 }
 
 // CanWrite reports whether a person has write access, or is the user. If GitHub does not say, they have none.
@@ -29,7 +39,7 @@ func (a *Access) CanWrite(ctx context.Context, person User) (bool, error) {
 	if can, known := a.known[person.Login]; known || person.Login == "" {
 		return can, nil
 	}
-	if len(a.known) == maxAsked {
+	if len(a.known) >= maxAsked && !a.members[person.Login] {
 		a.client.counters.Inc(countAccessUnknown)
 		return false, nil
 	}

@@ -25,7 +25,8 @@ const (
 	// A list is read to maxPages of perPage entries, which is the most that GitHub gives at once.
 	perPage  = 100
 	maxPages = 5
-	// A rate limit that names no time is waited out for defaultWait, as GitHub's manual asks. None lasts over longestWait.
+	// A rate limit that names no time is waited out for defaultWait, as GitHub's manual asks.
+	// None lasts over longestWait.
 	defaultWait = time.Minute
 	longestWait = time.Hour
 )
@@ -98,7 +99,8 @@ func (c *Client) noteLimit(host string, wait time.Duration) error {
 	c.counters.Inc(countLimited)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.resets[host] = time.Now().Round(0).Add(wait) // by the wall clock, since a limit also ends while the machine sleeps
+	// By the wall clock, since a limit also ends while the machine sleeps.
+	c.resets[host] = time.Now().Round(0).Add(wait)
 	return errLimited(host, c.resets[host])
 }
 

@@ -41,7 +41,8 @@ func answering(body string) *Client {
 
 func TestALogEndsAtItsLastError(t *testing.T) {
 	const at = "2026-01-01T00:00:00.1234567Z "
-	log := strings.Repeat(at+"noise\n", maxBody/30) + at + "the cause\n" + at + "##[error]Exit 1\n" + at + "Cleaning up\n"
+	log := strings.Repeat(at+"noise\n", maxBody/30) +
+		at + "the cause\n" + at + "##[error]Exit 1\n" + at + "Cleaning up\n"
 	got, err := answering(log).Log(t.Context(), Repository{}, 1, 100)
 	if want := "…\nthe cause\n##[error]Exit 1"; err != nil || got != want {
 		t.Errorf("got %q, %v; want %q", got, err, want)
@@ -49,7 +50,7 @@ func TestALogEndsAtItsLastError(t *testing.T) {
 }
 
 func TestAnAnswerThatCannotBeReadIsAnError(t *testing.T) {
-	for _, body := range []string{"", "<html>Sign in to the hotel's network</html>", strings.Repeat(" ", maxBody) + "{}"} {
+	for _, body := range []string{"", "<html>Sign in first</html>", strings.Repeat(" ", maxBody) + "{}"} {
 		if _, err := answering(body).Pull(t.Context(), Link{}); err == nil {
 			t.Errorf("%.40q was taken for a pull request", body)
 		}
@@ -61,7 +62,8 @@ func TestParseLink(t *testing.T) {
 	for address, valid := range map[string]bool{
 		"https://github.com/a/b.js/pull/12": true, "www.github.com/a/b.js/issues/12#issuecomment-1": true,
 		"https://github.com/a/b.js/pull/12/files?w=1": true, "https://github.com/a/b.js/pull/12x": false,
-		"https://-x/a/b/pull/12": false, "https://github.com/../b/pull/12": false, "https://u@github.com/a/b/pull/12": false,
+		"https://-x/a/b/pull/12": false, "https://github.com/../b/pull/12": false,
+		"https://u@github.com/a/b/pull/12": false,
 	} {
 		if got, ok := ParseLink(address); ok != valid || ok && got != want {
 			t.Errorf("%s gave %v, %v", address, got, ok)

@@ -83,7 +83,9 @@ func (c *Client) Checks(ctx context.Context, r Repository, commit string) (check
 			ID: s.ID, Name: s.Context, URL: WebAddress(s.URL), Outcome: outcomes[s.State], Said: s.Description,
 		})
 	}
-	slices.SortFunc(checks, func(a, b Check) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(checks, func(a, b Check) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
+	})
 	return checks, moreRuns || more, nil
 }
 

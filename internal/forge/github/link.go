@@ -18,6 +18,9 @@ func (r Repository) Is(other Repository) bool {
 	return strings.EqualFold(r.Host, other.Host) && strings.EqualFold(r.Name, other.Name)
 }
 
+// Address returns the repository's page.
+func (r Repository) Address() string { return "https://" + r.Host + "/" + r.Name }
+
 // A Link names an issue or a pull request. The two share one series of numbers.
 type Link struct {
 	Repository
@@ -49,5 +52,5 @@ func WebAddress(text string) string {
 
 // PullAddress returns the page of the pull request that l names.
 func (l Link) PullAddress() string {
-	return "https://" + l.Host + "/" + l.Name + "/pull/" + strconv.Itoa(l.Number)
+	return l.Address() + "/pull/" + strconv.Itoa(l.Number)
 }

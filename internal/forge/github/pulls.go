@@ -46,6 +46,8 @@ type Comment struct {
 	ID   int64
 	User User
 	Body string
+	// Association is how its author stands to the repository, such as MEMBER or NONE.
+	Association string `json:"author_association"`
 	// State is a review's, such as APPROVED.
 	State     string
 	Created   time.Time `json:"created_at"`

@@ -68,7 +68,8 @@ func FetchOwn(ctx context.Context, t site.Site) (none Source, _ error) {
 	u := git.OnRemote(remote, branch)
 	err = Refresh(ctx, g.As(t.Job()), u, FetchLimit)
 	if git.IsMissingOnRemote(err) {
-		return none, protocol.Errorf(protocol.CodeNotFound, "%s has no branch %s, so there is nothing to pull", remote, branch)
+		const format = "%s has no branch %s, so there is nothing to pull"
+		return none, protocol.Errorf(protocol.CodeNotFound, format, remote, branch)
 	}
 	if err != nil {
 		return none, err

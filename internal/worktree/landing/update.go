@@ -26,7 +26,8 @@ type Source struct {
 // BaseSources returns what an update merges: the base branch, its upstream, or both if each has commits of its own.
 func BaseSources(ctx context.Context, t site.Site) ([]Source, error) {
 	m, err := review.ReadMarks(ctx, t)
-	local, upstream := Source{Name: t.BaseBranch, Commit: m.BaseTip}, Source{Name: m.Upstream.Name(), Commit: m.UpstreamTip}
+	local := Source{Name: t.BaseBranch, Commit: m.BaseTip}
+	upstream := Source{Name: m.Upstream.Name(), Commit: m.UpstreamTip}
 	switch {
 	case m.UpstreamTip == "":
 		return []Source{local}, err
