@@ -42,7 +42,7 @@ export function App() {
         <HomeScreen
           hitsOn={(machines) => sideScreens()?.hitsOn(machines)}
           moveOffer={() => sideScreens()?.moveOffer()}
-          checkCard={(session, source) => sideScreens()?.checkCard(session, source)}
+          lazyCard={(matter, source) => sideScreens()?.lazyCard(matter, source)}
         />
       )}
       {screen || (wide.value && <Shortcuts />)}

@@ -6,7 +6,9 @@ import { FolderScreen } from "../files/FolderScreen";
 import { ViewerScreen } from "../files/ViewerScreen";
 import { CheckCard } from "../frame/CheckViews";
 import { Hits } from "../inbox/Hits";
+import type { Matter } from "../inbox/matters";
 import { Dismiss } from "../inbox/NewsCards";
+import { PullCard } from "../inbox/PullCard";
 import { AlertsScreen } from "../machines/AlertsScreen";
 import { DevicesScreen } from "../machines/DevicesScreen";
 import { DoctorScreen } from "../machines/DoctorScreen";
@@ -14,7 +16,6 @@ import { InstallScreen } from "../machines/InstallScreen";
 import { MachinesScreen } from "../machines/MachinesScreen";
 import { MoveOffer } from "../machines/MoveOffer";
 import { NotificationsScreen } from "../notify/NotificationsScreen";
-import type { Session } from "../protocol.gen";
 import { Changes } from "../review/Changes";
 import { CheckpointsScreen } from "../review/CheckpointsScreen";
 import { TrashScreen } from "../review/TrashScreen";
@@ -39,12 +40,17 @@ export const machinesScreen = () => <MachinesScreen />;
 
 export const moveOffer = () => <MoveOffer dismissible />;
 
-export const checkCard = (session: Session, source: VNode) =>
-  session.check && (
-    <CheckCard session={session} check={session.check} source={source}>
-      <Dismiss session={session} />
-    </CheckCard>
+export function lazyCard({ kind, session }: Matter, source: VNode): VNode | undefined {
+  const { check, pull_request: pull } = session;
+  if (kind === "pull") return pull && <PullCard session={session} pull={pull} source={source} />;
+  return (
+    check && (
+      <CheckCard session={session} check={check} source={source}>
+        <Dismiss session={session} />
+      </CheckCard>
+    )
   );
+}
 
 export const installScreen = (links: readonly string[]) => <InstallScreen links={links} />;
 

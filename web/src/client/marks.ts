@@ -8,9 +8,9 @@ import { load, save } from "../storage";
  */
 const maxMarks = 1000;
 
-/** Names the latest news of a session: the end of a turn and of its check, or a failure. It may be empty. */
-function newsOf({ last_turn, state, since, check }: Session): string {
-  return state === "failed" ? since : (last_turn?.at ?? "") + (check?.at ?? "");
+/** Names the latest news of a session: of a turn, its check and its pull request, or a failure. It may be empty. */
+function newsOf({ last_turn, state, since, check, pull_request }: Session): string {
+  return state === "failed" ? since : (last_turn?.at ?? "") + (check?.at ?? "") + (pull_request?.news?.at ?? "");
 }
 
 /** Remembers in this browser, for each session, the news that a person has dealt with. */

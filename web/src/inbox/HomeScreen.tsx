@@ -20,7 +20,7 @@ import { NotifyInvitation } from "./NotifyInvitation";
 import { DismissedNotices, Problems } from "./Problems";
 import { query } from "./query";
 import { SessionList } from "./SessionList";
-import { type LazyCheckCard, Waiting } from "./Waiting";
+import { type LazyCard, Waiting } from "./Waiting";
 
 let scrolledTo = 0;
 
@@ -29,11 +29,11 @@ interface Props {
   hitsOn(machines: readonly Daemon[]): VNode | undefined;
   /** The offer of a machine's new address, which is fetched apart too. */
   moveOffer(): VNode | undefined;
-  checkCard: LazyCheckCard;
+  lazyCard: LazyCard;
 }
 
 /** The first screen: what waits on a person, then every session, across machines. */
-export function HomeScreen({ hitsOn, moveOffer, checkCard }: Props) {
+export function HomeScreen({ hitsOn, moveOffer, lazyCard }: Props) {
   const all = daemons.value;
   const known = all.filter(({ machine, refusal }) => machine.value && !refusal.value);
   const target = lastMachine(known);
@@ -80,7 +80,7 @@ export function HomeScreen({ hitsOn, moveOffer, checkCard }: Props) {
       <div class="scroll" ref={scroller} onScroll={remember}>
         <div class="column">
           <div class="cards" ref={cards} hidden={searching}>
-            <Waiting machines={admitted} matters={matters} checkCard={checkCard} />
+            <Waiting machines={admitted} matters={matters} lazyCard={lazyCard} />
           </div>
           {!empty && <SessionList machines={known} />}
           {searching && (hitsOn(known) ?? <p class="muted centered">The transcripts are not searched yet.</p>)}

@@ -18,17 +18,17 @@ import type { Matter } from "./matters";
 import { Dismiss, FailureCard, ReviewCard } from "./NewsCards";
 import { OrphanedDrafts } from "./OrphanedDrafts";
 
-/** The card of a check is fetched apart. Until it has come, the plain one says how the check stands. */
-export type LazyCheckCard = (session: Session, source: VNode) => VNode | undefined;
+/** The cards of a check and of a pull request are fetched apart. Until they have come, the plain one stands in. */
+export type LazyCard = (matter: Matter, source: VNode) => VNode | undefined;
 
 interface Props {
   machines: readonly Daemon[];
   matters: Matter[];
-  checkCard: LazyCheckCard;
+  lazyCard: LazyCard;
 }
 
 /** All that needs a person, answerable in place. */
-export function Waiting({ machines, matters, checkCard }: Props) {
+export function Waiting({ machines, matters, lazyCard }: Props) {
   useEffect(() => {
     document.title = matters.length > 0 ? `(${matters.length}) rcd` : "rcd";
     return () => {
@@ -53,7 +53,7 @@ export function Waiting({ machines, matters, checkCard }: Props) {
       ))}
       {shown.map((matter) => (
         <DaemonContext.Provider value={matter.daemon} key={matter.key}>
-          <MatterCard matter={matter} checkCard={checkCard} />
+          <MatterCard matter={matter} lazyCard={lazyCard} />
         </DaemonContext.Provider>
       ))}
       {calm && (
@@ -66,7 +66,7 @@ export function Waiting({ machines, matters, checkCard }: Props) {
   );
 }
 
-function MatterCard({ matter, checkCard }: { matter: Matter; checkCard: LazyCheckCard }) {
+function MatterCard({ matter, lazyCard }: { matter: Matter; lazyCard: LazyCard }) {
   const { session } = matter;
   const source = <Source session={session} />;
   switch (matter.kind) {
@@ -89,7 +89,8 @@ function MatterCard({ matter, checkCard }: { matter: Matter; checkCard: LazyChec
     case "failure":
       return <FailureCard session={session} source={source} />;
     case "check":
-      return checkCard(session, source) ?? <ReviewCard session={session} source={source} />;
+    case "pull":
+      return lazyCard(matter, source) ?? <ReviewCard session={session} source={source} />;
     case "review":
       return <ReviewCard session={session} source={source} />;
   }

@@ -6,11 +6,11 @@ import { isParked } from "../sessions/Unfinished";
 /** Something that waits on a person. */
 export type Matter = { readonly key: string; readonly daemon: Daemon; readonly session: Session } & (
   | { readonly kind: "approval"; readonly approval: Approval }
-  | { readonly kind: "parked" | "setup" | "limit" | "failure" | "check" | "review" }
+  | { readonly kind: "parked" | "setup" | "limit" | "failure" | "check" | "pull" | "review" }
 );
 
 /** An agent that is blocked comes before one that has finished. */
-const urgency: Matter["kind"][] = ["approval", "parked", "setup", "limit", "failure", "check", "review"];
+const urgency: Matter["kind"][] = ["approval", "parked", "setup", "limit", "failure", "check", "pull", "review"];
 
 /** The most urgent first and, among equals, the longest waiting, so that a newcomer does not push in. */
 export function mattersOf(machines: readonly Daemon[]): Matter[] {
@@ -30,6 +30,7 @@ const headings: Record<Matter["kind"], string> = {
   limit: "Usage limit reached",
   failure: "failed",
   check: "The check",
+  pull: "Pull request",
   review: "Ready for review",
 };
 
@@ -48,12 +49,14 @@ function mattersIn(daemon: Daemon, session: Session): Matter[] {
   return kind ? [{ key: `${kind} ${session.id}`, daemon, session, kind }] : [];
 }
 
-function newsKind(session: Session): "parked" | "limit" | "failure" | "check" | "review" | null {
-  const { state, last_turn, changes, limit, check } = session;
+function newsKind(session: Session): "parked" | "limit" | "failure" | "check" | "pull" | "review" | null {
+  const { state, last_turn, changes, limit, check, pull_request: pull } = session;
   if (state !== "idle" && state !== "stopped" && state !== "failed") return null;
   if (limit) return limit.awaited ? null : "limit";
   if (state === "failed") return "failure";
   if (isParked(session)) return "parked";
+  if (pull?.mending) return null; // its end is news of the pull request
+  if (pull?.news) return "pull";
   if (last_turn?.outcome === "failed" || (last_turn?.outcome === "cut" && state === "idle")) return "failure";
   if (checkNeedsYou(check)) return "check";
   return last_turn?.outcome === "done" && changes && !session.quiet ? "review" : null;
