@@ -11,7 +11,8 @@ import (
 	"rcd/internal/protocol"
 )
 
-func TestAppSendsAFailedCheckAndTrashesWhatIsMerged(t *testing.T) {
+func TestSoakAppSendsAFailedCheckAndTrashesWhatIsMerged(t *testing.T) {
+	harness.OnlyInSoak(t)
 	b := newBench(t)
 	phone := browser.Pair(b.Machine)
 	b.Run("pr", b.ID)
@@ -26,9 +27,9 @@ func TestAppSendsAFailedCheckAndTrashesWhatIsMerged(t *testing.T) {
 	phone.See("OK.")
 	phone.Check("pull-bar")
 
-	phone.Tap("Pull request")
-	phone.See("1 failed, 1 passed", "Failed, and sent to the agent", "Mend unasked")
-	phone.Choose("Mend unasked", "2")
+	phone.Tap("Details")
+	phone.See("1 failed, 1 passed", "Failed, and sent to the agent", "Auto-mend")
+	phone.Choose("Auto-mend", "2")
 	harness.Eventually(t, "the setting", func() bool {
 		return harness.Call(b.Machine, protocol.GetMending, protocol.DirArgs{}).Tries == 2
 	})

@@ -203,8 +203,12 @@ func TestASquashOnTheForgeCountsOnceItIsFetched(t *testing.T) {
 
 // Whatever the three sides do, the review lists the session's unlanded files and no others. A merge that asks nothing
 // brings main those, and otherwise only what the remote has.
-func TestRandomRemotesLandWhatWasReviewed(t *testing.T) {
-	for seed := range uint64(3) {
+func TestSoakRandomRemotesLandWhatWasReviewed(t *testing.T) {
+	seeds := uint64(1)
+	if os.Getenv("RCD_SOAK") == "1" {
+		seeds = 25
+	}
+	for seed := range seeds {
 		random := rand.New(rand.NewPCG(seed, 0))
 		tree, colleague := withRemote(t)
 		var unlanded []string

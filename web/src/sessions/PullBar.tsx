@@ -14,7 +14,7 @@ export function PullBar({ session: { id, pull_request: pull } }: { session: Sess
           <Text>{pull.summary}</Text>
         </p>
         <a class="link" href={pathTo(daemon, "pull", id)}>
-          Pull request
+          Details
         </a>
       </div>
     </section>

@@ -106,7 +106,7 @@ function Mending({ dir }: { dir: string }) {
   return (
     <>
       <div class="list">
-        <Select label="Mend unasked" value={String(tries)} onChange={choose} options={options} />
+        <Select label="Auto-mend" value={String(tries)} onChange={choose} options={options} />
       </div>
       <Callout level="error" trouble={action.trouble} />
       <p class="meta hint">
