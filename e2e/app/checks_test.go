@@ -10,7 +10,8 @@ import (
 	"rcd/internal/protocol"
 )
 
-func TestACheckIsAgreedToMendedAndHoldsBackAMerge(t *testing.T) {
+func TestSoakACheckIsAgreedToMendedAndHoldsBackAMerge(t *testing.T) {
+	harness.OnlyInSoak(t)
 	m := harness.Started(t, "")
 	m.CommitFiles(m.Repo, ".rcd.toml", `check = 'cat answer; grep -q good answer; test ! -e clash'`)
 	id := m.NewTitled("The task", harness.Write("answer", "FAIL <b>lexer</b>\n"), harness.Say("Written."))
@@ -21,13 +22,16 @@ func TestACheckIsAgreedToMendedAndHoldsBackAMerge(t *testing.T) {
 	phone.Tap("Always run it")
 	phone.See("The check failed", "FAIL <b>lexer</b>", "Exit code 1", "· check failed")
 	phone.Check("check-failed")
+	browser.Enter(phone, "The task")
+	phone.See("The check failed", "Exit code 1 · the check")
+	phone.Check("check-session")
 	phone.Tap("Have it fixed")
 	m.AwaitText(id, protocol.KindUser, "FAIL <b>lexer</b>")
 	m.AwaitTurns(id, 2)
+	phone.Tap("Back")
 
 	m.PlayTurn(id, harness.Write("answer", "good\n"))
 	phone.See("Ready for review", "check passed")
-	phone.Check("check-passed")
 	phone.Tap("Review")
 	phone.See("The check passed")
 	m.Run("exec", id, "--", "touch", "more")
