@@ -83,7 +83,7 @@ func newListSchedules(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printList(list.Schedules, *asJSON, scheduleRows, "There are no schedules. Add one with: rcd schedule add")
+		return printList(list.Schedules, *asJSON, scheduleRows, "There are none. Add one with: rcd schedule add")
 	}
 	return cmd
 }

@@ -247,3 +247,19 @@ func TestARevokedDevicesScheduleStartsNothing(t *testing.T) {
 	m.Run("schedule", "resume", added.ID)
 	expect.Equal(t, "paused once a person has resumed it", schedules(m)[0].Paused, false)
 }
+
+func TestSoakClaudeLeavesNothingThatKeepsAnUnchangedRun(t *testing.T) {
+	harness.OnlyInSoak(t)
+	m := harness.New(t)
+	m.UseClaude()
+	m.Start()
+	task := harness.Script(harness.Bash("ls"), harness.Say("All is well."))
+	id := m.Run("schedule", "add", "--cron", notSoon(), "--agent", harness.Claude, task)
+	for n := 1; n <= 6; n++ {
+		m.Run("schedule", "run", id)
+		expect.Equal(t, "the answer", awaitRun(m, n, protocol.RunUnchanged).Text, "All is well.")
+	}
+	m.AwaitCount("schedule_runs_tidied", 1)
+	expect.Equal(t, "sessions", len(sessions(m)), 5)
+	expect.Equal(t, "in the trash", len(m.Trash()), 0)
+}

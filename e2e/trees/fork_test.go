@@ -61,16 +61,15 @@ func TestAForkHasTheSameWorkAndGoesItsOwnWay(t *testing.T) {
 	wantSame(t, "the fork", workOf(w.Machine, f.WorkDir), lacking.Replace(before))
 	expect.NoFile(t, f.WorkDir, "ignored")
 	f.WantChanged("added committed", "deleted gone", "modified edited", "added crlf.txt", "added private", "added link")
-	expect.Equal(t, "the fork's count", w.AwaitSession(f.ID, "its changes to be counted", func(s protocol.Session) bool {
-		return s.Changes != nil
-	}).Changes.Files, 6)
+	counted := w.AwaitSession(f.ID, "its changes", func(s protocol.Session) bool { return s.Changes != nil })
+	expect.Equal(t, "the fork's count", counted.Changes.Files, 6)
 
 	// The fork owes nothing to the original, and holds the commit that it took over as work of its own.
 	w.Run("rm", w.ID)
 	w.Run("trash", "purge", "--yes", w.ID)
 	w.Git(w.Repo, "gc", "--quiet", "--prune=now")
 	f.Turn("echo more >more")
-	harness.Contains(t, w.FakeInput(), "you now work in "+f.WorkDir)
+	harness.Contains(t, w.FakeInput(), "You are taking over a conversation", "you now work in "+f.WorkDir)
 	w.Run("rm", f.ID)
 	harness.Contains(t, strings.Join(w.Trash()[0].Holds, ", "), "1 unmerged commit")
 	w.Run("restore", f.ID)
@@ -95,7 +94,7 @@ func TestAForkThatWouldNotBeTheSameIsRefused(t *testing.T) {
 	expect.Equal(t, "sessions", len(listed(w.Machine)), 1)
 }
 
-func TestAForkInTheUsersOwnFilesSharesThem(t *testing.T) {
+func TestAForkOfTheUsersOwnFilesSharesThemOrGetsAWorktree(t *testing.T) {
 	t.Parallel()
 	m := harness.New(t)
 	m.Start("--mode", "same-dir")
@@ -108,9 +107,19 @@ func TestAForkInTheUsersOwnFilesSharesThem(t *testing.T) {
 	m.AwaitState(w.ID, protocol.Idle)
 	f := forkOf(w)
 	expect.Equal(t, "the fork's folder", f.WorkDir, m.Repo)
-	harness.Contains(t, m.Transcript(f.ID).Text(protocol.KindNotice), "edits can collide", "first prompt and its latest")
+	harness.Contains(t, m.Transcript(f.ID).Text(protocol.KindNotice), "can collide", "its first prompt and")
 	expect.Counted(m, "fork_recaps_cut", 1)
 	harness.Contains(t, m.Refused("new", "--agent", harness.Fake, "--agent", harness.Fake, "x"), "a worktree each")
+
+	m.Shutdown()
+	m.Start("--mode", "worktree")
+	m.Shell(m.Repo, "echo mine >README.md; echo new >new")
+	before := workOf(m, m.Repo)
+	apart := forkOf(w)
+	wantSame(t, "the fork", workOf(m, apart.WorkDir), before)
+	apart.WantChanged("modified README.md", "added new")
+	apart.Turn("rm new")
+	wantSame(t, "the user's files", workOf(m, m.Repo), before)
 }
 
 func TestRivalsGetOneTaskAndKeepingOneTrashesTheRest(t *testing.T) {
@@ -122,7 +131,8 @@ func TestRivalsGetOneTaskAndKeepingOneTrashesTheRest(t *testing.T) {
 	expect.Equal(t, "sessions after the refusals", len(listed(m)), 1)
 
 	m.WriteFile(m.Home+"/spec.txt", "the spec")
-	ids := strings.Fields(m.Run(append(two, "--file", m.Home+"/spec.txt", harness.Script(harness.Write("a", "1\n")))...))
+	task := harness.Script(harness.Write("a", "1\n"))
+	ids := strings.Fields(m.Run(append(two, "--file", m.Home+"/spec.txt", task)...))
 	expect.Equal(t, "ids printed", len(ids), 2)
 	for _, id := range ids {
 		m.AllowNext(id)

@@ -44,6 +44,11 @@ type Forker interface {
 	Forks()
 }
 
+// An Archivist is a Driver whose agent would exit if it were asked to fork a conversation that it no longer has.
+type Archivist interface {
+	HasConversation(place Place, conversation string) bool
+}
+
 // A Delegator is an Adapter that can stop its agent's sub-agents, even between turns.
 type Delegator interface {
 	StopDelegates() Step

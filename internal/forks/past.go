@@ -106,10 +106,15 @@ func (p *past) joinParts() {
 	p.items = joined
 }
 
-// isInherited leaves out thoughts, sub-agents, and what rcd itself has put in the transcript.
+// isInherited leaves out thoughts, sub-agents, notices, and the commands that rcd or a person has run.
 func isInherited(item protocol.Item) bool {
-	said := item.Kind == protocol.KindUser || item.Kind == protocol.KindText
-	return item.Parent == "" && (said || item.Kind == protocol.KindTool && item.Tool != nil && item.Exec == nil)
+	if item.Parent != "" || item.Exec != nil {
+		return false
+	}
+	if item.Tool != nil {
+		return item.Tool.Name != "Setup" && item.Tool.Name != "Teardown"
+	}
+	return item.Kind == protocol.KindUser || item.Kind == protocol.KindText
 }
 
 // brief returns an item with its texts in place, and cut to their bounds.

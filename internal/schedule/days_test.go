@@ -296,7 +296,7 @@ func TestRandomCrashesLoseAndRepeatNoRun(t *testing.T) {
 			w.set(func() { clear(w.busyUntil) })
 			w.boot()
 			if e := w.book.all()[0]; len(e.Runs) != keptRuns || want-len(w.discarded) != keptQuiet {
-				t.Errorf("seed %d: %d runs are kept, and %d of %d sessions went", seed, len(e.Runs), len(w.discarded), want)
+				t.Errorf("seed %d: %d runs stay, and %d of %d went", seed, len(e.Runs), len(w.discarded), want)
 			}
 		})
 	}

@@ -25,7 +25,7 @@ const (
 )
 
 // crontab reads what cron itself does: with both a day of the month and a day of the week, either one is enough.
-var crontab = cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor |
+var crontab = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor |
 	cron.DowOrDom).WithMaxSearchYears(longestGap)
 
 // A rhythm is a parsed cron expression.

@@ -90,7 +90,7 @@ type heir struct{ *Change }
 
 // conversationToFork returns the conversation that the run which is beginning should copy, if any. Only the first run
 // tries. An agent copies a conversation as it is now, and by a later run it may be ahead of the fork's files.
-func (c heir) conversationToFork() string {
+func (c heir) conversationToFork(lost bool) string {
 	from := c.Inherited
 	if from == nil || c.Conversation != "" {
 		return ""
@@ -98,11 +98,13 @@ func (c heir) conversationToFork() string {
 	conversation := from.Conversation
 	from.Conversation = ""
 	_, forks := c.adapter.(agent.Forker)
-	if conversation == "" || !forks || c.hasGoneOn(conversation) {
+	if conversation != "" && forks {
+		from.Copied = true
+	}
+	if conversation == "" || !forks || lost || c.hasGoneOn(conversation) {
 		c.fallBack()
 		return ""
 	}
-	from.Copied = true
 	return conversation
 }
 

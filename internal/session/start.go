@@ -21,6 +21,8 @@ type Start struct {
 	// PastErr says why it is incomplete.
 	Past    []agent.Event
 	PastErr error
+	// OriginalLost is set if the agent no longer has the conversation that a fork was to copy.
+	OriginalLost bool
 	// AtDesk is set for a run of the agent's own terminal program.
 	AtDesk bool
 }
@@ -43,7 +45,7 @@ func (c *Change) BeginRun(start Start) (args []string) {
 
 	launch := start.Launch
 	launch.Dir, launch.Model, launch.Import, launch.AllowedModes = c.Dir, c.Model, c.Import, c.Allowed.Listed
-	launch.Fork = heir{c}.conversationToFork()
+	launch.Fork = heir{c}.conversationToFork(start.OriginalLost)
 	if launch.Tools != nil {
 		c.Run.ToolsToken = launch.Tools.Token
 	}

@@ -154,6 +154,9 @@ func (s *runner) prepareLaunchLocked() (l launch, err error) {
 		l.login = finder.LoginKeys(d.life.Life, place)
 		l.start.Launch.LogIn = l.login != nil
 	}
+	if archivist, ok := r.Driver().(agent.Archivist); ok && r.Inherited != nil {
+		l.start.OriginalLost = !archivist.HasConversation(place, r.Inherited.Conversation)
+	}
 	if historian, ok := r.Driver().(agent.Historian); ok && r.Unseen != nil {
 		l.start.Past, l.start.PastErr = historian.History(place, cmp.Or(r.Conversation, r.Import), *r.Unseen)
 	}

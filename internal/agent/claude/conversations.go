@@ -69,6 +69,16 @@ func transcripts(place agent.Place) (found []transcriptFile) {
 	return found
 }
 
+// HasConversation implements agent.Archivist. Claude Code deletes conversations after some weeks.
+func (driver) HasConversation(place agent.Place, conversation string) bool {
+	projects := filepath.Join(configDir(place.Env), "projects")
+	folders, _ := os.ReadDir(projects) // there is none before the first conversation
+	return slices.ContainsFunc(folders, func(folder fs.DirEntry) bool {
+		_, err := os.Stat(filepath.Join(projects, folder.Name(), conversation+".jsonl"))
+		return err == nil
+	})
+}
+
 type transcriptFile struct {
 	id, path string
 	fs.FileInfo
