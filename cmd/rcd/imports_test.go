@@ -13,9 +13,10 @@ import (
 // later line, so the folders on one line do not know each other.
 var layers = [][]string{
 	{"supervisor"},
+	{"checks"},
 	{
 		"addon", "conversation", "execs", "files", "moves", "reach", "repair", "review", "roots", "search", "setups",
-		"confine", "desk", "ports", "preview", "shells", "trash", "witness",
+		"confine", "desk", "forge", "forks", "schedule", "ports", "preview", "shells", "trash", "witness",
 	},
 	{"gate"},
 	{"session", "server"},

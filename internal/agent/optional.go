@@ -38,6 +38,17 @@ type Switcher interface {
 	SetMode(id string) Step
 }
 
+// A Forker is an Adapter that honours Launch.Fork. If its agent cannot make the copy, it reports NotForked and begins a
+// new conversation.
+type Forker interface {
+	Forks()
+}
+
+// An Archivist is a Driver whose agent would exit if it were asked to fork a conversation that it no longer has.
+type Archivist interface {
+	HasConversation(place Place, conversation string) bool
+}
+
 // A Delegator is an Adapter that can stop its agent's sub-agents, even between turns.
 type Delegator interface {
 	StopDelegates() Step
@@ -72,6 +83,12 @@ type Image struct {
 type Titler interface {
 	// AskTitle follows a Prompt, and must not hold up or join its turn.
 	AskTitle(prompts string) Step
+}
+
+// An AsideAsker is an Adapter whose model can answer a question about the conversation without adding to it.
+type AsideAsker interface {
+	// AskAside leads to an AsideAnswer with that id, unless a later question takes its place. It uses no tool.
+	AskAside(id, question string) Step
 }
 
 // A Place is where and how an agent runs, for work outside a run.

@@ -65,6 +65,7 @@ func (c *Cells) plan(r *session.Record) (spec cell.Spec, _ error) {
 
 	spec.Worktree, spec.Home, spec.Bubblewrap, spec.Self = top, h.home, c.support.program(), c.Agents.Self
 	spec.Mounts, spec.Files = v.finish()
+	spec.Mounts = append(spec.Mounts, cell.Mount{Kind: cell.Link, Path: r.Tree.TrialPath(), Target: spec.Layer.Trial()})
 	spec.Logins, spec.Served = h.Logins, r.Ports.All()
 	for _, g := range c.grants(h) {
 		spec.Hosts = append(spec.Hosts, g.rules...)

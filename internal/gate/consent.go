@@ -35,6 +35,9 @@ type Workspaces struct {
 	open       []consent.Workspace
 	roots      []string
 	selfReview bool
+	mending    map[string]int
+	// singleCheck is an answer about Single's check that was given since the start.
+	singleCheck protocol.CheckAnswer
 }
 
 // Load reads the workspaces again.
@@ -43,9 +46,11 @@ func (ws *Workspaces) Load() error {
 	agreed, err := consent.Load(ws.File)
 	if ws.Single != nil {
 		agreed.Workspaces, agreed.Roots = []consent.Workspace{*ws.Single}, nil
+		agreed.Workspaces[0].Check = cmp.Or(ws.singleCheck, ws.Single.Check)
 	}
 	if err == nil {
 		ws.open, ws.roots, ws.selfReview = agreed.Workspaces, agreed.Roots, agreed.AllowsSelfReview()
+		ws.mending = agreed.Mending
 	}
 	ws.mu.Unlock()
 	ws.Changed()
@@ -83,6 +88,13 @@ func (ws *Workspaces) SelfReview() bool {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	return ws.selfReview
+}
+
+// Tries returns how often the user lets the failed checks of each pull request in a workspace be mended unasked.
+func (ws *Workspaces) Tries(dir string) int {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	return ws.mending[dir]
 }
 
 // Dirs returns the folders of All.
@@ -179,7 +191,7 @@ func (ws *Workspaces) Open(ctx context.Context, asked consent.Workspace) (none c
 		return none, protocol.Errorf(protocol.CodeConflict, format, w.Mode, w.Dir, old.Mode).
 			Fix("leave the flag out, or close the workspace first with rcd workspaces rm").Offer(protocol.StepAtMachine)
 	case open:
-		w.Mode, w.Agent = old.Mode, cmp.Or(w.Agent, old.Agent)
+		w.Mode, w.Agent, w.Check = old.Mode, cmp.Or(w.Agent, old.Agent), old.Check
 	}
 	return w, ws.Change(func(agreed *consent.Record) { agreed.Put(w) })
 }

@@ -65,6 +65,7 @@ const (
 	CanHandOff      Capability = "handoff"
 	CanLogIn        Capability = "login"
 	CanSandbox      Capability = "sandbox"
+	CanDraft        Capability = "drafts"
 )
 
 // A Choice is a model, a permission mode or a slash command that an agent offers.

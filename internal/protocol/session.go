@@ -90,6 +90,12 @@ type Session struct {
 	LastTurn *LastTurn `json:"last_turn,omitempty"`
 	// Changes is as of the last turn or op on the files, and absent when nothing is left to commit or merge.
 	Changes *ChangeCount `json:"changes,omitempty"`
+	// Check is absent until the workspace's check has been due for the session.
+	Check *Check `json:"check,omitempty"`
+	// PullRequest is absent until the session has opened one, or was started from one.
+	PullRequest *PullRequest `json:"pull_request,omitempty"`
+	// Drafting is set while the agent is drafting a text outside any turn.
+	Drafting bool `json:"drafting,omitempty"`
 	// Diagnostics is absent until a language server has been asked about its files.
 	Diagnostics *DiagnosticCount `json:"diagnostics,omitempty"`
 	// Listening holds the ports that its processes listen on. It is kept up only while some client watches.
@@ -104,6 +110,12 @@ type Session struct {
 	Shells []Shell `json:"shells,omitempty"`
 	// Desk is set while the agent runs as its own terminal program.
 	Desk *Desk `json:"desk,omitempty"`
+	// Family is set for a fork or a rival. It is the id of the first of its tries, which may itself have no Family.
+	Family string `json:"family,omitempty"`
+	// Schedule is the id of the one that started it.
+	Schedule string `json:"schedule,omitempty"`
+	// Quiet is set while that run is not known to have changed anything, so that a turn which went well is no news.
+	Quiet bool `json:"quiet,omitempty"`
 }
 
 // LastTurn is how a session's latest finished turn ended.
@@ -186,8 +198,10 @@ type NewSessionArgs struct {
 	Dir    string `json:"dir,omitempty"`
 	Prompt string `json:"prompt,omitempty"`
 	Agent  string `json:"agent,omitempty"`
-	Title  string `json:"title,omitempty"`
-	Base   string `json:"base,omitempty"`
+	// Rivals names more agents, which each get the same task in a session of their own.
+	Rivals []string `json:"rivals,omitempty"`
+	Title  string   `json:"title,omitempty"`
+	Base   string   `json:"base,omitempty"`
 	// Branch is an existing one to work on, in place of a new one from Base.
 	Branch string `json:"branch,omitempty"`
 	Model  string `json:"model,omitempty"`
@@ -201,6 +215,10 @@ type NewSessionArgs struct {
 	Attachments []string `json:"attachments,omitempty"`
 	// Editor adds the editor's context to Prompt. A client sets it only if it has shown the person that context.
 	Editor bool `json:"editor,omitempty"`
+	// Issue is the number or address of an issue or a pull request to start from. Its text follows Prompt.
+	Issue string `json:"issue,omitempty"`
+	// Trust is the token by which a person has agreed to one from someone with no write access. See StepTrust.
+	Trust string `json:"trust,omitempty"`
 	// Import is the id of a Conversation to continue, in the folder where it began.
 	Import string `json:"import,omitempty"`
 	// TakeOver is the token of that Conversation's TakeOver, once a person has agreed to it.
@@ -213,6 +231,8 @@ type Created struct {
 	Warning string `json:"warning,omitempty"`
 	// Editor names what an editor added to the prompt.
 	Editor []string `json:"editor,omitempty"`
+	// Rivals holds the sessions of those that were started. Warning tells of any that was not.
+	Rivals []string `json:"rivals,omitempty"`
 }
 
 // SendArgs is a prompt for a session.

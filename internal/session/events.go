@@ -63,6 +63,8 @@ func (c *Change) applyReport(event agent.Event) {
 		c.ModelInUse = plain.Short(e.Name, MaxSummary)
 	case agent.ModelRefused:
 		c.Model = ""
+	case agent.NotForked:
+		heir{c}.fallBack()
 	case agent.Offer:
 		c.takeOffer(e)
 	case agent.Mode:
@@ -84,6 +86,8 @@ func (c *Change) applyReport(event agent.Event) {
 		}
 	case agent.Context:
 		c.Context, c.Run.Context = &e.ContextUse, &e.ContextUse
+	case agent.AsideAnswer:
+		c.Run.takeAside(e, c.Env)
 	case agent.SideUsage:
 		c.Side.add(believable(e.Usage))
 	case agent.Limited:

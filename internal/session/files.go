@@ -24,6 +24,8 @@ type filesRecord struct {
 	Edits   int                   `json:"edits,omitempty"`
 	Tallied int                   `json:"tallied,omitempty"`
 	Changes *protocol.ChangeCount `json:"changes,omitempty"`
+	Pull    *Pull                 `json:"pull,omitempty"`
+	Check   CheckRecord           `json:"check,omitzero"`
 	// Notes go to the agent with its next prompt.
 	Notes []string `json:"notes,omitempty"`
 	Trash *Trash   `json:"trash,omitempty"`
@@ -51,6 +53,7 @@ const (
 	JobUpdate     JobKind = "update"
 	JobMerge      JobKind = "merge"
 	JobPush       JobKind = "push"
+	JobFork       JobKind = "fork"
 	JobRemove     JobKind = "removal"
 	JobRestore    JobKind = "restore"
 	JobTeardown   JobKind = "teardown"

@@ -36,6 +36,7 @@ type Record struct {
 	filesRecord
 	addOnRecord
 	controlRecord
+	originRecord
 
 	Agent    string `json:"agent"`
 	Protocol string `json:"protocol"`
@@ -158,13 +159,15 @@ func (r *Record) Busy() bool {
 	worksOnFiles := r.Job != "" || r.Script != "" || r.Setup == protocol.SetupRunning || len(r.Execs) > 0
 	limitWillReset := r.Limit != nil && !r.Limit.Resets.IsZero()
 	uncounted := r.Listed() && r.Tallied != r.Edits
-	return r.Provisional || r.Run != nil || r.WantsRun() || worksOnFiles || limitWillReset || uncounted
+	unjudged := r.Listed() && r.Scheduled != nil && r.Scheduled.Outcome == protocol.RunWorking
+	unfinished := uncounted || unjudged || r.Checking() || r.WatchesPull()
+	return r.Provisional || r.Run != nil || r.WantsRun() || worksOnFiles || limitWillReset || unfinished
 }
 
 // Resting reports whether the session does nothing, and has nothing waiting to be done.
 func (r *Record) Resting() bool {
 	quiet := r.State == protocol.Idle || r.Run == nil && r.State != protocol.Starting
-	return quiet && len(r.Queue) == 0 && r.Job == "" && len(r.Execs) == 0
+	return quiet && len(r.Queue) == 0 && r.Job == "" && len(r.Execs) == 0 && !r.Checking()
 }
 
 // Has reports whether the session is the one that continues an agent's conversation.

@@ -11,7 +11,7 @@ const StillOpen = "This conversation still seems to be open in a terminal. " +
 
 // A Start is what the daemon has found out and prepared for a new run.
 type Start struct {
-	// Launch needs no Dir, Model, Import or AllowedModes, which the change knows.
+	// Launch needs no Dir, Model, Import, Fork or AllowedModes, which the change knows.
 	Launch agent.Launch
 	// Keys holds the fingerprints of the keys in the agent's environment.
 	Keys map[string]string
@@ -21,6 +21,8 @@ type Start struct {
 	// PastErr says why it is incomplete.
 	Past    []agent.Event
 	PastErr error
+	// OriginalLost is set if the agent no longer has the conversation that a fork was to copy.
+	OriginalLost bool
 	// AtDesk is set for a run of the agent's own terminal program.
 	AtDesk bool
 }
@@ -44,6 +46,7 @@ func (c *Change) BeginRun(start Start) (args []string) {
 	launch := start.Launch
 	launch.Dir, launch.Model, launch.Import, launch.AllowedModes = c.Dir, c.Model, c.Import, c.Allowed.Listed
 	launch.Confined = c.Confined()
+	launch.Fork = heir{c}.conversationToFork(start.OriginalLost)
 	if launch.Tools != nil {
 		c.Run.ToolsToken = launch.Tools.Token
 	}

@@ -41,8 +41,10 @@ import (
 	"rcd/internal/base/lifetime"
 	"rcd/internal/base/unixsock"
 	"rcd/internal/base/version"
+	"rcd/internal/checks"
 	"rcd/internal/confine"
 	"rcd/internal/execs"
+	"rcd/internal/forge"
 	"rcd/internal/gate"
 	"rcd/internal/journal"
 	"rcd/internal/journal/store"
@@ -54,6 +56,7 @@ import (
 	"rcd/internal/protocol"
 	"rcd/internal/remote"
 	"rcd/internal/remote/push"
+	"rcd/internal/schedule"
 	"rcd/internal/search"
 	"rcd/internal/server"
 	"rcd/internal/session"
@@ -127,9 +130,12 @@ type Daemon struct {
 	sessions    *sessionRegistry
 	moves       *moves.Finder
 	trash       *trash.Trash
+	forge       *forge.Forge
 	search      *search.Index
+	schedules   *schedule.Book
 	setups      *setups.Book
 	execs       *execs.Execs
+	checks      *checks.Checks
 	shells      *shells.Shells
 	ports       *ports.Ports
 	previews    *preview.Previews
@@ -275,9 +281,11 @@ func (d *Daemon) Serve() {
 	d.life.Go(d.chores)
 	d.life.Go(d.expireOld)
 	d.life.Go(d.migrateCheckpoints)
+	d.life.Go(d.forge.Run)
 	d.life.Go(d.keepAwake)
 	d.life.Go(d.ports.Run)
 	d.life.Go(d.cells.Run)
+	d.life.Go(func() { d.schedules.Run(d.life.Work) })
 	d.life.Go(func() { d.store.Upkeep.Run(d.life.Work) })
 	d.life.Go(func() { d.search.Run(d.life.Work) })
 	d.Log.Info("started", zap.String("version", version.Version), zap.Bool("service", d.Service))

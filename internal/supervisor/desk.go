@@ -8,7 +8,7 @@ import (
 
 func (d *Daemon) desks() desk.Desks {
 	return desk.Desks{
-		Find: directory[desk.Session]{d.sessions}.Resolve, Create: d.createAt, Workspace: d.workspaceFor,
+		Find: directory[desk.Session]{d.sessions}.Resolve, Create: d.create, Workspace: d.workspaceFor,
 		Workspaces: d.workspaces, Paths: d.paths, Executable: d.Executable, Life: d.life, NextChange: d.news.next,
 	}
 }
@@ -22,7 +22,7 @@ func (s *runner) HandOff(then func(*session.Change) error, atDesk *protocol.Open
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.updateLocked(then); err != nil || atDesk == nil {
-		return ownEnv(s.Record()), err
+		return s.Record().OwnEnv(), err
 	}
 	s.atDesk = atDesk
 	err := s.resumeLocked(always(func(*session.Change) {}))

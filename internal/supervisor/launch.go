@@ -44,6 +44,13 @@ func (s *runner) resumeLocked(then func(*session.Change) error) error {
 	return s.updateLocked(then)
 }
 
+// Wake implements checks.Session.
+func (s *runner) Wake() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.relaunchLocked()
+}
+
 // relaunchLocked starts the run that a record is waiting for, if there is one.
 func (s *runner) relaunchLocked() {
 	if r := s.Record(); r.Run != nil || !r.WantsRun() || s.filesUnreadyLocked() {
@@ -129,11 +136,11 @@ func (s *runner) prepareLaunchLocked() (l launch, err error) {
 	l.start = session.Start{Keys: keyfile.Fingerprints(keys), TerminalAlive: r.Terminal != nil && r.Terminal.Alive()}
 	l.start.Launch = agent.Launch{
 		ReportEdits: d.languages.Installed(s), Attachments: d.attachments.Dir(s.id),
-		Apart: r.OwnWorktree() != "" && layout(r).FromMain == "", Secrets: d.paths.Secrets(d.Config.TokenFile),
+		Apart: r.OwnWorktree() != "" && r.Layout().FromMain == "", Secrets: d.paths.Secrets(d.Config.TokenFile),
 	}
 	if args := s.atDesk; args != nil {
 		s.atDesk, l.start.AtDesk = nil, true
-		l.program.Command, l.env = d.desks().Launch(r, *args, l.start.Launch, ownEnv(r))
+		l.program.Command, l.env = d.desks().Launch(r, *args, l.start.Launch, r.OwnEnv())
 		return l, nil
 	}
 	l.start.Launch.Sandboxed, err = gate.SandboxOf(r, d.paths, l.start.Launch)
@@ -154,10 +161,13 @@ func (s *runner) prepareLaunchLocked() (l launch, err error) {
 	if err != nil {
 		return l, err
 	}
-	l.program.Command, l.env = guarded.Command, slices.Concat(guarded.Env, ownEnv(r), []string{"PWD=" + r.Dir})
+	l.program.Command, l.env = guarded.Command, slices.Concat(guarded.Env, r.OwnEnv(), []string{"PWD=" + r.Dir})
 	if finder, ok := r.Driver().(agent.KeyFinder); ok {
 		l.login = finder.LoginKeys(d.life.Life, place)
 		l.start.Launch.LogIn = l.login != nil
+	}
+	if archivist, ok := r.Driver().(agent.Archivist); ok && r.Inherited != nil {
+		l.start.OriginalLost = !archivist.HasConversation(place, r.Inherited.Conversation)
 	}
 	if historian, ok := r.Driver().(agent.Historian); ok && r.Unseen != nil {
 		l.start.Past, l.start.PastErr = historian.History(place, cmp.Or(r.Conversation, r.Import), *r.Unseen)

@@ -55,6 +55,10 @@ func (w *Witness) judgeOf(op string, args any) judge {
 		return judgeSetup(args)
 	case protocol.HostArgs:
 		return judgeHost
+	case protocol.AnswerCheckArgs:
+		return judgeCheck(args)
+	case protocol.Mending:
+		return judgeMending(args)
 	case protocol.ConfirmArgs:
 		return judgeMove(args)
 	case protocol.NewSessionArgs:
@@ -147,6 +151,25 @@ func judgeSetup(args protocol.SetSetupArgs) judge {
 
 func judgeHost(_ any, err error) (deed, bool) {
 	return deed{what: "let a confined session reach a host"}, err == nil
+}
+
+// judgeCheck tells of a refusal too, after which merges go unchecked.
+func judgeCheck(args protocol.AnswerCheckArgs) judge {
+	what := "turned a workspace's check off"
+	if args.Answer.Allowed {
+		what = "let a workspace's check run unasked"
+	}
+	return func(_ any, err error) (deed, bool) {
+		return deed{what: what, action: "answer_check", subject: what}, err == nil
+	}
+}
+
+// judgeMending tells of a setting by which an agent's work is pushed with nobody asked.
+func judgeMending(args protocol.Mending) judge {
+	return func(_ any, err error) (deed, bool) {
+		what := "let fixes for failed checks be pushed unasked from " + plain.Short(args.Dir, maxNamed)
+		return deed{what: what, action: "set_mending", subject: args.Dir}, err == nil && args.Tries > 0
+	}
 }
 
 // judgeOpening goes by what is open afterwards. Every rcd run sends the command, mostly for a folder that is open

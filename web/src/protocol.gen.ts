@@ -20,6 +20,9 @@ export interface Ops {
   "browser.screenshot": { args: ScreenshotArgs; result: Record<string, never> };
   "browser.status": { args: Record<string, never>; result: Browser };
   "browser.tabs": { args: SessionArgs; result: TabList };
+  "check.answer": { args: AnswerCheckArgs; result: Record<string, never> };
+  "check.fix": { args: SessionArgs; result: Created };
+  "check.start": { args: SessionArgs; result: Record<string, never> };
   "checkpoint.list": { args: SessionArgs; result: CheckpointList };
   "checkpoint.rewind": { args: RewindArgs; result: Change };
   "clone.drop": { args: DropCloneArgs; result: Record<string, never> };
@@ -49,10 +52,14 @@ export interface Ops {
   "files.resolve": { args: ResolveArgs; result: Resolutions };
   "files.search": { args: FileSearchArgs; result: FileMatches };
   "follow": { args: FollowArgs; result: Record<string, never> };
+  "forge.issues": { args: DirArgs; result: Issues };
   "git.commit": { args: CommitArgs; result: Change };
+  "git.lag": { args: DirArgs; result: Lag };
   "git.merge": { args: MergeArgs; result: Change };
   "git.pr": { args: PullRequestArgs; result: Change };
+  "git.pull": { args: BranchArgs; result: Change };
   "git.push": { args: BranchArgs; result: Change };
+  "git.push_base": { args: SessionArgs; result: Change };
   "git.update": { args: BranchArgs; result: Change };
   "history": { args: HistoryArgs; result: HistoryPage };
   "ide.drop": { args: DropContextArgs; result: Record<string, never> };
@@ -72,6 +79,8 @@ export interface Ops {
   "port.list": { args: SessionArgs; result: PortList };
   "port.stop": { args: PortArgs; result: Record<string, never> };
   "port.stream": { args: ForwardArgs; result: Record<string, never> };
+  "pr.refresh": { args: SessionArgs; result: PullRequest };
+  "pr.send": { args: FeedbackArgs; result: Change };
   "preview.open": { args: PreviewArgs; result: PreviewLink };
   "push.get": { args: Record<string, never>; result: PushState };
   "push.set": { args: PushSubscription; result: Record<string, never> };
@@ -97,8 +106,16 @@ export interface Ops {
   "root.remove": { args: RootArgs; result: Lines };
   "rule.list": { args: Record<string, never>; result: RuleList };
   "rule.withdraw": { args: RuleArgs; result: Record<string, never> };
+  "schedule.add": { args: AddScheduleArgs; result: Schedule };
+  "schedule.list": { args: Record<string, never>; result: ScheduleList };
+  "schedule.pause": { args: ScheduleArgs; result: Record<string, never> };
+  "schedule.remove": { args: ScheduleArgs; result: Record<string, never> };
+  "schedule.resume": { args: ScheduleArgs; result: Record<string, never> };
+  "schedule.run": { args: ScheduleArgs; result: Created };
   "search": { args: SearchArgs; result: SearchPage };
+  "session.draft": { args: DraftArgs; result: Drafted };
   "session.files": { args: FindArgs; result: Lines };
+  "session.fork": { args: ForkArgs; result: Created };
   "session.get": { args: SessionArgs; result: Session };
   "session.handoff": { args: HandOffArgs; result: Handoff };
   "session.interrupt": { args: SessionArgs; result: Record<string, never> };
@@ -124,11 +141,15 @@ export interface Ops {
   "status": { args: Record<string, never>; result: Status };
   "trash.list": { args: Record<string, never>; result: TrashList };
   "trash.purge": { args: PurgeArgs; result: Change };
+  "tries.keep": { args: KeepArgs; result: Change };
+  "tries.list": { args: SessionArgs; result: SessionList };
   "unfollow": { args: Record<string, never>; result: Record<string, never> };
   "watch": { args: WatchArgs; result: Record<string, never> };
   "watch.older": { args: OlderSessions; result: OlderSessions };
   "workspace.add": { args: WorkspaceArgs; result: Workspace };
+  "workspace.mending": { args: DirArgs; result: Mending };
   "workspace.remove": { args: WorkspaceArgs; result: Record<string, never> };
+  "workspace.set_mending": { args: Mending; result: Record<string, never> };
   "workspace.set_setup": { args: SetSetupArgs; result: Record<string, never> };
   "workspace.setup": { args: GetSetupArgs; result: WorkspaceSetup };
 }
@@ -143,6 +164,12 @@ export interface Actor {
   name: string;
   program?: string;
   parent?: string;
+}
+
+export interface AddScheduleArgs {
+  cron?: string;
+  at?: string;
+  new: NewSessionArgs;
 }
 
 export interface Address {
@@ -160,6 +187,7 @@ export interface Advice {
   step: Step;
   session?: string;
   ask?: Consent;
+  trust?: Trust;
 }
 
 export interface Agent {
@@ -178,6 +206,11 @@ export interface Alert {
   session?: string;
   who: string;
   by: Actor;
+}
+
+export interface AnswerCheckArgs {
+  session: string;
+  answer: CheckAnswer;
 }
 
 export type AnswerKind = "option" | "number" | "integer";
@@ -281,7 +314,7 @@ export interface Browser {
   remedy?: string;
 }
 
-export type Capability = "edit_input" | "always" | "withdraw_rule" | "questions" | "plans" | "tasks" | "subagents" | "set_model" | "set_mode" | "commands" | "images" | "titles" | "cost" | "import" | "handoff" | "login" | "sandbox";
+export type Capability = "edit_input" | "always" | "withdraw_rule" | "questions" | "plans" | "tasks" | "subagents" | "set_model" | "set_mode" | "commands" | "images" | "titles" | "cost" | "import" | "handoff" | "login" | "sandbox" | "drafts";
 
 export interface Change {
   summary: string;
@@ -290,9 +323,11 @@ export interface Change {
   warning_hint?: string;
   ask?: Consent;
   conflict?: Conflict;
+  check?: Check;
   undo?: number;
   final?: boolean;
   commit?: string;
+  unpushed?: boolean;
   url?: string;
   session?: string;
   teardown?: Consent;
@@ -316,6 +351,24 @@ export interface ChangedFile {
   uncommitted?: boolean;
   committed?: boolean;
 }
+
+export interface Check {
+  state: CheckState;
+  command: string;
+  at: string;
+  stale?: boolean;
+  text?: string;
+  ending?: string;
+  item?: string;
+  retries?: number;
+}
+
+export interface CheckAnswer {
+  command: string;
+  allowed: boolean;
+}
+
+export type CheckState = "running" | "passed" | "failed" | "asking" | "unknown";
 
 export interface Checkpoint {
   number: number;
@@ -459,6 +512,7 @@ export interface Created {
   id: string;
   warning?: string;
   editor?: string[];
+  rivals?: string[];
 }
 
 export interface DecideArgs {
@@ -535,6 +589,10 @@ export interface DiagnosticReport {
   prompt?: string;
 }
 
+export interface DirArgs {
+  dir?: string;
+}
+
 export interface DiskUse {
   sessions: SessionDisk[];
 }
@@ -543,6 +601,17 @@ export interface DownloadArgs {
   session: string;
   id: string;
   offset?: number;
+}
+
+export interface DraftArgs {
+  session: string;
+  pull_request?: boolean;
+  squash?: boolean;
+}
+
+export interface Drafted {
+  title: string;
+  body?: string;
 }
 
 export interface DropCloneArgs {
@@ -638,6 +707,14 @@ export interface Failure {
   error?: ProtocolError;
 }
 
+export type Feedback = "checks" | "comments" | "outside";
+
+export interface FeedbackArgs {
+  session: string;
+  what: Feedback;
+  confirm?: string;
+}
+
 export interface FileArgs {
   session: string;
   path: string;
@@ -692,6 +769,15 @@ export interface FolderEntry {
 export interface FollowArgs {
   session?: string;
   after?: number;
+}
+
+export interface ForkArgs {
+  session: string;
+  agent?: string;
+  model?: string;
+  permission_mode?: string;
+  title?: string;
+  prompt?: string;
 }
 
 export interface ForwardArgs {
@@ -770,6 +856,18 @@ export interface HostArgs {
 
 export type HostReason = "model" | "registry" | "config" | "workspace" | "session";
 
+export interface Issue {
+  number: number;
+  title: string;
+  author: string;
+  pull_request?: boolean;
+}
+
+export interface Issues {
+  issues: Issue[];
+  more?: boolean;
+}
+
 export interface Item {
   seq: number;
   pos: number;
@@ -802,6 +900,17 @@ export type ItemKind = "user" | "text" | "thinking" | "tool" | "approval" | "not
 export interface JoinDeskArgs {
   session: string;
   pid: number;
+}
+
+export interface KeepArgs {
+  session: string;
+  confirm?: string;
+}
+
+export interface Lag {
+  upstream?: string;
+  commits?: number;
+  warning?: string;
 }
 
 export interface Language {
@@ -890,6 +999,7 @@ export interface Machine {
   problems: Problem[];
   rules_revision?: number;
   setups_revision?: number;
+  schedules_revision?: number;
   alerts?: Alert[];
   no_terminal?: string;
   confining?: Confining;
@@ -899,11 +1009,18 @@ export interface MachineName {
   name: string;
 }
 
+export interface Mending {
+  dir?: string;
+  tries: number;
+}
+
 export interface MergeArgs {
   session: string;
   squash?: boolean;
   message?: string;
   into?: string;
+  push?: boolean;
+  no_check?: boolean;
   state?: string;
   confirm?: string;
 }
@@ -939,6 +1056,7 @@ export interface NewSessionArgs {
   dir?: string;
   prompt?: string;
   agent?: string;
+  rivals?: string[];
   title?: string;
   base?: string;
   branch?: string;
@@ -948,6 +1066,8 @@ export interface NewSessionArgs {
   sandboxed?: boolean;
   attachments?: string[];
   editor?: boolean;
+  issue?: string;
+  trust?: string;
   import?: string;
   take_over?: string;
 }
@@ -1135,6 +1255,47 @@ export interface ProtocolError {
   gate?: string;
 }
 
+export interface PullCheck {
+  id: number;
+  name: string;
+  url?: string;
+}
+
+export interface PullChecks {
+  passed?: number;
+  failed?: number;
+  running?: number;
+  unfinished?: number;
+  failures?: PullCheck[];
+  sent?: boolean;
+}
+
+export interface PullNews {
+  at: string;
+  text: string;
+  bad?: boolean;
+}
+
+export interface PullRequest {
+  url: string;
+  number: number;
+  state: PullState;
+  title?: string;
+  draft?: boolean;
+  summary: string;
+  head?: string;
+  checks: PullChecks;
+  review?: PullReview;
+  comments?: number;
+  outside?: number;
+  branch?: string;
+  behind?: boolean;
+  mending?: boolean;
+  tries?: number;
+  news?: PullNews;
+  trouble?: string;
+}
+
 export interface PullRequestArgs {
   session: string;
   title?: string;
@@ -1142,6 +1303,10 @@ export interface PullRequestArgs {
   draft?: boolean;
   confirm?: string;
 }
+
+export type PullReview = "approved" | "changes_requested";
+
+export type PullState = "open" | "merged" | "closed";
 
 export interface PurgeArgs {
   session: string;
@@ -1273,6 +1438,8 @@ export interface Review {
   merging?: boolean;
   ahead: number;
   behind: number;
+  upstream?: string;
+  unpushed?: boolean;
   pull_requests?: boolean;
 }
 
@@ -1307,6 +1474,8 @@ export interface RuleList {
   rules: SavedRule[];
 }
 
+export type RunOutcome = "working" | "unchanged" | "changed" | "failed" | "stopped" | "skipped" | "refused";
+
 export interface Runnable {
   kind: string;
   name: string;
@@ -1325,6 +1494,35 @@ export interface SavedRule {
   by: Actor;
   at: string;
   withdrawable: boolean;
+}
+
+export interface Schedule {
+  id: string;
+  title: string;
+  cron?: string;
+  at?: string;
+  new: NewSessionArgs;
+  by: Actor;
+  paused?: boolean;
+  next?: string;
+  runs: ScheduledRun[];
+}
+
+export interface ScheduleArgs {
+  schedule: string;
+}
+
+export interface ScheduleList {
+  schedules: Schedule[];
+  zone: string;
+  offset: number;
+}
+
+export interface ScheduledRun {
+  at: string;
+  outcome: RunOutcome;
+  session?: string;
+  text?: string;
 }
 
 export interface ScreenshotArgs {
@@ -1398,6 +1596,9 @@ export interface Session {
   setup?: SetupState;
   last_turn?: LastTurn;
   changes?: ChangeCount;
+  check?: Check;
+  pull_request?: PullRequest;
+  drafting?: boolean;
   diagnostics?: DiagnosticCount;
   listening?: Listener[];
   editor?: SessionEditor;
@@ -1405,6 +1606,9 @@ export interface Session {
   execs?: number;
   shells?: Shell[];
   desk?: Desk;
+  family?: string;
+  schedule?: string;
+  quiet?: boolean;
 }
 
 export interface SessionArgs {
@@ -1495,6 +1699,7 @@ export interface Status {
   problems: Problem[];
   rules_revision?: number;
   setups_revision?: number;
+  schedules_revision?: number;
   alerts?: Alert[];
   no_terminal?: string;
   confining?: Confining;
@@ -1507,7 +1712,7 @@ export interface Status {
   goroutines: number;
 }
 
-export type Step = "at_machine" | "look_again" | "doctor" | "restore" | "purge" | "open_session" | "only_session" | "stop" | "stop_another" | "interrupt" | "send_prompt" | "send_queued" | "cancel_queued" | "answer" | "choose_setting" | "new_session" | "choose_base" | "retry_setup" | "commit" | "squash" | "choose_target" | "push" | "rewind" | "take_over" | "login" | "allow_host";
+export type Step = "at_machine" | "look_again" | "doctor" | "restore" | "purge" | "open_session" | "only_session" | "stop" | "stop_another" | "interrupt" | "send_prompt" | "send_queued" | "cancel_queued" | "answer" | "choose_setting" | "new_session" | "choose_base" | "retry_setup" | "commit" | "squash" | "choose_target" | "push" | "rewind" | "take_over" | "trust" | "login" | "allow_host";
 
 export interface StreamExecArgs {
   session: string;
@@ -1640,6 +1845,7 @@ export interface WorkspaceArgs {
   dir: string;
   mode?: Mode;
   agent?: string;
+  check?: CheckAnswer;
 }
 
 export interface WorkspaceEditor {

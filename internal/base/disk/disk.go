@@ -45,13 +45,25 @@ func RemoveAll(path string) error {
 	if os.RemoveAll(path) == nil {
 		return nil
 	}
-	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
+	if info, err := os.Lstat(path); err == nil && info.IsDir() {
+		openFolders(path)
+	}
+	return os.RemoveAll(path)
+}
+
+// openFolders goes through a root, since a process that still runs there can put a symlink in a folder's place.
+func openFolders(path string) {
+	parent, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return
+	}
+	defer func() { _ = parent.Close() }()
+	_ = fs.WalkDir(parent.FS(), filepath.Base(path), func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
+			_ = parent.Chmod(name, 0o700)
 		}
 		return nil
 	})
-	return os.RemoveAll(path)
 }
 
 // WriteNew writes content to a file, which gets mode if it is new and is emptied first if it is not.

@@ -85,6 +85,12 @@ func (l Layer) Shown() string { return l.File("shown") }
 // Overlays has what the session has written over the host's toolchains and caches.
 func (l Layer) Overlays() string { return l.File("overlays") }
 
+// Trials holds Trial. The session sees it at this same path, and can write it.
+func (l Layer) Trials() string { return l.File("trials") }
+
+// Trial is the checkout in which a merge is checked.
+func (l Layer) Trial() string { return filepath.Join(l.Trials(), "merge") }
+
 // Link is the file that the session sees in place of its worktree's .git.
 func (l Layer) Link() string { return l.File("link") }
 

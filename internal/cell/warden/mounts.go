@@ -1,6 +1,7 @@
 package warden
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -40,8 +41,8 @@ func arguments(spec cell.Spec) []string {
 		}
 	}
 	return append(args,
-		"--ro-bind", l.Shown(), l.Shown(), "--bind", l.Git(), l.Git(), "--bind", spec.Worktree, spec.Worktree,
-		"--ro-bind", l.Link(), filepath.Join(spec.Worktree, ".git"))
+		"--ro-bind", l.Shown(), l.Shown(), "--bind", l.Git(), l.Git(), "--bind", l.Trials(), l.Trials(),
+		"--bind", spec.Worktree, spec.Worktree, "--ro-bind", l.Link(), filepath.Join(spec.Worktree, ".git"))
 }
 
 func overlayFolders(spec cell.Spec, path string) (upper, work string) {
@@ -57,13 +58,14 @@ func furnish(spec cell.Spec) error {
 	if info, err := os.Lstat(filepath.Join(spec.Worktree, ".git")); err != nil || !info.Mode().IsRegular() {
 		return fmt.Errorf("%s has no .git file", spec.Worktree)
 	}
-	if err := errors.Join(os.MkdirAll(l.Root(), 0o700), os.Chmod(l.Root(), 0o700)); err != nil {
+	if err := cmp.Or(os.MkdirAll(l.Root(), 0o700), os.Chmod(l.Root(), 0o700), os.MkdirAll(l.Trials(), 0o700)); err != nil {
 		return err
 	}
 	r := root(l.Root())
 	var failure error
 	note := func(err error) { failure = errors.Join(failure, err) }
-	for _, dir := range []string{"/proc", "/dev", "/tmp", "/var/tmp", spec.Home, l.Shown(), l.Git(), spec.Worktree} {
+	own := []string{spec.Home, l.Shown(), l.Git(), l.Trials(), spec.Worktree}
+	for _, dir := range append(own, "/proc", "/dev", "/tmp", "/var/tmp") {
 		note(r.folder(dir))
 	}
 	for _, file := range append(spec.Files, cell.File{Path: selfInside}) {

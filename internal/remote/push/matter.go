@@ -54,16 +54,48 @@ func mattersOf(sessions []protocol.Session) map[string]matter {
 			add(protocol.NotifyFailure, "", s.Since, "Failed: its setup command did not succeed")
 		case s.Failure != nil:
 			add(protocol.NotifyFailure, "", s.Since, "Failed: "+s.Failure.Message)
+		case !busy && s.PullRequest != nil && s.PullRequest.Mending: // its end is news of the pull request
+		case !busy && s.PullRequest != nil && s.PullRequest.News != nil:
+			news, kind := s.PullRequest.News, protocol.NotifyFinished
+			if news.Bad {
+				kind = protocol.NotifyFailure
+			}
+			add(kind, "", news.At, news.Text)
 		case busy || turn == nil:
 		case turn.Outcome == protocol.TurnParked && turn.Retry:
 			add(protocol.NotifyApproval, "", turn.At, "Parked, since nobody answered: "+turn.Text)
 		case turn.Outcome == protocol.TurnFailed:
 			add(protocol.NotifyFailure, "", turn.At, "Failed: "+turn.Text)
-		case turn.Outcome == protocol.TurnDone && !s.Delegating:
-			add(protocol.NotifyFinished, "", turn.At, "Finished. "+turn.Text)
+		case turn.Outcome == protocol.TurnDone && !s.Delegating && !s.Quiet:
+			kind, at, body := endOfWork(*turn, s.Check)
+			add(kind, "", at, body)
 		}
 	}
 	return matters
+}
+
+// endOfWork words a turn that went well, with its check. A check that ran later than the turn is news of its own.
+func endOfWork(turn protocol.LastTurn, check *protocol.Check) (_ protocol.NotifyKind, at time.Time, body string) {
+	if check == nil {
+		return protocol.NotifyFinished, turn.At, "Finished. " + turn.Text
+	}
+	at = turn.At
+	if check.At.After(at) {
+		at = check.At
+	}
+	switch check.State {
+	case protocol.CheckPassed:
+		if check.Stale {
+			return protocol.NotifyFinished, at, "Finished. The check passed, but the files have changed. " + turn.Text
+		}
+		return protocol.NotifyFinished, at, "Finished, and the check passed. " + turn.Text
+	case protocol.CheckAsking: // with the turn's time, so that a refusal does not make the turn news again
+		return protocol.NotifyApproval, turn.At, "Finished. Run the project's check? " + check.Command
+	case protocol.CheckFailed:
+		return protocol.NotifyFailure, at, "The check failed. " + check.Text
+	default:
+		return protocol.NotifyFinished, at, "Finished, with no result from the check. " + check.Text
+	}
 }
 
 // shortened cuts a matter's texts to fit a push. That is put off until it is sent, since most never are.

@@ -59,6 +59,12 @@ func (g Command) CheckingOut() Command {
 	return g
 }
 
+// AlsoWriting lets a fenced command write in a folder of rcd's own, which no confined process can reach.
+func (g Command) AlsoWriting(folder string) Command {
+	g.fencing.scratch = append(slices.Clip(g.fencing.scratch), folder)
+	return g
+}
+
 // WithShell lets a fenced command run a filter that rcd itself has set.
 func (g Command) WithShell() Command {
 	g.fencing.shell = true

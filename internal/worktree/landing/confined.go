@@ -61,11 +61,12 @@ func vetInside(ctx context.Context, t site.Site, draft mergeCommit, onFiles []st
 }
 
 // pushConfined pushes with the user's keys, from a git that runs no hook and reads none of the session's files.
-func pushConfined(ctx context.Context, t site.Site, hooks hookSet, remote, branch string) error {
-	g, ref := t.Outside().As(t.Job()).Set("core.hooksPath="+os.DevNull), git.Heads+branch
+func pushConfined(ctx context.Context, t site.Site, hooks hookSet, remote, refspec string) error {
+	g := t.Outside().As(t.Job()).Set("core.hooksPath=" + os.DevNull)
+	source, ref, _ := strings.Cut(refspec, ":")
 	if hooks.has("pre-push") {
-		head, headErr := g.Commit(ctx, ref)
-		pushed, pushedErr := g.Commit(ctx, "refs/remotes/"+remote+"/"+branch)
+		head, headErr := g.Commit(ctx, source)
+		pushed, pushedErr := g.Commit(ctx, git.OnRemote(remote, strings.TrimPrefix(ref, git.Heads)).Ref)
 		if err := cmp.Or(headErr, pushedErr); err != nil {
 			return err
 		}
@@ -75,11 +76,11 @@ func pushConfined(ctx context.Context, t site.Site, hooks hookSet, remote, branc
 		}
 	}
 	if disk.Exists(filepath.Join(t.GitDir, "lfs", "objects")) { // its own hook would have done this
-		if err := g.Run(ctx, "lfs", "push", remote, ref); err != nil {
+		if err := g.Run(ctx, "lfs", "push", remote, source); err != nil {
 			return err
 		}
 	}
-	return g.Run(ctx, "push", "--set-upstream", "--recurse-submodules=no", "--", remote, ref+":"+ref)
+	return g.Run(ctx, "push", "--set-upstream", "--recurse-submodules=no", "--", remote, refspec)
 }
 
 // runInside returns the end of a script's output, and of its errors or else why it failed.

@@ -16,7 +16,10 @@ import (
 // Merge lands the session's commits in args.Into, or else in the base branch. It asks
 // first if that would change anything that the review does not show. A session
 // whose base branch is missing takes the branch that it was merged into for that.
-func Merge(ctx context.Context, t *site.Site, args protocol.MergeArgs) (none protocol.Change, _ error) {
+// admit, unless nil, has the last word on what would land.
+func Merge(
+	ctx context.Context, t *site.Site, args protocol.MergeArgs, admit func(Trial) error,
+) (none protocol.Change, _ error) {
 	unlock, err := t.LockRepo(ctx)
 	if err != nil {
 		return none, err
@@ -30,6 +33,9 @@ func Merge(ctx context.Context, t *site.Site, args protocol.MergeArgs) (none pro
 		return none, err
 	}
 	defer l.Store.Close()
+	if err := l.aimMerge(ctx, args); err != nil {
+		return none, err
+	}
 	if err := cmp.Or(l.CheckReviewed(args.State), l.checkAhead()); err != nil {
 		return none, err
 	}
@@ -62,9 +68,16 @@ func Merge(ctx context.Context, t *site.Site, args protocol.MergeArgs) (none pro
 	if err != nil {
 		return none, err
 	}
-	doubts = append(doubts, hooks.doubts...)
+	published, err := l.pushDoubts(ctx, args)
+	if err != nil {
+		return none, err
+	}
+	doubts = slices.Concat(doubts, published, hooks.doubts)
 	if ask := l.Ask("Merge into "+l.branch+" all the same?", doubts, args.Confirm); ask != nil {
 		return protocol.Change{Ask: ask}, nil
+	}
+	if err := l.offer(ctx, merged.Tree, admit); err != nil {
+		return none, err
 	}
 	warning, err := leftOut(ctx, l.Survey)
 	if err != nil {
@@ -89,10 +102,10 @@ func Merge(ctx context.Context, t *site.Site, args protocol.MergeArgs) (none pro
 		review.MarkName(*t, l.branch, "merged"): l.with.Head,
 		review.MarkName(*t, l.branch, "landed"): result,
 	}
-	if err := advance(ctx, *t, move{l.branch, l.with.Tip, result, hooks, then}); err != nil {
+	if err := advance(ctx, *t, move{l.branch, l.withMarks.BaseTip, result, hooks, then}); err != nil {
 		return none, err
 	}
-	summary := fmt.Sprintf("%s into %s, which is now at %.7s.", verb, l.branch, result)
+	summary := fmt.Sprintf("%s into %s, which is now at %.7s.", verb, l.branch, result) + l.caughtUp()
 	return protocol.Change{Summary: summary, Commit: result, Warning: warning}, nil
 }
 

@@ -25,6 +25,8 @@ type Site struct {
 	Slug   string `json:"slug"`
 	// Base is the commit that the session started from.
 	Base string `json:"base"`
+	// Start is the commit that a fork's branch was made at. Any other branch is made at Base.
+	Start string `json:"start,omitempty"`
 	// BaseBranch is where the work lands. It is empty when no branch was in sight.
 	BaseBranch string `json:"base_branch"`
 	// TakenOver means that Branch is the user's, so rcd never deletes it.
@@ -110,6 +112,9 @@ func (s Site) SourceRoot() string {
 
 // ScratchPath is where files are put together before one rename moves them into place.
 func (s Site) ScratchPath() string { return s.TrashPath() + ".partial" }
+
+// TrialPath is where a merge is checked out for its check. No slug has a dot, so it is no session's path.
+func (s Site) TrialPath() string { return s.Path + ".merge" }
 
 // TrashPath is where the files wait while the session is in the trash.
 func (s Site) TrashPath() string {

@@ -42,6 +42,7 @@ export function App() {
         <HomeScreen
           hitsOn={(machines) => sideScreens()?.hitsOn(machines)}
           moveOffer={() => sideScreens()?.moveOffer()}
+          lazyCard={(matter, source) => sideScreens()?.lazyCard(matter, source)}
         />
       )}
       {screen || (wide.value && <Shortcuts />)}

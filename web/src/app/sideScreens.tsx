@@ -4,7 +4,11 @@ import type { ScreenRoute } from "../base/routes";
 import type { Daemon } from "../client/daemon";
 import { FolderScreen } from "../files/FolderScreen";
 import { ViewerScreen } from "../files/ViewerScreen";
+import { CheckCard } from "../frame/CheckViews";
 import { Hits } from "../inbox/Hits";
+import type { Matter } from "../inbox/matters";
+import { Dismiss } from "../inbox/NewsCards";
+import { PullCard } from "../inbox/PullCard";
 import { AlertsScreen } from "../machines/AlertsScreen";
 import { DevicesScreen } from "../machines/DevicesScreen";
 import { DoctorScreen } from "../machines/DoctorScreen";
@@ -17,10 +21,14 @@ import { CheckpointsScreen } from "../review/CheckpointsScreen";
 import { TrashScreen } from "../review/TrashScreen";
 import { DecisionsScreen } from "../rules/DecisionsScreen";
 import { RulesScreen } from "../rules/RulesScreen";
+import { ForkScreen } from "../sessions/ForkScreen";
 import { ImportScreen } from "../sessions/ImportScreen";
 import { PageScreen } from "../sessions/PageScreen";
+import { PullScreen } from "../sessions/PullScreen";
 import { RepositoriesScreen } from "../sessions/RepositoriesScreen";
+import { SchedulesScreen } from "../sessions/SchedulesScreen";
 import { SetupScreen } from "../sessions/SetupScreen";
+import { TriesScreen } from "../sessions/TriesScreen";
 import { LoginScreen } from "../terminal/LoginScreen";
 import { TerminalScreen } from "../terminal/TerminalScreen";
 
@@ -31,6 +39,18 @@ export const hitsOn = (machines: readonly Daemon[]) => <Hits machines={machines}
 export const machinesScreen = () => <MachinesScreen />;
 
 export const moveOffer = () => <MoveOffer dismissible />;
+
+export function lazyCard({ kind, session }: Matter, source: VNode): VNode | undefined {
+  const { check, pull_request: pull } = session;
+  if (kind === "pull") return pull && <PullCard session={session} pull={pull} source={source} />;
+  return (
+    check && (
+      <CheckCard session={session} check={check} source={source}>
+        <Dismiss session={session} />
+      </CheckCard>
+    )
+  );
+}
 
 export const installScreen = (links: readonly string[]) => <InstallScreen links={links} />;
 
@@ -55,6 +75,14 @@ export function screenAt(open: SideRoute): VNode {
       return <RulesScreen />;
     case "decisions":
       return <DecisionsScreen session={open.session} key={open.session} />;
+    case "schedules":
+      return <SchedulesScreen />;
+    case "fork":
+      return <ForkScreen id={open.session} goOn={open.why === "limit"} key={open.session} />;
+    case "tries":
+      return <TriesScreen id={open.session} key={open.session} />;
+    case "pull":
+      return <PullScreen id={open.session} key={open.session} />;
     case "trash":
       return <TrashScreen />;
     case "checkpoints":

@@ -69,11 +69,13 @@ function Ask({ asked }: { asked: Question }) {
   );
 }
 
-function Conflicted({ daemon, session = "", change: { summary }, conflict }: Outcome & { conflict: Conflict }) {
+function Conflicted({ daemon, session = "", change: { summary, check }, conflict }: Outcome & { conflict: Conflict }) {
   const handOver = async () => {
     daemon.outbox.add({ op: "session.send", args: { session, text: conflict.prompt } });
     location.hash = pathTo(daemon, "session", session);
   };
+  // The review has a sheet for a failed check. This is for a person who has left it meanwhile.
+  if (check) return <Callout level="error" trouble={{ message: summary }} onDismiss={dismiss} />;
   return (
     <FormSheet title="These files conflict" action="Ask the agent to resolve them" run={handOver} onClose={dismiss}>
       <p class="muted">

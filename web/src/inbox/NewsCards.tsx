@@ -2,6 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { useDaemon } from "../base/daemons";
 import { pathTo } from "../base/routes";
+import { checkText } from "../frame/checks";
 import type { Session } from "../protocol.gen";
 import { Counts } from "../review/files";
 import { canLogIn, canRetry, RetryChoices } from "../sessions/Unfinished";
@@ -57,10 +58,12 @@ export function FailureCard({ session, source }: Props) {
 }
 
 export function ReviewCard({ session, source }: Props) {
-  const { changes, last_turn, id } = session;
+  const daemon = useDaemon();
+  const { changes, last_turn, id, check } = session;
   const size = changes && (
     <>
       {count(changes.files, "file")} <Counts {...changes} />
+      {check && ` · ${checkText(check)}`}
     </>
   );
   return (
@@ -72,7 +75,12 @@ export function ReviewCard({ session, source }: Props) {
       )}
       <Choices>
         <Dismiss session={session} />
-        <a class="button tinted" href={pathTo(useDaemon(), "changes", id, "0")}>
+        {session.family && (
+          <a class="button" href={pathTo(daemon, "tries", id)}>
+            Compare
+          </a>
+        )}
+        <a class="button tinted" href={pathTo(daemon, "changes", id, "0")}>
           Review
         </a>
       </Choices>

@@ -1,3 +1,4 @@
+import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { ApprovalCard } from "../approval/ApprovalCard";
 import { DaemonContext, daemons, useDaemon } from "../base/daemons";
@@ -17,8 +18,17 @@ import type { Matter } from "./matters";
 import { Dismiss, FailureCard, ReviewCard } from "./NewsCards";
 import { OrphanedDrafts } from "./OrphanedDrafts";
 
+/** The cards of a check and of a pull request are fetched apart. Until they have come, the plain one stands in. */
+export type LazyCard = (matter: Matter, source: VNode) => VNode | undefined;
+
+interface Props {
+  machines: readonly Daemon[];
+  matters: Matter[];
+  lazyCard: LazyCard;
+}
+
 /** All that needs a person, answerable in place. */
-export function Waiting({ machines, matters }: { machines: readonly Daemon[]; matters: Matter[] }) {
+export function Waiting({ machines, matters, lazyCard }: Props) {
   useEffect(() => {
     document.title = matters.length > 0 ? `(${matters.length}) rcd` : "rcd";
     return () => {
@@ -43,7 +53,7 @@ export function Waiting({ machines, matters }: { machines: readonly Daemon[]; ma
       ))}
       {shown.map((matter) => (
         <DaemonContext.Provider value={matter.daemon} key={matter.key}>
-          <MatterCard matter={matter} />
+          <MatterCard matter={matter} lazyCard={lazyCard} />
         </DaemonContext.Provider>
       ))}
       {calm && (
@@ -56,7 +66,7 @@ export function Waiting({ machines, matters }: { machines: readonly Daemon[]; ma
   );
 }
 
-function MatterCard({ matter }: { matter: Matter }) {
+function MatterCard({ matter, lazyCard }: { matter: Matter; lazyCard: LazyCard }) {
   const { session } = matter;
   const source = <Source session={session} />;
   switch (matter.kind) {
@@ -78,6 +88,9 @@ function MatterCard({ matter }: { matter: Matter }) {
       );
     case "failure":
       return <FailureCard session={session} source={source} />;
+    case "check":
+    case "pull":
+      return lazyCard(matter, source) ?? <ReviewCard session={session} source={source} />;
     case "review":
       return <ReviewCard session={session} source={source} />;
   }

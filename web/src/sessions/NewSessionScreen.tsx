@@ -18,10 +18,13 @@ import { Checkbox, Select, TextArea, TextField } from "../ui/fields";
 import { useStored } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Text } from "../ui/Text";
+import { FromForge } from "./FromForge";
 import { useIsolation } from "./Isolation";
 import { type LastChoice, tryModel } from "./lastModel";
 import { usePermissionMode } from "./PermissionMode";
+import { Rivals } from "./Rivals";
 import { SetupOffer } from "./SetupOffer";
+import { StartLater } from "./StartLater";
 
 export function NewSessionScreen() {
   const daemon = useDaemon();
@@ -88,12 +91,18 @@ function Form({ machine, newest }: { machine: Machine; newest: Workspace }) {
   const isolation = useIsolation(machine, workspace, described);
   const context = useFirstContext(workspace.dir);
   const sent = daemon.outbox.entries.value.find(({ id }) => id === sentID);
+  const others = machine.agents.filter(
+    ({ name, available }) => available && name !== agent && name !== "demo" && workspace.mode === "worktree",
+  );
+  const rivals = others.map(({ name }) => name).filter((name) => extra.rivals?.includes(name));
+  // A model and a mode are one agent's.
+  const alone = rivals.length === 0;
   const model = extra.model ?? choice.model;
 
   useEffect(() => {
     if (sent?.created && sent.op === "session.new") {
-      tryModel(sent.created.id, sent.args.model ?? "");
-      replaceRoute(pathTo(daemon, "session", sent.created.id));
+      if (!sent.args.rivals) tryModel(sent.created.id, sent.args.model ?? "");
+      replaceRoute(pathTo(daemon, sent.args.rivals ? "tries" : "session", sent.created.id));
     }
     if (sent?.state === "refused") {
       setTrouble(sent.trouble);
@@ -101,37 +110,39 @@ function Form({ machine, newest }: { machine: Machine; newest: Workspace }) {
     }
   }, [sent?.state]);
 
+  const base = workspace.mode === "worktree" ? extra.base.trim() : "";
+  const args = {
+    dir: workspace.dir,
+    agent,
+    prompt: draft.text.trim(),
+    attachments: draft.files.map(({ id }) => id),
+    editor: context.wanted,
+    title: extra.title.trim(),
+    ...(alone ? { model: model.trim(), ...mode.args } : { rivals }),
+    ...isolation.args,
+    ...(base && extra.takeOver ? { branch: base } : { base }),
+  };
+  const clear = () => {
+    draft.clear();
+    extra.clear();
+    setTrouble(undefined);
+  };
   const start = (event: Event) => {
     event.preventDefault();
     if (sent || attaching.busy) return;
-    const base = workspace.mode === "worktree" ? extra.base.trim() : "";
-    const args = {
-      dir: workspace.dir,
-      agent,
-      prompt: draft.text.trim(),
-      attachments: draft.files.map(({ id }) => id),
-      editor: context.wanted,
-      title: extra.title.trim(),
-      model: model.trim(),
-      ...mode.args,
-      ...isolation.args,
-      ...(base && extra.takeOver ? { branch: base } : { base }),
-    };
     try {
       setSentID(daemon.outbox.add({ op: "session.new", args, files: draft.files }));
       save("machine", daemon.paired.id);
-      draft.clear();
-      extra.clear();
-      setTrouble(undefined);
+      clear();
     } catch (error) {
       setTrouble(troubleOf(error));
     }
   };
 
   return (
-    <form class="fill" onSubmit={start}>
+    <>
       <main class="scroll">
-        <div class="column">
+        <form id="new-session" class="column" onSubmit={start}>
           {sent ? (
             <Unsent entry={sent} />
           ) : (
@@ -177,7 +188,7 @@ function Form({ machine, newest }: { machine: Machine; newest: Workspace }) {
                 disabled: !available,
               }))}
             />
-            {mode.field}
+            {alone && mode.field}
             {workspace.mode === "worktree" && (
               <TextField
                 code
@@ -194,13 +205,15 @@ function Form({ machine, newest }: { machine: Machine; newest: Workspace }) {
                 onChange={(takeOver) => extra.set({ takeOver })}
               />
             )}
-            <TextField
-              code
-              label="Model"
-              placeholder="default"
-              value={model}
-              onChange={(model) => extra.set({ model })}
-            />
+            {alone && (
+              <TextField
+                code
+                label="Model"
+                placeholder="default"
+                value={model}
+                onChange={(model) => extra.set({ model })}
+              />
+            )}
             <TextField label="Title" placeholder="From the prompt" value={extra.title} onChange={extra.setTitle} />
           </div>
           <p class="meta hint">
@@ -208,19 +221,22 @@ function Form({ machine, newest }: { machine: Machine; newest: Workspace }) {
             <Text>{workspace.dir}</Text>
           </p>
           {isolation.field}
+          <FromForge args={args} onBase={(base) => extra.set({ base })} onStarted={clear} />
+          <Rivals others={others} ticked={rivals} onChange={(rivals) => extra.set({ rivals })} />
           {machine.agents.some(({ available, capabilities }) => available && capabilities?.includes("import")) && (
             <a class="link" href={pathTo(daemon, "import", workspace.dir)}>
               Continue one from a terminal
               <Icon name="forward" />
             </a>
           )}
-        </div>
+        </form>
       </main>
-      <footer class="dock">
-        <button type="submit" class="button primary" disabled={!!sent || attaching.busy}>
+      <footer class="dock pair">
+        <StartLater args={args} disabled={!!sent || attaching.busy || !args.prompt} onAdded={clear} />
+        <button type="submit" form="new-session" class="button primary" disabled={!!sent || attaching.busy}>
           Start
         </button>
       </footer>
-    </form>
+    </>
   );
 }

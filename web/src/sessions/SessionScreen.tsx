@@ -12,6 +12,8 @@ import { useDraft } from "../composer/draft";
 import { Leftovers } from "../composer/Leftovers";
 import { Unsent } from "../composer/Unsent";
 import { usePathLinks } from "../content/PathLink";
+import { CheckCard } from "../frame/CheckViews";
+import { checkNeedsYou } from "../frame/checks";
 import { Screen } from "../frame/Screen";
 import type { Approval, Failure, Session } from "../protocol.gen";
 import { TranscriptView } from "../transcript/TranscriptView";
@@ -26,6 +28,7 @@ import { DeskBar, ScreenOnly } from "./Desk";
 import { ErrorCount } from "./ErrorCount";
 import { LimitCard } from "./LimitCard";
 import { useModelTrial } from "./lastModel";
+import { PullBar } from "./PullBar";
 import { Queued } from "./Queued";
 import { Servers } from "./Servers";
 import { SessionMenu } from "./SessionMenu";
@@ -114,6 +117,7 @@ function Conversation({ id, session }: { id: string; session?: Session }) {
     >
       <main class="fill">
         <SessionWarning id={id} />
+        {session && <PullBar session={session} />}
         {session && <Servers session={session} />}
         {session && <RefusedHosts session={session} onOpen={openReach} />}
         <TranscriptView
@@ -189,6 +193,7 @@ function Present({ session }: { session: Session }) {
       ) : (
         (canRetry(session) || loggedOut) && !session.limit?.resets && <RetryChoices session={session} />
       )}
+      {!busy && !canRetry(session) && <CheckOutcome session={session} />}
       {session.limit && <LimitCard session={session} limit={session.limit} />}
       {[...session.approvals]
         .sort((a, b) => named(a) - named(b))
@@ -201,6 +206,11 @@ function Present({ session }: { session: Session }) {
         ))}
     </>
   );
+}
+
+function CheckOutcome({ session }: { session: Session }) {
+  if (!checkNeedsYou(session.check) || session.state === "waiting") return null;
+  return <CheckCard session={session} check={session.check} />;
 }
 
 /** Without advised, the way on is among the buttons below. */
