@@ -53,7 +53,8 @@ func withTwin(t *testing.T) *harness.Machine {
 	return m
 }
 
-func TestAppGivesATaskToTwoAgentsAndKeepsOne(t *testing.T) {
+func TestSoakAppGivesATaskToTwoAgentsAndKeepsOne(t *testing.T) {
+	harness.OnlyInSoak(t)
 	m := withTwin(t)
 	phone := browser.Pair(m)
 	phone.Tap("New session")
@@ -76,7 +77,8 @@ func TestAppGivesATaskToTwoAgentsAndKeepsOne(t *testing.T) {
 	expect.Equal(t, "in the trash", m.Trash()[0].Slug, "mend-the-login-2")
 }
 
-func TestAppForksAndGoesOnWithAnotherAgent(t *testing.T) {
+func TestSoakAppForksAndGoesOnWithAnotherAgent(t *testing.T) {
+	harness.OnlyInSoak(t)
 	m := withTwin(t)
 	phone, id := browser.OpenSession(m, "Mend the login.")
 	m.PlayTurn(id, harness.Write("half", "x\n"), harness.Say("Half is done."))
