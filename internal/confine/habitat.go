@@ -43,7 +43,8 @@ var (
 		`(LC|GIT|CGO|CARGO|NODE|NPM_CONFIG|NVM|FNM|PNPM|YARN|COREPACK|BUN|DENO|VOLTA|PIP|UV|PYENV|CONDA|ASDF|MISE|` +
 		`RBENV|GEM|NIX)_\w+)$`)
 	// secretName also has the variables that can carry git's settings, and so a header with a token.
-	secretName = pattern.Lazy(`(?i)KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL|PROXY_|_PROXY|^GIT_CONFIG_(PAR|COUNT|VAL|GLO|SYS)`)
+	secretName = pattern.Lazy(`(?i)KEY|TOKEN|SECRET|PASS|AUTH($|[^O])|CREDENTIAL|_PROXY|` +
+		`^GIT_CONFIG_(PARAMETERS|COUNT|VALUE|GLOBAL|SYSTEM)`)
 	hasLogin   = pattern.Lazy(`://[^/\s]*@`)
 )
 

@@ -74,7 +74,7 @@ func lacking(remedy, format string, args ...any) *protocol.Error {
 
 func try(ctx context.Context) (path string, _ *protocol.Error) {
 	if runtime.GOOS != "linux" {
-		return "", lacking("use the agent's own sandbox, with: rcd new --sandboxed", "that takes Linux")
+		return "", lacking("start a sandboxed session, which uses the agent's own sandbox", "that takes Linux")
 	}
 	path, err := exec.LookPath("bwrap")
 	if err != nil {

@@ -44,6 +44,9 @@ func (f *Forge) open(call *server.Call, s Session, args protocol.PullRequestArgs
 			return err
 		}
 		proposal.Dir, proposal.Job, proposal.Base = tree.Path, child.Job(tree.ID), tree.BaseBranch
+		if tree.Confined() { // gh needs the user's login, which it would not have in the worktree
+			proposal.Dir = tree.Workspace
+		}
 		_, proposal.Head, err = tree.Head(ctx)
 		if err != nil {
 			return err
