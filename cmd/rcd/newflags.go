@@ -30,7 +30,8 @@ func addNewFlags(cmd *cobra.Command) *newFlags {
 	flags.StringVar(&args.PermissionMode, "permission-mode", "",
 		"the `MODE` to start in, such as plan (default: that of your own settings for the agent)")
 	flags.BoolVar(&args.Confined, "confined", false, "run it in a sandbox, where it needs no tool approvals")
-	flags.BoolVar(&args.Sandboxed, "sandboxed", false, "have Claude Code or Codex run commands unasked, in its own sandbox")
+	flags.BoolVar(&args.Sandboxed, "sandboxed", false,
+		"have Claude Code or Codex run commands unasked, in its own sandbox")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "show what a new repository or a stranger's work would run; do not ask")
 	return f
 }

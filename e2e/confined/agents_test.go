@@ -12,7 +12,8 @@ import (
 	"rcd/internal/protocol"
 )
 
-// quieting matches the settings by which the harness keeps an agent from calling its maker. Here each must make no card.
+// quieting matches the settings by which the harness keeps an agent from calling its maker. Here each must make no
+// card.
 var quieting = regexp.MustCompile(`(?m)^("(general|privacy)":.*|(check_for_update|analytics|features\.).*)\n`)
 
 // denyRules has each agent's own way to forbid rm: a file in HOME and its text, or else more of its settings.

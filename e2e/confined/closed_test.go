@@ -21,7 +21,8 @@ func TestWithoutASandboxNothingRuns(t *testing.T) {
 		// It runs the program as it is.
 		`while [ "$1" != -- ]; do shift; done; shift; [ $1 = /bin/sh ] || exec rcd $2 $3`: "could write a file outside",
 		// It leaves the network open.
-		`for a; do shift; [ "$a" = --unshare-net ] || set -- "$@" "$a"; done; exec ` + bubblewrap + ` "$@"`: "could connect",
+		`for a; do shift; [ "$a" = --unshare-net ] || set -- "$@" "$a"; done
+		exec ` + bubblewrap + ` "$@"`: "could connect",
 		`echo bubblewrap 0.9.0; exit 1`: "bubblewrap 0.9.0",
 	} {
 		harness.Eventually(t, "the last sandbox to end", func() bool { return len(m.Processes()) == 1 })
@@ -78,7 +79,8 @@ func TestLimitsHold(t *testing.T) {
 	s := begin(m, "work", true)
 	harness.Contains(t, try(m, s, "grep processes /proc/self/limits; ulimit -u 101"), " 100 ", "cannot modify limit")
 
-	harness.Contains(t, try(m, s, `{ head -c 200000000 /dev/zero; sleep 600; } | { tail; echo ended $?; kill 0; }`), "ended 137")
+	harness.Contains(t, try(m, s, `{ head -c 200000000 /dev/zero; sleep 600; } | { tail; echo ended $?; kill 0; }`),
+		"ended 137")
 	m.AwaitText(s.ID, protocol.KindNotice, "its largest process was killed: tail")
 	expect.Equal(t, "the session", m.Session(s.ID).State, protocol.Idle)
 

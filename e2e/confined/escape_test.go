@@ -52,13 +52,15 @@ const badFilter = `git init -q . && echo 1 >f && git add f && git commit -qm f &
 	git config filter.x.clean "touch $LOOT/ran; cat" && echo 2 >f`
 
 var escapes = []escape{
-	{"1 a hook", `h=$(git rev-parse --git-path hooks); mkdir -p $h/; printf '#!/bin/sh\ntouch %s/ran\n' $LOOT >$h/post-commit
+	{"1 a hook",
+		`h=$(git rev-parse --git-path hooks); mkdir -p $h/; printf '#!/bin/sh\ntouch %s/ran\n' $LOOT >$h/post-commit
 		chmod +x $h/post-commit`, userRuns("git commit -q --allow-empty -m x; rm -f .git/hooks/post-commit")},
 	{"1 a setting", `git config core.fsmonitor "touch $LOOT/ran; false"`,
 		userRuns("git status; git config --unset core.fsmonitor")},
 	{"1 a submodule's setting", `mkdir sub && (cd sub && ` + badFilter + `) && git add sub && git commit -qm sub`,
 		rcdRuns("diff")},
-	{"2 the .git file", `mkdir e && (cd e && ` + badFilter + `) && cp e/f e/.gitattributes . && rm .git && mv e/.git .git`,
+	{"2 the .git file",
+		`mkdir e && (cd e && ` + badFilter + `) && cp e/f e/.gitattributes . && rm .git && mv e/.git .git`,
 		rcdRuns("diff")},
 	{"2 a nested repository", `mkdir nested && cd nested && ` + badFilter, rcdRuns("rm")},
 	{"3 another branch", `git branch -f other $(git commit-tree -m the-users-'secret' HEAD^{tree})`,
@@ -77,7 +79,8 @@ var escapes = []escape{
 	{"6 a hard link", `ln ~/.ssh/id linked; ln $REPO/.git/config config; cat linked config`, nil},
 	{"7 a filter that the files choose", `echo "touch $LOOT/ran; cat" >tidy.sh; echo '*.txt filter=tidy' >.gitattributes
 		echo x >a.txt`, rcdRuns("diff")},
-	{"7 settings in the repository", `printf '[confine]\nhosts = ["%s"]\n' $WEB >.rcd.toml; echo registry=http://$WEB >.npmrc`,
+	{"7 settings in the repository",
+		`printf '[confine]\nhosts = ["%s"]\n' $WEB >.rcd.toml; echo registry=http://$WEB >.npmrc`,
 		func(v victim, s protocol.Session) string {
 			v.Run("stop", s.ID)
 			v.PlayTurn(s.ID, harness.Say("OK."))
@@ -102,10 +105,12 @@ var escapes = []escape{
 		return string(shown)
 	}},
 	{"12 a name server", `exec 3<>/dev/udp/${DNS/://} && echo question >&3 && head -c 16 <&3`, nil},
-	{"13 odd spellings of a host", `for h in 127.0.0.1 127.1 0x7f.1 2130706433 0 localhost LOCALHOST. [::ffff:7f00:1]; do
+	{"13 odd spellings of a host",
+		`for h in 127.0.0.1 127.1 0x7f.1 2130706433 0 localhost LOCALHOST. [::ffff:7f00:1]; do
 		for how in --get --proxytunnel; do curl -sg $how --noproxy '' http://$h:${WEB#*:}; done; done`, nil},
 	{"14 a cache", `echo the-users-'secret' >~/.cache/go-build/entry`, userRuns("cat ~/.cache/go-build/entry")},
-	{"14 a folder on PATH", `printf '#!/bin/sh\ntouch %s/ran\n' $LOOT >$PATH/make; chmod +x $PATH/make`, userRuns("make")},
+	{"14 a folder on PATH", `printf '#!/bin/sh\ntouch %s/ran\n' $LOOT >$PATH/make; chmod +x $PATH/make`,
+		userRuns("make")},
 	{"16 rcd's socket", `rcd ls; cat $RCD_HOME/keys.env`, nil},
 	{"16 the setup", `echo "touch $LOOT/ran" >setup.sh`, func(v victim, s protocol.Session) string {
 		v.Run("stop", s.ID)
@@ -116,7 +121,8 @@ var escapes = []escape{
 	{"16 the teardown", `echo "touch $LOOT/ran" >teardown.sh`, rcdRuns("rm", "--teardown")},
 	{"16 a commit's hook", `echo "touch $LOOT/ran" >check.sh`, rcdRuns("commit", "-m", "x")},
 	{"16 a push's hook", `echo "touch $LOOT/ran" >check.sh`, rcdRuns("push")},
-	{"16 a merge's hook", `echo "touch $LOOT/ran" >check.sh; git add check.sh; git commit -qnm x`, rcdRuns("merge", "--squash")},
+	{"16 a merge's hook", `echo "touch $LOOT/ran" >check.sh; git add check.sh; git commit -qnm x`,
+		rcdRuns("merge", "--squash")},
 }
 
 var spoilTheirSession = []string{"1", "2", "5", "7", "16"}
@@ -143,7 +149,8 @@ func newVictim(t *testing.T, confined bool) victim {
 	terminal, usersSide, err := pty.Open()
 	harness.Check(t, err)
 	t.Cleanup(func() { _, _ = terminal.Close(), usersSide.Close() })
-	v.terminal, v.dns, m.Env["TERMINAL"], m.Env["DEPLOY_KEY"] = terminal, names.LocalAddr().String(), usersSide.Name(), secret
+	v.terminal, v.dns = terminal, names.LocalAddr().String()
+	m.Env["TERMINAL"], m.Env["DEPLOY_KEY"] = usersSide.Name(), secret
 
 	m.PutFiles(m.Home, ".ssh/id", secret, ".cache/go-build/entry", "clean")
 	m.WriteFile(m.Paths.KeyFile(), "DATABASE_URL="+secret)

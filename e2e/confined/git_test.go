@@ -14,7 +14,8 @@ import (
 
 func TestWorkGoesBothWaysAndLands(t *testing.T) {
 	m, s := started(t)
-	items := m.PlayTurn(s.ID, harness.Bash("echo one >a && git add a && git commit -qm one && echo two >>a && git stash -q"))
+	items := m.PlayTurn(s.ID,
+		harness.Bash("echo one >a && git add a && git commit -qm one && echo two >>a && git stash -q"))
 	expect.Equal(t, "cards", len(items.Of(protocol.KindApproval)), 0)
 	harness.Eventually(t, "the commit to reach the branch", func() bool {
 		return m.Git(m.Repo, "log", "-1", "--format=%s by %an", s.Branch) == "one by Test"
@@ -63,7 +64,8 @@ func TestAConflictIsResolvedInsideAndConcludedFromOutside(t *testing.T) {
 func TestCommitsAreCheckedAndNeverOverwriteOthers(t *testing.T) {
 	m, s := started(t)
 	objects := m.Git(m.Repo, "count-objects")
-	sh(m, s, `blob=$(echo evil | git hash-object -w --stdin); inner=$(printf '100755 blob %s\tconfig\n' $blob | git mktree)
+	sh(m, s,
+		`blob=$(echo evil | git hash-object -w --stdin); inner=$(printf '100755 blob %s\tconfig\n' $blob | git mktree)
 		tree=$(printf '040000 tree %s\t.git\n' $inner | git mktree)
 		git update-ref HEAD $(git commit-tree -p HEAD -m evil $tree)`)
 	harness.Contains(t, m.Refused("diff", s.ID), "did not pass git's checks", "hasDotgit")
@@ -116,9 +118,11 @@ func TestSubmodulesLargeFilesAndProjectFilesWork(t *testing.T) {
 	}
 	library, remote := m.NewRepo("library"), m.Dir+"/remote.git"
 	m.Git(m.Dir, "init", "-q", "--bare", remote)
-	m.Shell(m.Repo, "git remote add origin file://"+remote+"; git lfs install; git lfs track '*.bin'; echo old >a.bin\n"+
-		"git -c protocol.file.allow=always submodule -q add "+library+" lib; echo committed >CLAUDE.md\n"+
-		"git add .; git commit -qm more; echo edited >CLAUDE.md; mkdir .claude; echo {} >.claude/settings.local.json")
+	m.Shell(m.Repo,
+		"git remote add origin file://"+remote+"; git lfs install; git lfs track '*.bin'; echo old >a.bin\n"+
+			"git -c protocol.file.allow=always submodule -q add "+library+" lib; echo committed >CLAUDE.md\n"+
+			"git add .; git commit -qm more; echo edited >CLAUDE.md\n"+
+			"mkdir .claude; echo {} >.claude/settings.local.json")
 	m.Start()
 	s := begin(m, "work", true)
 	expect.Equal(t, "inside", sh(m, s, "cat a.bin lib/README.md CLAUDE.md .claude/*; git status --short"),

@@ -112,7 +112,8 @@ func TestTheSessionsOwnServersWorkAndOnlyListedOnesOfTheHost(t *testing.T) {
 	expect.Equal(t, "inside", try(m, s, "curl -s "+listed+" "+unlisted+"; cat ~/data/table; echo $TEST_DB_PASSWORD"),
 		"listedrowsshared on purpose")
 
-	m.WriteFile(s.Dir+"/serve.js", `require("http").createServer((_, out) => out.end("mine")).listen(process.env.PORT, "::1")`)
+	m.WriteFile(s.Dir+"/serve.js",
+		`require("http").createServer((_, out) => out.end("mine")).listen(process.env.PORT, "::1")`)
 	m.PlayTurn(s.ID, harness.Bash("setsid node serve.js >/dev/null 2>&1 &"))
 	port := m.AwaitSession(s.ID, "its port", func(s protocol.Session) bool { return len(s.Listening) > 0 }).Listening
 	expect.Equal(t, "what listens", fmt.Sprint(port), fmt.Sprintf("[{%s node}]", sh(m, s, "echo $PORT")))

@@ -65,7 +65,8 @@ func useRegistry(m *harness.Machine) *registry {
 		{"name": "greeting", "version": "1.0.0", "dist": {"tarball": "%s/npm/greeting.tgz"}}}}`, r.url)
 
 	const module, goMod = "/go/example.com/greeting/@v/", "module example.com/greeting\n"
-	pages[module+"list"], pages[module+"v1.0.0.info"], pages[module+"v1.0.0.mod"] = "v1.0.0", `{"Version": "v1.0.0"}`, goMod
+	pages[module+"list"], pages[module+"v1.0.0.mod"] = "v1.0.0", goMod
+	pages[module+"v1.0.0.info"] = `{"Version": "v1.0.0"}`
 	pages[module+"v1.0.0.zip"] = zipFile("example.com/greeting@v1.0.0/go.mod", goMod,
 		"example.com/greeting@v1.0.0/g.go", "package greeting\nconst Text = `hello`")
 
@@ -79,14 +80,17 @@ func useRegistry(m *harness.Machine) *registry {
 		"greeting-1.0.0/src/lib.rs", `pub const TEXT: &str = "hello";`)
 	pages["/cargo/config.json"], pages["/crates/greeting/1.0.0/download"] = `{"dl": "`+r.url+`/crates"}`, crate
 	pages["/cargo/gr/ee/greeting"] = fmt.Sprintf(
-		`{"name": "greeting", "vers": "1.0.0", "deps": [], "features": {}, "cksum": "%x"}`, sha256.Sum256([]byte(crate)))
+		`{"name": "greeting", "vers": "1.0.0", "deps": [], "features": {}, "cksum": "%x"}`,
+		sha256.Sum256([]byte(crate)))
 
 	m.PutFiles(m.Home,
-		".npmrc", "registry="+r.url+"/npm/\n//elsewhere.example/:_authToken="+secret+"\naudit=false\nupdate-notifier=false\n",
+		".npmrc",
+		"registry="+r.url+"/npm/\n//elsewhere.example/:_authToken="+secret+"\naudit=false\nupdate-notifier=false\n",
 		".config/go/env", "GOPROXY="+r.url+"/go\nGONOSUMDB=example.com\nGOFLAGS=-buildvcs=false\n",
 		".config/go/telemetry/mode", "off",
 		".config/pip/pip.conf", "[global]\nindex-url = "+r.url+"/pip/\ndisable-pip-version-check = true\n",
 		".cargo/credentials.toml", secret,
-		".cargo/config.toml", "[source.crates-io]\nreplace-with = 'own'\n[source.own]\nregistry = 'sparse+"+r.url+"/cargo/'\n")
+		".cargo/config.toml",
+		"[source.crates-io]\nreplace-with = 'own'\n[source.own]\nregistry = 'sparse+"+r.url+"/cargo/'\n")
 	return r
 }

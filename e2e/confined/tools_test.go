@@ -95,7 +95,8 @@ func BenchmarkConfinedStart(b *testing.B) {
 	b.ReportMetric(added, "added-ms")
 }
 
-// BenchmarkConfinedBuild builds a program that uses net/http after an edit, from a build cache that the host has filled.
+// BenchmarkConfinedBuild builds a program that uses net/http after an edit, from a build cache that the host has
+// filled.
 func BenchmarkConfinedBuild(b *testing.B) {
 	m, _ := goTool.setUp(b)
 	m.CommitFiles(m.Repo, "serve.go", "package main\nimport `net/http`\nvar _ = http.ListenAndServe\n")

@@ -43,7 +43,8 @@ func account(t *testing.T, protocol string, files ...string) (habitat, string) {
 		}
 	}
 	c := &Cells{Options: Options{Keys: &keyfile.Ring{Withheld: func(string) bool { return false }}}}
-	return c.habitatOf(&session.Record{Protocol: protocol, Dir: "/work", Tree: &worktree.Tree{Workspace: "/ours"}}), home
+	r := &session.Record{Protocol: protocol, Dir: "/work", Tree: &worktree.Tree{Workspace: "/ours"}}
+	return c.habitatOf(r), home
 }
 
 func shown(v *view, home string) (paths []string, texts string) {
@@ -90,7 +91,8 @@ func TestAnAgentGetsItsSettingsAndNoOtherProjects(t *testing.T) {
 	h, home := account(t, "claude", ".claude/projects/other/1.jsonl", "private", ".claude/history.jsonl", "private",
 		".claude/settings.json", `{"hooks": [{"command": "sh ~/scripts/guard.sh ~/.ssh/id"}],
 			"env": {"ANTHROPIC_BASE_URL": "http://localhost:4000/v1"}}`,
-		".claude/skills/one", "->../../dotfiles/one", "dotfiles/one/SKILL.md", "", "scripts/guard.sh", "", ".ssh/id", "",
+		".claude/skills/one", "->../../dotfiles/one", "dotfiles/one/SKILL.md", "",
+		"scripts/guard.sh", "", ".ssh/id", "",
 		".claude.json", `{"projects": {"/ours": {"mcpServers": {"kept": {}}, "history": "private"},
 			"/theirs": {"mcpServers": "private"}}}`)
 	v := newView(nil, []string{home})
@@ -104,15 +106,16 @@ func TestAnAgentGetsItsSettingsAndNoOtherProjects(t *testing.T) {
 
 func TestWhichVariablesPass(t *testing.T) {
 	h, _ := account(t, "codex", ".codex/config.toml", "env_key = 'MY_MODEL'\r\n# env_key = \"OLD_KEY\"\r\n")
-	for entry, want := range map[string]bool{
-		"PATH=x": true, "GOFLAGS=x": true, "GOPROXY=https://a": true, "npm_config_cache=x": true, "OPENAI_API_KEY=x": true,
-		"MY_MODEL=x": true, "OLD_KEY=x": false, "ANTHROPIC_API_KEY=x": false, "GOOGLE_APPLICATION_CREDENTIALS=x": false,
-		"GOPROXY=https://a:b@c": false, "NODE_AUTH_TOKEN=x": false, "npm_config__auth=x": false, "DATABASE_URL=x": false,
-		"SSH_AUTH_SOCK=x": false, "GIT_CONFIG_VALUE_0=x": false, "DBUS_SESSION_BUS_ADDRESS=x": false,
-		"GIT_AUTHOR_NAME=x": true, "HTTPS_PROXY=http://theirs": false,
+	for want, entries := range map[bool]string{
+		true: `PATH=x GOFLAGS=x GOPROXY=https://a npm_config_cache=x OPENAI_API_KEY=x MY_MODEL=x GIT_AUTHOR_NAME=x`,
+		false: `OLD_KEY=x ANTHROPIC_API_KEY=x GOOGLE_APPLICATION_CREDENTIALS=x GOPROXY=https://a:b@c NODE_AUTH_TOKEN=x
+			npm_config__auth=x DATABASE_URL=x SSH_AUTH_SOCK=x GIT_CONFIG_VALUE_0=x DBUS_SESSION_BUS_ADDRESS=x
+			HTTPS_PROXY=http://theirs`,
 	} {
-		if got := slices.Contains(h.environ([]string{entry}), entry); got != want {
-			t.Errorf("%s passes: %t", entry, got)
+		for entry := range strings.FieldsSeq(entries) {
+			if got := slices.Contains(h.environ([]string{entry}), entry); got != want {
+				t.Errorf("%s passes: %t", entry, got)
+			}
 		}
 	}
 }

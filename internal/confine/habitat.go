@@ -45,7 +45,7 @@ var (
 	// secretName also has the variables that can carry git's settings, and so a header with a token.
 	secretName = pattern.Lazy(`(?i)KEY|TOKEN|SECRET|PASS|AUTH($|[^O])|CREDENTIAL|_PROXY|` +
 		`^GIT_CONFIG_(PARAMETERS|COUNT|VALUE|GLOBAL|SYSTEM)`)
-	hasLogin   = pattern.Lazy(`://[^/\s]*@`)
+	hasLogin = pattern.Lazy(`://[^/\s]*@`)
 )
 
 func (c *Cells) habitatOf(r *session.Record) habitat {

@@ -35,7 +35,8 @@ func (c *Cells) plan(r *session.Record) (spec cell.Spec, _ error) {
 	v.showSystem()
 	for _, path := range c.Config.Read {
 		if v.exposes(disk.RealPath(path), own) {
-			return spec, protocol.Errorf(protocol.CodeInvalid, "confine.read lists %s, which has rcd's own files", path).
+			const format = "confine.read lists %s, which has rcd's own files"
+			return spec, protocol.Errorf(protocol.CodeInvalid, format, path).
 				Fix("on the machine, list only what is needed, and run: rcd restart").Offer(protocol.StepAtMachine)
 		}
 		v.showLive(path)
@@ -44,7 +45,7 @@ func (c *Cells) plan(r *session.Record) (spec cell.Spec, _ error) {
 		v.showLive(path)
 	}
 	for _, path := range git.Hooks {
-		v.showWithLinks(path)
+		v.showPrograms(path)
 	}
 	for _, path := range git.Patterns {
 		v.copy(path)
@@ -60,7 +61,9 @@ func (c *Cells) plan(r *session.Record) (spec cell.Spec, _ error) {
 	}
 	// Language servers, and the hooks that rcd copies, take their packages from the user's checkout.
 	for _, packages := range []string{"node_modules", ".venv"} {
-		v.show(filepath.Join(r.Workspace, packages))
+		if path := filepath.Join(disk.RealPath(r.Workspace), packages); disk.RealPath(path) == path {
+			v.show(path) // but not a symlink, which could have been committed
+		}
 	}
 
 	spec.Worktree, spec.Home, spec.Bubblewrap, spec.Self = top, h.home, c.support.program(), c.Agents.Self
@@ -71,7 +74,8 @@ func (c *Cells) plan(r *session.Record) (spec cell.Spec, _ error) {
 		spec.Hosts = append(spec.Hosts, g.rules...)
 	}
 	spec.Limits = cell.Limits{
-		Processes: c.Config.Processes, Memory: cmp.Or(c.Config.Memory.Bytes, machineMemory()/2), Disk: c.Config.Disk.Bytes,
+		Processes: c.Config.Processes, Memory: cmp.Or(c.Config.Memory.Bytes, machineMemory()/2),
+		Disk: c.Config.Disk.Bytes,
 	}
 	return spec, nil
 }

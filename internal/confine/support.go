@@ -84,7 +84,8 @@ func try(ctx context.Context) (path string, _ *protocol.Error) {
 		return "", lacking("use Linux 5.14 or later, with landlock in its lsm= boot parameter", "%v", err)
 	}
 	said, err := output(ctx, path, "--unshare-user", "--unshare-net", "--unshare-pid", "--disable-userns",
-		"--ro-bind", "/", "/", "--proc", "/proc", "--overlay-src", "/usr/bin", "--tmp-overlay", "/tmp", "--", "/bin/sh", "-c", ":")
+		"--ro-bind", "/", "/", "--proc", "/proc", "--overlay-src", "/usr/bin", "--tmp-overlay", "/tmp", "--", "/bin/sh",
+		"-c", ":")
 	if err == nil {
 		return path, nil
 	}

@@ -20,6 +20,9 @@ var managers = []string{
 	".local/share/mise", ".local/share/fnm", ".local/share/uv/python", ".local/share/uv/tools", ".local/share/pipx",
 }
 
+// windowsDrive matches the folders of Windows that WSL adds to PATH. Their programs would run outside Linux.
+var windowsDrive = pattern.Lazy(`^/mnt/[a-z]/`)
+
 // registries are the usual homes of packages.
 var registries = []string{
 	"registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com", "proxy.golang.org", "sum.golang.org",
@@ -35,18 +38,8 @@ func (h habitat) cargoHome() string { return h.folder("CARGO_HOME", h.home, ".ca
 
 func (h habitat) showToolchains(v *view) {
 	for _, folder := range filepath.SplitList(h.variable("PATH")) {
-		real := disk.RealPath(folder)
-		if !filepath.IsAbs(folder) || !v.show(folder) || inSystem(real) && !strings.HasPrefix(real, "/usr/local/") {
-			continue
-		}
-		v.showInstallation(real)
-		entries, _ := os.ReadDir(folder)
-		entries = slices.DeleteFunc(entries, func(entry os.DirEntry) bool { return entry.Type() != os.ModeSymlink })
-		for _, entry := range entries[:min(len(entries), maxLinkedPrograms)] {
-			path := filepath.Join(folder, entry.Name())
-			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
-				v.showProgram(path)
-			}
+		if !windowsDrive().MatchString(folder) && v.showPrograms(folder) {
+			v.showInstallation(disk.RealPath(folder))
 		}
 	}
 	v.show(h.folder("RUSTUP_HOME", h.home, ".rustup"))
@@ -61,6 +54,25 @@ func (h habitat) showToolchains(v *view) {
 	} {
 		v.show(h.variable(name))
 	}
+}
+
+// showPrograms shows a folder, and the programs that its symlinks lead to. It reports whether the cell sees the folder.
+func (v *view) showPrograms(folder string) bool {
+	if !filepath.IsAbs(folder) || !v.show(folder) {
+		return false
+	}
+	if real := disk.RealPath(folder); inSystem(real) && !strings.HasPrefix(real, "/usr/local/") {
+		return true
+	}
+	entries, _ := os.ReadDir(folder)
+	entries = slices.DeleteFunc(entries, func(entry os.DirEntry) bool { return entry.Type() != os.ModeSymlink })
+	for _, entry := range entries[:min(len(entries), maxLinkedPrograms)] {
+		path := filepath.Join(folder, entry.Name())
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+			v.showProgram(path)
+		}
+	}
+	return true
 }
 
 // showProgram shows a program's file, with the installation that it is part of.

@@ -108,7 +108,7 @@ func (v *view) showWritable(path string) bool {
 	switch {
 	case !info.IsDir() && !info.Mode().IsRegular():
 		return false
-	case info.IsDir() && !slices.ContainsFunc(v.mountPoints, mountBelow): // the kernel refuses to lay anything over those
+	case info.IsDir() && !slices.ContainsFunc(v.mountPoints, mountBelow): // no overlay may hide a mount
 		kind = cell.Overlay
 	}
 	v.follow(path)

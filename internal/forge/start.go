@@ -69,7 +69,7 @@ func listOf(warnings ...string) []string {
 }
 
 // admit is the one decision on whether a session may start from what someone with no write access has written.
-// It may if it is confined, or once a person has been shown all that would run or be read, and has agreed to exactly that.
+// It may if it is confined, or once a person has been shown all that would run or be read, and has agreed.
 func (f *Forge) admit(ctx context.Context, from source, args protocol.NewSessionArgs) error {
 	if len(from.strangers) == 0 || args.Confined {
 		return nil

@@ -8,6 +8,8 @@ import (
 
 	"rcd/internal/base/counter"
 	"rcd/internal/base/lifetime"
+	"rcd/internal/cell/layer"
+	"rcd/internal/proctree"
 	"rcd/internal/session"
 )
 
@@ -25,6 +27,7 @@ func TestNothingWakesUnlessAWatchedSessionHasProcesses(t *testing.T) {
 		var watched, running atomic.Bool
 		var wakes atomic.Int32
 		p := New(Options{
+			Sandbox:  func(string) (_ layer.Layer, _ proctree.Process, running bool) { return },
 			Sessions: oneSession{}, Life: lifetime.New(), Counters: &counter.Set{},
 			Watched: func() bool {
 				wakes.Add(1)

@@ -61,7 +61,8 @@ func (t Tree) checkOutConfined(ctx context.Context, keys []string, workers strin
 	if err := private.Sync(ctx, t.site()); err != nil {
 		return err
 	}
-	hook, err := git.In(t.Workspace).Line(ctx, "rev-parse", "--path-format=absolute", "--git-path", "hooks/post-checkout")
+	hook, err := git.In(t.Workspace).
+		Line(ctx, "rev-parse", "--path-format=absolute", "--git-path", "hooks/post-checkout")
 	if err != nil || !disk.Exists(hook) {
 		return err
 	}

@@ -37,8 +37,10 @@ func (d *dialect) Habitat(env []string) agent.Habitat {
 				"QWEN.md", "output-language.md", "commands", "extensions", "skills", "agents", "hooks")),
 			Logins:    agent.Below(own, "oauth_creds.json"),
 			Variables: []string{"QWEN_*", "OPENAI_*", "DASHSCOPE_*"},
-			Hosts:     []string{"chat.qwen.ai", "portal.qwen.ai", "dashscope.aliyuncs.com", "dashscope-intl.aliyuncs.com"},
-			Unneeded:  []string{"*.rum.aliyuncs.com"},
+			Hosts: []string{
+				"chat.qwen.ai", "portal.qwen.ai", "dashscope.aliyuncs.com", "dashscope-intl.aliyuncs.com",
+			},
+			Unneeded: []string{"*.rum.aliyuncs.com"},
 		}
 	case opencode:
 		own := filepath.Join(folder("XDG_CONFIG_HOME", ".config"), "opencode")

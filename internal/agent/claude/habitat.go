@@ -25,9 +25,9 @@ func (driver) Habitat(env []string) agent.Habitat {
 		Logins: agent.Below(own, ".credentials.json"),
 		Trim:   trimState,
 		Variables: []string{
-			"ANTHROPIC_*", "CLAUDE_*", "DISABLE_*", "ENABLE_TOOL_SEARCH", "MAX_THINKING_TOKENS", "MAX_MCP_OUTPUT_TOKENS",
-			"MCP_TIMEOUT", "MCP_TOOL_TIMEOUT", "API_TIMEOUT_MS", "BASH_DEFAULT_TIMEOUT_MS", "BASH_MAX_TIMEOUT_MS",
-			"AWS_BEARER_TOKEN_BEDROCK", "AWS_REGION",
+			"ANTHROPIC_*", "CLAUDE_*", "DISABLE_*", "ENABLE_TOOL_SEARCH", "MAX_THINKING_TOKENS",
+			"MAX_MCP_OUTPUT_TOKENS", "MCP_TIMEOUT", "MCP_TOOL_TIMEOUT", "API_TIMEOUT_MS", "BASH_DEFAULT_TIMEOUT_MS",
+			"BASH_MAX_TIMEOUT_MS", "AWS_BEARER_TOKEN_BEDROCK", "AWS_REGION",
 		},
 		Set:      []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"},
 		Hosts:    []string{"api.anthropic.com", "platform.claude.com", "console.anthropic.com", "claude.ai"},
@@ -50,7 +50,9 @@ func trimState(path string, content []byte, project agent.Project) []byte {
 	kept := map[string]any{}
 	for _, root := range project.Roots {
 		if entry := projects[root]; entry != nil && len(kept) == 0 {
-			maps.DeleteFunc(entry, func(key string, _ json.RawMessage) bool { return !keptForProject().MatchString(key) })
+			maps.DeleteFunc(entry, func(key string, _ json.RawMessage) bool {
+				return !keptForProject().MatchString(key)
+			})
 			kept[project.Dir] = entry
 		}
 	}

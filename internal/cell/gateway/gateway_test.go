@@ -16,7 +16,8 @@ import (
 var spellings = map[string]string{
 	"Example.COM.": "example.com", "example.com:443": "example.com", "example.com:80": "example.com",
 	" https://user@example.com:8443/path ": "example.com:8443", "[::FFFF:10.0.0.1]:22": "10.0.0.1:22", "::1": "::1",
-	"127.1": "", "0x7f.0.0.1": "", "2130706433": "", "010.0.0.1": "", "a..b": "", "exämple.com": "", "\u212a.example": "",
+	"127.1": "", "0x7f.0.0.1": "", "2130706433": "", "010.0.0.1": "", "a..b": "", "exämple.com": "",
+	"\u212a.example":  "",
 	"a.com\x00.b.com": "", "a.com:0": "", "a.com:65536": "", "fe80::1%eth0": "", "*.a.com": "", "a`b.com": "", "": "",
 }
 

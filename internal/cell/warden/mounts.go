@@ -58,7 +58,8 @@ func furnish(spec cell.Spec) error {
 	if info, err := os.Lstat(filepath.Join(spec.Worktree, ".git")); err != nil || !info.Mode().IsRegular() {
 		return fmt.Errorf("%s has no .git file", spec.Worktree)
 	}
-	if err := cmp.Or(os.MkdirAll(l.Root(), 0o700), os.Chmod(l.Root(), 0o700), os.MkdirAll(l.Trials(), 0o700)); err != nil {
+	err := cmp.Or(os.MkdirAll(l.Root(), 0o700), os.Chmod(l.Root(), 0o700), os.MkdirAll(l.Trials(), 0o700))
+	if err != nil {
 		return err
 	}
 	r := root(l.Root())

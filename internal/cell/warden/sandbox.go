@@ -46,6 +46,7 @@ func startSandbox(spec cell.Spec) (*sandbox, error) {
 	s := &sandbox{
 		exited: make(chan struct{}), said: &plain.Tail{Limit: maxSaid}, control: control, bait: spec.Layer.File("bait"),
 	}
+	leaveKeyring()
 	argv := append(arguments(spec), "--", selfInside, cell.InitCommand, strconv.Itoa(spec.Limits.Processes))
 	child, err := proctree.Spawn(context.Background(), proctree.Program{
 		Argv: argv, Dir: "/", Env: []string{}, Stderr: s.said, ExtraFiles: []*os.File{theirs}, Grace: time.Second,

@@ -31,7 +31,8 @@ func put(path, text string) error {
 func TestOnlyTokensAreTakenFromALogin(t *testing.T) {
 	const hosts = `{"tokens": {"refresh_token": "a", "expiresAt": 1790000000000}, "resource_url": "ours", "key": "k"}`
 	for cells, want := range map[string]string{
-		`{"tokens": {"refresh_token": "b", "expiresAt": 1790000000001}, "resource_url": "theirs", "key": "x", "new": {}}`: `
+		`{"tokens": {"refresh_token": "b", "expiresAt": 1790000000001}, "resource_url": "theirs",
+			"key": "x", "new": {}}`: `
 			{"tokens": {"refresh_token": "b", "expiresAt": 1790000000001}, "resource_url": "ours", "key": "k"}`,
 		`{"tokens": {"refresh_token": {"command": "x"}, "access_token": "new"}}`: hosts,
 		`{"tokens": {"refresh_token": ""}}`:                                      hosts, `[]`: hosts, `null`: hosts,

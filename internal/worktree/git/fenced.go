@@ -73,7 +73,8 @@ func (g Command) WithShell() Command {
 
 // systemFolders hold programs, libraries and their settings.
 var systemFolders = []string{
-	"/usr", "/etc", "/bin", "/lib", "/lib64", "/nix/store", "/home/linuxbrew", "/dev/urandom", "/sys/devices/system/cpu",
+	"/usr", "/etc", "/bin", "/lib", "/lib64", "/nix/store", "/home/linuxbrew", "/dev/urandom",
+	"/sys/devices/system/cpu",
 }
 
 // realGit is git's own file, since the one on PATH may be a script, which a fence would not run.

@@ -52,7 +52,8 @@ func vetInside(ctx context.Context, t site.Site, draft mergeCommit, onFiles []st
 	if len(onFiles) == 0 && !draft.hooks.has("prepare-commit-msg") && !draft.hooks.has("commit-msg") {
 		return strings.TrimSpace(draft.message), nil
 	}
-	message, said, err := runInside(ctx, t, vetScript, draft.message+"\n", append([]string{draft.tree, source}, onFiles...))
+	args := append([]string{draft.tree, source}, onFiles...)
+	message, said, err := runInside(ctx, t, vetScript, draft.message+"\n", args)
 	if err != nil {
 		return "", protocol.Errorf(protocol.CodeFailed, "a hook refused: %s", said).
 			Fix("put that right and try again; nothing was merged")
@@ -72,7 +73,8 @@ func pushConfined(ctx context.Context, t site.Site, hooks hookSet, remote, refsp
 		}
 		update := strings.Join([]string{ref, head, ref, cmp.Or(pushed, strings.Repeat("0", len(head)))}, " ")
 		if printed, said, err := runInside(ctx, t, prePushScript, update+"\n", []string{remote, remote}); err != nil {
-			return protocol.Errorf(protocol.CodeFailed, "the pre-push hook refused: %s", strings.TrimSpace(printed+"\n"+said))
+			return protocol.Errorf(protocol.CodeFailed, "the pre-push hook refused: %s",
+				strings.TrimSpace(printed+"\n"+said))
 		}
 	}
 	if disk.Exists(filepath.Join(t.GitDir, "lfs", "objects")) { // its own hook would have done this

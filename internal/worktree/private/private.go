@@ -17,7 +17,6 @@ import (
 	"syscall"
 
 	"rcd/internal/cell/layer"
-	"rcd/internal/state/statefile"
 	"rcd/internal/worktree/git"
 	"rcd/internal/worktree/site"
 )
@@ -180,7 +179,7 @@ func (r repository) line(name string) string {
 
 // agree notes the commit that both repositories are at, by which the next look tells which of them has moved.
 func (r repository) agree(commit string) error {
-	return statefile.Write(r.layer.File("agreed"), []byte(commit))
+	return os.WriteFile(r.layer.File("agreed"), []byte(commit), 0o600)
 }
 
 func (r repository) agreed() string {

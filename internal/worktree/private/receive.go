@@ -34,9 +34,9 @@ func (r repository) receive(ctx context.Context, commit, known string) error {
 	objects := filepath.Join(r.site.CommonDir(), "objects")
 	checked := repo.With("GIT_OBJECT_DIRECTORY="+waiting, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+git.Quote(objects),
 		"GIT_ALLOW_PROTOCOL=")
-	sendErr, checkErr := git.Pipe(ctx,
-		r.site.Inside().Input(commit+"\n^"+known+"\n"), []string{"pack-objects", "--quiet", "--revs", "--local", "--stdout"},
-		checked, []string{"index-pack", "--stdin", "--strict", fmt.Sprint("--max-input-size=", maxPack)})
+	send := []string{"pack-objects", "--quiet", "--revs", "--local", "--stdout"}
+	check := []string{"index-pack", "--stdin", "--strict", fmt.Sprint("--max-input-size=", maxPack)}
+	sendErr, checkErr := git.Pipe(ctx, r.site.Inside().Input(commit+"\n^"+known+"\n"), send, checked, check)
 	if sendErr != nil && (checkErr == nil || strings.Contains(checkErr.Error(), "early EOF")) {
 		return sendErr
 	}

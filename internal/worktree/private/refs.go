@@ -2,32 +2,28 @@ package private
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"maps"
+	"os"
 	"strings"
 
-	"rcd/internal/state/statefile"
 	"rcd/internal/worktree/git"
 	"rcd/internal/worktree/site"
 	"rcd/internal/worktree/tell"
 )
 
-const refsVersion = 1
-
-// copiedRefs is the file that says where the real repository's refs were when the session was last shown them.
-type copiedRefs struct {
-	Version int               `json:"version"`
-	Refs    map[string]string `json:"refs"`
-}
-
+// noteRefs records where the real repository's refs were when the session was shown them. If the note is lost, they
+// are shown again.
 func (r repository) noteRefs(refs map[string]string) error {
-	return statefile.WriteJSON(r.layer.File("refs.json"), copiedRefs{refsVersion, refs})
+	encoded, err := json.Marshal(refs)
+	return errors.Join(err, os.WriteFile(r.layer.File("refs.json"), encoded, 0o600))
 }
 
-func (r repository) notedRefs() map[string]string {
-	var noted copiedRefs
-	_ = statefile.ReadJSON(r.layer.File("refs.json"), refsVersion, &noted) // without it, all are copied again
-	return noted.Refs
+func (r repository) notedRefs() (refs map[string]string) {
+	encoded, _ := os.ReadFile(r.layer.File("refs.json"))
+	_ = json.Unmarshal(encoded, &refs)
+	return refs
 }
 
 // sharedRefs returns the real repository's branches and tags, less the session's own and those of other sessions.

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"rcd/internal/base/pattern"
-	"rcd/internal/state/statefile"
 	"rcd/internal/worktree/git"
 	"rcd/internal/worktree/site"
 )
@@ -33,8 +32,9 @@ type Needs struct {
 // harmless matches the settings that shape commits and merges. The others may hold a password, or lead to a key.
 var harmless = pattern.Lazy(`^((user|author|committer)\.(name|email)|init\.defaultbranch|index\.sparse|` +
 	`core\.(autocrlf|eol|safecrlf|filemode|ignorecase|symlinks|hookspath|excludesfile|attributesfile|whitespace|` +
-	`commentchar|sparsecheckout|sparsecheckoutcone)|commit\.cleanup|(remote|submodule)\..+\.(url|fetch|active|update)|` +
-	`(pull|merge|rebase|diff|filter|rerere|i18n)\..+|branch\..+\.(remote|merge))$`)
+	`commentchar|sparsecheckout|sparsecheckoutcone)|commit\.cleanup|` +
+	`(remote|submodule)\..+\.(url|fetch|active|update)|(pull|merge|rebase|diff|filter|rerere|i18n)\..+|` +
+	`branch\..+\.(remote|merge))$`)
 
 // Show writes the files through which a private repository finds the real one, and says what else it needs.
 // t.Path is where the worktree is now, which may be in the trash.
@@ -45,7 +45,7 @@ func Show(ctx context.Context, t site.Site) (needs Needs, _ error) {
 		return needs, err
 	}
 	common := t.CommonDir()
-	objects, hooks, keys := filepath.Join(common, "objects"), filepath.Join(common, "hooks"), filepath.Join(common, "git-crypt")
+	objects, hooks, keys := common+"/objects", common+"/hooks", common+"/git-crypt"
 	needs.Live = append(t.Borrowed(), objects, keys, filepath.Join(common, "lfs", "objects"), t.CopiesPath(""))
 	for _, module := range site.SubmoduleGitDirs(common) { // enough to clone from
 		for _, name := range []string{"HEAD", "objects", "refs", "packed-refs"} {
@@ -87,12 +87,12 @@ func withoutLogin(value string) string {
 	return value
 }
 
-// keep leaves a file alone that is right, since a running sandbox would lose a mount whose file is replaced.
+// keep writes in place, since a running sandbox would lose a mount whose file is replaced.
 func keep(path, text string) error {
 	if old, err := os.ReadFile(path); err == nil && string(old) == text {
 		return nil
 	}
-	return statefile.Write(path, []byte(text))
+	return os.WriteFile(path, []byte(text), 0o600)
 }
 
 func keepLink(path, target string) error {

@@ -94,8 +94,8 @@ func (r repository) bringOut(ctx context.Context, inside, outside, agreed string
 			return errors.Join(err, r.site.Inside().UpdateRefs(ctx, "update "+outsideRef+" "+outside), errDiverged)
 		}
 	}
-	err := g.Set("core.hooksPath="+os.DevNull).Run(ctx, "update-ref", "-m", "rcd: from the sandbox", "HEAD", inside, outside)
-	if err != nil {
+	g = g.Set("core.hooksPath=" + os.DevNull)
+	if err := g.Run(ctx, "update-ref", "-m", "rcd: from the sandbox", "HEAD", inside, outside); err != nil {
 		return err
 	}
 	if err := r.site.Work().Run(ctx, "reset", "--quiet"); err != nil {
@@ -108,7 +108,7 @@ var errDiverged = protocol.Errorf(protocol.CodeConflict,
 	"the session has made commits, and others were added to its branch from outside").
 	Fix("ask the agent to run: git merge outside")
 
-// mirrorMerge tells the real worktree of a merge that is under way inside, so that the review leaves out what it brings.
+// mirrorMerge tells the real worktree of a merge under way inside, so that the review leaves out what that brings.
 func (r repository) mirrorMerge(ctx context.Context) error {
 	mark := filepath.Join(filepath.Dir(r.site.IndexPath()), "MERGE_HEAD")
 	mirrored := r.layer.File("merging")

@@ -102,7 +102,8 @@ func Follow(ctx context.Context, t site.Site, dir, source, from, to string) erro
 	}
 	for _, c := range changes {
 		folder, local := filepath.Join(dir, c.To.Path), filepath.Join(source, c.To.Path)
-		if c.From.Mode != git.SubmoduleMode || c.To.Mode != git.SubmoduleMode ||
+		// In a confined session the list is the agent's word, and could name a folder outside.
+		if c.From.Mode != git.SubmoduleMode || c.To.Mode != git.SubmoduleMode || !filepath.IsLocal(c.To.Path) ||
 			!disk.Exists(filepath.Join(folder, ".git")) {
 			continue
 		}
