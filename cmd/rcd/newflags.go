@@ -32,6 +32,8 @@ func addNewFlags(cmd *cobra.Command) *newFlags {
 	flags.BoolVar(&args.Confined, "confined", false, "run it in a sandbox, where it needs no tool approvals")
 	flags.BoolVar(&args.Sandboxed, "sandboxed", false,
 		"have Claude Code or Codex run commands unasked, in its own sandbox")
+	flags.BoolVar(&args.OpenPR, "open-pr", false,
+		"once the work is done and has passed its check, commit and push it, and open a pull request")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "show what a new repository or a stranger's work would run; do not ask")
 	return f
 }

@@ -18,7 +18,7 @@ func init() { register(newPullRequest, newDraft) }
 func newPullRequest(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "pr ID",
-		Short: "Push a session's branch and open a pull request with gh, or see how that stands",
+		Short: "Push a session's branch and open a pull request with gh, see how that stands, or merge it",
 		Args:  cobra.ExactArgs(1),
 	}
 	var request protocol.PullRequestArgs
@@ -28,8 +28,11 @@ func newPullRequest(a *app) *cobra.Command {
 	status := cmd.Flags().Bool("status", false, "push nothing, and show its checks, reviews and state")
 	send := cmd.Flags().String("send", "",
 		"push nothing, and give the agent `WHAT` it has: checks, comments, or outside for those with no write access")
+	merge := cmd.Flags().Bool("merge", false, "push nothing, and merge it on the forge at the session's last commit")
+	method := cmd.Flags().String("method", "",
+		"with --merge, the `WAY`: squash, merge or rebase (default: the first that the repository allows)")
 	for _, opening := range []string{"title", "body", "draft"} {
-		cmd.MarkFlagsMutuallyExclusive("status", "send", opening)
+		cmd.MarkFlagsMutuallyExclusive("status", "send", "merge", opening)
 	}
 	asJSON := jsonFlag(cmd)
 	yes := yesFlag(cmd)
@@ -39,6 +42,14 @@ func newPullRequest(a *app) *cobra.Command {
 			return a.showPullRequest(cmd.Context(), args[0], *asJSON)
 		case *asJSON:
 			return protocol.Errorf(protocol.CodeInvalid, "only the status comes as JSON").Fix("add --status")
+		case *merge:
+			confirmed := func(confirm string) protocol.MergePullArgs {
+				return protocol.MergePullArgs{Session: args[0], Method: strings.ToLower(*method), Confirm: confirm}
+			}
+			_, err = change(cmd.Context(), a, protocol.MergePullRequest, *yes, confirmed)
+			return err
+		case *method != "":
+			return protocol.Errorf(protocol.CodeInvalid, "only a merge has a method").Fix("add --merge")
 		case cmd.Flags().Changed("send"):
 			what := protocol.Feedback(strings.ToLower(*send))
 			_, err = change(cmd.Context(), a, protocol.SendFeedback, *yes, func(confirm string) protocol.FeedbackArgs {
@@ -77,6 +88,7 @@ func (a *app) showPullRequest(ctx context.Context, session string, asJSON bool) 
 		if p.Mending {
 			lines = append(lines, fmt.Sprintf("The checks are being mended unasked, in try %d.", p.Tries))
 		}
+		offer(!p.Behind && !p.Draft && p.Checks.Failed+p.Checks.Running == 0, "Merge it", "pr", session, "--merge")
 		offer(p.Behind, "Take in what someone else has pushed", "pull", session)
 		offer(p.Checks.Failed > 0 && !p.Checks.Sent, "Give the agent the failures", "pr", session, "--send", "checks")
 		offer(p.Comments > 0, "Give the agent the comments", "pr", session, "--send", "comments")

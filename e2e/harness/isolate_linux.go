@@ -47,6 +47,8 @@ func runInit() int {
 			raiseLoopback())
 	}
 	if err == nil && ordinary {
+		// A hub listens on port 443. This setting belongs to the new network namespace, and only a hub misses it.
+		_ = os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("443"), 0)
 		var done func()
 		done, err = dropPrivileges(tests)
 		defer done()

@@ -1,11 +1,13 @@
 package forge
 
 import (
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"rcd/internal/session"
+	"rcd/internal/worktree"
 )
 
 // pollsIn lets time pass, and counts the polls during it.
@@ -81,4 +83,33 @@ func TestARateLimitIsWaitedOutAndShown(t *testing.T) {
 			t.Errorf("the trouble stays: %q", got)
 		}
 	})
+}
+
+func TestTheWaitForANewPullRequestsChecksIsBounded(t *testing.T) {
+	for _, want := range []struct {
+		checks, news string
+		after        time.Duration
+	}{
+		{"", "no check has started", checksStart},
+		{`{"status": "completed", "conclusion": "cancelled"}`, "not all of its checks", checksStart},
+		{`{"status": "queued"}`, "not all of its checks", patience},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			g := newRig()
+			g.running = want.checks
+			g.change(t, func(c *session.Change) {
+				c.Tree = &worktree.Tree{}
+				applyPublication(c, publication{address: "https://forge.test/acme/app/pull/7"})
+			})
+			g.run(t)
+			g.pollsIn(want.after)
+			if p := g.View().PullRequest; !p.Awaited || p.Mending || p.News != nil {
+				t.Errorf("with the checks %s, the wait ended early: %+v", want.checks, p)
+			}
+			g.pollsIn(runningPause)
+			if p := g.View().PullRequest; p.Awaited || p.News == nil || !strings.Contains(p.News.Text, want.news) {
+				t.Errorf("with the checks %s, the news is %+v", want.checks, p.News)
+			}
+		})
+	}
 }

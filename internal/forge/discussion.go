@@ -30,7 +30,7 @@ func (f *Forge) readDiscussion(
 	verdicts := map[string]string{}
 	for _, comment := range comments {
 		d.present[comment.Key] = true
-		isNew := strings.TrimSpace(comment.Body) != "" && !slices.Contains(sent, comment.Key)
+		isNew := strings.TrimSpace(comment.Body) != "" && !comment.Resolved && !slices.Contains(sent, comment.Key)
 		isVerdict := comment.State != "" && comment.State != "COMMENTED"
 		if !isNew && !isVerdict {
 			continue

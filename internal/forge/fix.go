@@ -202,7 +202,14 @@ func waitsOn(ask *protocol.Consent) string {
 	if ask == nil {
 		return ""
 	}
-	return "waits for your review, since " + plain.Short(strings.Join(ask.Lines, "; "), maxTrouble)
+	return "waits for your review, since " + doubtsOf(ask)
+}
+
+func doubtsOf(ask *protocol.Consent) string {
+	if ask == nil {
+		return ""
+	}
+	return plain.Short(strings.Join(ask.Lines, "; "), maxTrouble)
 }
 
 // A change to one of these can make a check pass without mending anything, or run with the secrets that CI holds.

@@ -23,9 +23,10 @@ import (
 
 // The counters. docs/pull-requests.md says what each counts.
 const (
-	countPollsFailed = "forge_polls_failed"
-	countLogsMissed  = "forge_logs_missed"
-	countFixesHeld   = "forge_fixes_held"
+	countPollsFailed  = "forge_polls_failed"
+	countLogsMissed   = "forge_logs_missed"
+	countFixesHeld    = "forge_fixes_held"
+	countOpeningsHeld = "forge_openings_held"
 )
 
 // A Session is what the package needs of one.
@@ -44,7 +45,7 @@ type Session interface {
 // Sessions finds them.
 type Sessions interface {
 	Resolve(name string) (Session, error)
-	// Recent includes every session that has an open pull request.
+	// Recent includes every session that has an open pull request, or is about to open one.
 	Recent() []Session
 	// NextChange returns a channel that closes when any session's view changes.
 	NextChange() <-chan struct{}
@@ -80,6 +81,7 @@ func New(s *server.Server, o Options) *Forge {
 	find := o.Sessions.Resolve
 	server.HandleSession(s, protocol.OpenPullRequest, server.Aside, find, f.open)
 	server.HandleSession(s, protocol.RefreshPullRequest, server.Aside, find, f.refresh)
+	server.HandleSession(s, protocol.MergePullRequest, server.Aside, find, f.merge)
 	server.HandleSession(s, protocol.SendFeedback, server.Aside, find, f.sendFeedback)
 	server.HandleSession(s, protocol.DraftText, server.Aside, find, f.draft)
 	server.Handle(s, protocol.GetLag, server.Aside, f.lag)
@@ -90,7 +92,7 @@ func New(s *server.Server, o Options) *Forge {
 }
 
 func newForge(o Options, client *github.Client) *Forge {
-	o.Counters.Declare(countPollsFailed, countLogsMissed, countFixesHeld)
+	o.Counters.Declare(countPollsFailed, countLogsMissed, countFixesHeld, countOpeningsHeld)
 	return &Forge{Options: o, github: client, watched: map[string]bool{}, polling: map[string]chan struct{}{}}
 }
 

@@ -14,6 +14,9 @@ import (
 // patience is how long a try waits for the forge: to be reached before the push, and to check the fix after it.
 const patience = 2 * time.Hour
 
+// checksStart is how long a new pull request may be without a running check before it is taken to get none.
+const checksStart = 3 * time.Minute
+
 // mender is who the transcript names for a prompt that nobody asked for.
 var mender = protocol.Actor{Name: "the pull request's checks"}
 
@@ -58,6 +61,8 @@ func (s situation) next() (_ move, why string) {
 		return cheer, ""
 	case p.Head != p.Tried && p.Checks.Sent: // a person was quicker
 		return drop, ""
+	case p.Mend.Opening && p.Checks.Running == 0 && p.Trouble == "" && s.now.Sub(p.Mend.Pushed) > checksStart:
+		return cheer, ""
 	case s.now.Sub(p.Mend.Pushed) > patience:
 		return hold, "is pushed, but its checks have given no result"
 	}
@@ -160,7 +165,12 @@ func applyEnding(c *session.Change, next move, why string) {
 	if p.Mend != nil && p.Mend.Pushed.IsZero() && p.Mend.Turns == c.Turns() { // the prompt was cancelled
 		p.Checks.Sent = false
 	}
+	opening := p.Mend != nil && p.Mend.Opening
 	p.Mend = nil
+	if opening && (next == cheer || next == hold) {
+		announceOpening(c)
+		return
+	}
 	switch next {
 	case alarm:
 		p.Judged = true
@@ -181,6 +191,18 @@ func applyEnding(c *session.Change, next move, why string) {
 		tell(c, protocol.LevelInfo, text)
 	default:
 	}
+}
+
+// announceOpening tells of a pull request that was opened with nobody there, and none of whose checks has failed.
+func announceOpening(c *session.Change) {
+	level, standing := protocol.LevelInfo, "and its checks pass"
+	switch p := c.Pull; {
+	case p.Trouble != "" || p.Checks.Running+p.Checks.Unfinished+p.Checks.Failed > 0:
+		level, standing = protocol.LevelWarning, "but not all of its checks have given a result"
+	case p.Checks.Passed == 0:
+		standing = "and no check has started on it"
+	}
+	tell(c, level, fmt.Sprintf("Pull request #%d is open, %s.", c.Pull.Number, standing))
 }
 
 func failureNames(checks protocol.PullChecks) string {

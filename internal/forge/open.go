@@ -43,26 +43,31 @@ func (f *Forge) open(call *server.Call, s Session, args protocol.PullRequestArgs
 		if err != nil || result.Ask != nil {
 			return err
 		}
-		proposal.Dir, proposal.Job, proposal.Base = tree.Path, child.Job(tree.ID), tree.BaseBranch
-		if tree.Confined() { // gh needs the user's login, which it would not have in the worktree
-			proposal.Dir = tree.Workspace
-		}
-		_, proposal.Head, err = tree.Head(ctx)
+		_, branch, err := tree.Head(ctx)
 		if err != nil {
 			return err
 		}
+		aim(&proposal, tree, branch)
 		return f.propose(ctx, s.Record(), proposal, &result)
 	}
 	job.Then = func(c *session.Change) {
 		c.Answer(call.ID, result)
 		if result.Ask == nil {
-			c.Tree.BaseBranch = tree.BaseBranch
+			c.Publish, c.Tree.BaseBranch = nil, tree.BaseBranch
 			c.Notice(protocol.LevelInfo, strings.TrimSpace(result.Summary+" "+result.URL))
 			adopt(c, result.URL, proposal.Head)
 		}
 	}
 	err = s.RunJob(call.Ctx, job)
 	return result, err
+}
+
+// aim says where a proposal is from, and what it is for.
+func aim(p *github.Proposal, tree worktree.Tree, branch string) {
+	p.Dir, p.Job, p.Head, p.Base = tree.Path, child.Job(tree.ID), branch, tree.BaseBranch
+	if tree.Confined() { // gh needs the user's login, which it would not have in the worktree
+		p.Dir = tree.Workspace
+	}
 }
 
 // propose completes the result of a push.

@@ -227,4 +227,5 @@ func announceState(c *session.Change) {
 	p.Mend = nil
 	c.Edits++ // so that the changes are counted again, without what has landed
 	tell(c, protocol.LevelInfo, text)
+	p.News.Quiet = p.MergeAsked && p.State == protocol.PullMerged
 }

@@ -54,6 +54,10 @@ func (f *Forge) Prepare(ctx context.Context, args *protocol.NewSessionArgs, hasF
 		return none, protocol.Errorf(protocol.CodeInvalid, "a pull request brings its own branch, into a worktree").
 			Fix("name no other base or branch, and use a workspace in worktree mode")
 	}
+	if from.pull != nil && args.OpenPR {
+		return none, protocol.Errorf(protocol.CodeInvalid, "#%d is a pull request already", from.link.Number).
+			Fix("start without having one opened")
+	}
 	if err := f.admit(ctx, from, *args); err != nil {
 		return none, err
 	}
@@ -69,9 +73,10 @@ func listOf(warnings ...string) []string {
 }
 
 // admit is the one decision on whether a session may start from what someone with no write access has written.
-// It may if it is confined, or once a person has been shown all that would run or be read, and has agreed.
+// It may if it is confined and pushes nothing by itself, or once a person has been shown all that would run or be read,
+// and has agreed to exactly that.
 func (f *Forge) admit(ctx context.Context, from source, args protocol.NewSessionArgs) error {
-	if len(from.strangers) == 0 || args.Confined {
+	if len(from.strangers) == 0 || args.Confined && !args.OpenPR {
 		return nil
 	}
 	trust, err := f.survey(ctx, from)

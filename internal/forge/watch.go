@@ -31,7 +31,7 @@ func (f *Forge) Run() {
 	for {
 		changed := f.Sessions.NextChange()
 		for _, s := range f.Sessions.Recent() {
-			if r := s.Record(); r.WatchesPull() && f.claim(r.ID) {
+			if r := s.Record(); needsWatcher(r) && f.claim(r.ID) {
 				f.Life.Go(func() { f.watch(f.Life.Work, s) })
 			}
 		}
@@ -42,6 +42,8 @@ func (f *Forge) Run() {
 		}
 	}
 }
+
+func needsWatcher(r *session.Record) bool { return r.WatchesPull() || r.Publishing() }
 
 // claim reports whether a session had no watcher. From then on it has.
 func (f *Forge) claim(id string) bool {
@@ -58,7 +60,7 @@ func (f *Forge) keepWatching(s Session) *session.Record {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	r := s.Record()
-	if r.WatchesPull() && !f.Life.Closing() {
+	if needsWatcher(r) && !f.Life.Closing() {
 		return r
 	}
 	delete(f.watched, r.ID)
@@ -86,13 +88,16 @@ func (f *Forge) watch(ctx context.Context, s Session) {
 		if r == nil {
 			return
 		}
-		wait := w.untilPoll(r)
+		wait, step := longestPause, func() error { return f.publish(ctx, s, r) }
+		if !r.Publishing() {
+			wait, step = w.untilPoll(r), func() error { return f.act(ctx, s) }
+		}
 		if wait <= 0 {
 			_ = f.poll(ctx, s, false) // the session shows a failure
 			w.polled = time.Now()
 			continue
 		}
-		if time.Since(w.stumbled) >= retryPause && f.act(ctx, s) != nil {
+		if time.Since(w.stumbled) >= retryPause && step() != nil {
 			w.stumbled = time.Now()
 		}
 		if left := retryPause - time.Since(w.stumbled); left > 0 {

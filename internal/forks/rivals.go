@@ -90,6 +90,9 @@ func checkShareable(tries []protocol.NewSessionArgs) error {
 	case args.Branch != "" || args.Import != "":
 		return protocol.Errorf(protocol.CodeInvalid, "only one session can take over a branch or a conversation").
 			Fix("choose one agent, or make that branch the base")
+	case args.OpenPR:
+		return protocol.Errorf(protocol.CodeInvalid, "several agents would each open a pull request for the same task").
+			Fix("choose one agent, or open one for the try that you keep")
 	case args.Model != "" && slices.ContainsFunc(tries, another):
 		return protocol.Errorf(protocol.CodeInvalid, "a model is one agent's, and there are several").
 			Fix("leave the model out")

@@ -11,6 +11,8 @@ var (
 	ListIssues = define[DirArgs, Issues]("forge.issues", Direct)
 	// RefreshPullRequest asks the forge about a session's pull request now, even if that is no longer open.
 	RefreshPullRequest = define[SessionArgs, PullRequest]("pr.refresh", Direct)
+	// MergePullRequest merges it on the forge.
+	MergePullRequest = define[MergePullArgs, Change]("pr.merge", Write)
 	// SendFeedback makes a prompt of a pull request's failed checks or new comments.
 	SendFeedback = define[FeedbackArgs, Change]("pr.send", Write)
 	GetMending   = define[DirArgs, Mending]("workspace.mending", Read)
@@ -90,6 +92,8 @@ type PullRequest struct {
 	// Tries counts how often that has begun.
 	Mending bool `json:"mending,omitempty"`
 	Tries   int  `json:"tries,omitempty"`
+	// Awaited is set from when rcd has opened it by itself until its first checks have ended.
+	Awaited bool `json:"awaited,omitempty"`
 	// News is what a person should hear of, unless a turn has ended since.
 	News *PullNews `json:"news,omitempty"`
 	// Trouble says why the forge did not answer the last time, so that the rest may be out of date.
@@ -121,6 +125,8 @@ type PullNews struct {
 	At   time.Time `json:"at"`
 	Text string    `json:"text"`
 	Bad  bool      `json:"bad,omitempty"`
+	// Quiet is set for what a person did through rcd, which needs no notification.
+	Quiet bool `json:"quiet,omitempty"`
 }
 
 // Feedback is a part of a pull request that can go to the agent.
@@ -140,6 +146,16 @@ type FeedbackArgs struct {
 	Session string   `json:"session"`
 	What    Feedback `json:"what"`
 	Confirm string   `json:"confirm,omitempty"`
+}
+
+// MergePullArgs asks for a merge of the session's last commit, which must be the pull request's too.
+type MergePullArgs struct {
+	Session string `json:"session"`
+	// Head is the commit that the person was shown. If it is given, no other is merged.
+	Head string `json:"head,omitempty"`
+	// Method is squash, merge or rebase. By default it is the first of those that the repository allows.
+	Method  string `json:"method,omitempty"`
+	Confirm string `json:"confirm,omitempty"`
 }
 
 // MaxTries bounds the Tries of a Mending.
@@ -166,5 +182,6 @@ type Drafted struct {
 	Body  string `json:"body,omitempty"`
 }
 
-func (a DraftArgs) SessionName() string    { return a.Session }
-func (a FeedbackArgs) SessionName() string { return a.Session }
+func (a DraftArgs) SessionName() string     { return a.Session }
+func (a FeedbackArgs) SessionName() string  { return a.Session }
+func (a MergePullArgs) SessionName() string { return a.Session }

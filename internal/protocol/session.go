@@ -94,6 +94,10 @@ type Session struct {
 	Check *Check `json:"check,omitempty"`
 	// PullRequest is absent until the session has opened one, or was started from one.
 	PullRequest *PullRequest `json:"pull_request,omitempty"`
+	// OpenPR is set while rcd has yet to open one by itself. Unpublished says why it has left that to a person, unless
+	// a turn has ended since.
+	OpenPR      bool      `json:"open_pr,omitempty"`
+	Unpublished *PullNews `json:"unpublished,omitempty"`
 	// Drafting is set while the agent is drafting a text outside any turn.
 	Drafting bool `json:"drafting,omitempty"`
 	// Diagnostics is absent until a language server has been asked about its files.
@@ -211,6 +215,8 @@ type NewSessionArgs struct {
 	Confined bool `json:"confined,omitempty"`
 	// Sandboxed has an agent with CanSandbox run its commands unasked, in a sandbox of its own. It excludes Confined.
 	Sandboxed bool `json:"sandboxed,omitempty"`
+	// OpenPR has the work committed, pushed and made a pull request once it is done and has passed its check.
+	OpenPR bool `json:"open_pr,omitempty"`
 	// Attachments holds the ids of uploads that go with Prompt.
 	Attachments []string `json:"attachments,omitempty"`
 	// Editor adds the editor's context to Prompt. A client sets it only if it has shown the person that context.

@@ -52,6 +52,10 @@ func (r *Record) Checking() bool {
 	if r.Check.Due == "" || !r.Listed() || r.NextPrompt() >= 0 {
 		return false
 	}
+	return r.agentRests()
+}
+
+func (r *Record) agentRests() bool {
 	if r.Run == nil {
 		return true
 	}

@@ -40,6 +40,9 @@ type originRecord struct {
 	// Inherited is set in a fork until its agent has surely got the conversation.
 	Inherited *Inheritance `json:"inherited,omitempty"`
 	Scheduled *Scheduled   `json:"scheduled,omitempty"`
+	Publish   *Publish     `json:"publish,omitempty"`
+	// Unpublished says why Publish was left to a person.
+	Unpublished *protocol.PullNews `json:"unpublished,omitempty"`
 }
 
 // Scheduled marks the session of a schedule's run.

@@ -26,6 +26,8 @@ type Pull struct {
 	// Tried is the last commit whose failures went to the agent unasked.
 	Tried string `json:"tried,omitempty"`
 	Mend  *Mend  `json:"mend,omitempty"`
+	// MergeAsked is set from just before rcd asks the forge to merge it, unless that is refused.
+	MergeAsked bool `json:"merge_asked,omitempty"`
 }
 
 // A Mend is one try, with nobody asked, at the failed checks of the commit Pull.Tried.
@@ -34,6 +36,8 @@ type Mend struct {
 	Pushed time.Time `json:"pushed,omitzero"`
 	// Turns is how many turns the session had ended when the try began, and then when its fix was pushed.
 	Turns int `json:"turns"`
+	// Opening is set if what was pushed is no fix, but the work for which rcd has opened the pull request.
+	Opening bool `json:"opening,omitempty"`
 }
 
 // Turns counts the turns that have ended.
@@ -49,7 +53,9 @@ func (r *Record) pullView() *protocol.PullRequest {
 		return nil
 	}
 	view := r.Pull.PullRequest
-	view.Mending = r.Pull.Mend != nil
+	if mend := r.Pull.Mend; mend != nil {
+		view.Mending, view.Awaited = !mend.Opening, mend.Opening
+	}
 	view.Summary = pullSummary(view)
 	if view.News != nil && r.LastTurn != nil && r.LastTurn.At.After(view.News.At) {
 		view.News = nil

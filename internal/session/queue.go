@@ -168,7 +168,7 @@ func (c *Change) RushPrompt(id string) error {
 	c.Queue = slices.Insert(slices.Delete(c.Queue, i, i+1), 0, prompt)
 	if c.InTurn() {
 		c.Run.Rushed = prompt.ID
-		c.Interrupt()
+		c.interruptTurn()
 	}
 	c.Queue[0].Paused, c.Queue[0].HeldFor = false, ""
 	return nil

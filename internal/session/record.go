@@ -160,7 +160,7 @@ func (r *Record) Busy() bool {
 	limitWillReset := r.Limit != nil && !r.Limit.Resets.IsZero()
 	uncounted := r.Listed() && r.Tallied != r.Edits
 	unjudged := r.Listed() && r.Scheduled != nil && r.Scheduled.Outcome == protocol.RunWorking
-	unfinished := uncounted || unjudged || r.Checking() || r.WatchesPull()
+	unfinished := uncounted || unjudged || r.Checking() || r.WatchesPull() || r.Publishing()
 	return r.Provisional || r.Run != nil || r.WantsRun() || worksOnFiles || limitWillReset || unfinished
 }
 

@@ -30,6 +30,9 @@ func (c *Change) OrderStop(reason StopReason) (farewell []byte) {
 	if !reason.isRcds() || reason == StopShutdown {
 		c.Checks().callOff()
 	}
+	if !reason.isRcds() {
+		c.callOffPublish()
+	}
 	c.Restart = reason == StopKeys || reason == StopLogin
 	if !c.Restart {
 		c.PauseQueue()

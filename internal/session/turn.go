@@ -92,8 +92,14 @@ func (c *Change) TellAgent(note string) {
 }
 
 // Interrupt asks the agent to end its turn, denies what it waits for, and pauses the queue.
-// It also stops a check.
+// It also stops a check, and the opening of a pull request.
 func (c *Change) Interrupt() {
+	c.callOffPublish()
+	c.interruptTurn()
+}
+
+// interruptTurn is Interrupt for work that is to go on.
+func (c *Change) interruptTurn() {
 	c.Checks().callOff()
 	c.PauseQueue()
 	if !c.Live() {

@@ -39,6 +39,7 @@ func (r *Record) View(clock Clock) *protocol.Session {
 		view.Side = &protocol.SideUsage{Calls: r.Side.Calls, Usage: r.Side.total()}
 	}
 	r.showCheck(view)
+	r.showPublish(view)
 	if r.Run == nil {
 		return view
 	}

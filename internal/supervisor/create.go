@@ -11,6 +11,7 @@ import (
 
 	"rcd/internal/base/plain"
 	"rcd/internal/desk"
+	"rcd/internal/forge"
 	"rcd/internal/gate"
 	"rcd/internal/journal"
 	"rcd/internal/protocol"
@@ -139,7 +140,7 @@ func (d *Daemon) draft(args protocol.NewSessionArgs, past protocol.Conversation)
 	if r.Mode != protocol.ModeWorktree {
 		r.Branch = gate.BranchOf(d.life.Work, w.Dir)
 	}
-	if err := d.cells.Admit(r, args.Confined); err != nil {
+	if err := cmp.Or(d.cells.Admit(r, args.Confined), forge.Arm(d.life.Work, r, args)); err != nil {
 		return nil, err
 	}
 	_, err = d.workspaces.CheckRunnable(d.life.Life, r)

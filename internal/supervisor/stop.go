@@ -44,7 +44,7 @@ func (s *runner) stop(reason session.StopReason, command string) error {
 // orderStopLocked begins a stop. The command's receipt is stored now and not at the end, so that a repeat of it
 // cannot stop a run which was resumed since.
 func (s *runner) orderStopLocked(reason session.StopReason, command string) {
-	if r := s.Record(); r.Run == nil && !r.WantsRun() && !r.Checking() {
+	if r := s.Record(); r.Run == nil && !r.WantsRun() && !r.Checking() && !r.Publishing() {
 		return
 	}
 	var farewell []byte

@@ -137,6 +137,12 @@ func (o Origin) RemoteFor(ctx context.Context, repository string) (string, error
 	return "", err
 }
 
+// HasRemote reports whether the repository has any.
+func (o Origin) HasRemote(ctx context.Context) (bool, error) {
+	out, err := git.In(string(o)).Output(ctx, "remote")
+	return strings.TrimSpace(out) != "", err
+}
+
 // FetchUpstream fetches what a local branch follows, if it can. A failure is counted.
 func (o Origin) FetchUpstream(ctx context.Context, branch string) {
 	u, err := git.In(string(o)).UpstreamOf(ctx, branch)

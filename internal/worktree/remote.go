@@ -3,6 +3,7 @@ package worktree
 import (
 	"cmp"
 	"context"
+	"strconv"
 	"strings"
 
 	"rcd/internal/protocol"
@@ -138,6 +139,15 @@ func (t Tree) Head(ctx context.Context) (commit, branch string, err error) {
 func (t Tree) Has(ctx context.Context, commit string) bool {
 	has, _ := t.work().Contains(ctx, "HEAD", commit) // git fails for a commit that it does not know
 	return has
+}
+
+// CountBeyond counts the commits that lead to commit, and that a remote's branch such as origin/main lacks.
+func (t Tree) CountBeyond(ctx context.Context, commit, upstream string) (int, error) {
+	out, err := t.repo().Output(ctx, "rev-list", "--count", commit, "^refs/remotes/"+upstream, "--")
+	if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(strings.TrimSpace(out))
 }
 
 // ChangedBetween lists the paths that differ between two commits. A renamed file is there under both names.

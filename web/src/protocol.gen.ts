@@ -79,6 +79,7 @@ export interface Ops {
   "port.list": { args: SessionArgs; result: PortList };
   "port.stop": { args: PortArgs; result: Record<string, never> };
   "port.stream": { args: ForwardArgs; result: Record<string, never> };
+  "pr.merge": { args: MergePullArgs; result: Change };
   "pr.refresh": { args: SessionArgs; result: PullRequest };
   "pr.send": { args: FeedbackArgs; result: Change };
   "preview.open": { args: PreviewArgs; result: PreviewLink };
@@ -1025,6 +1026,13 @@ export interface MergeArgs {
   confirm?: string;
 }
 
+export interface MergePullArgs {
+  session: string;
+  head?: string;
+  method?: string;
+  confirm?: string;
+}
+
 export interface Message {
   type: MessageType;
   hello?: Hello;
@@ -1064,6 +1072,7 @@ export interface NewSessionArgs {
   permission_mode?: string;
   confined?: boolean;
   sandboxed?: boolean;
+  open_pr?: boolean;
   attachments?: string[];
   editor?: boolean;
   issue?: string;
@@ -1274,6 +1283,7 @@ export interface PullNews {
   at: string;
   text: string;
   bad?: boolean;
+  quiet?: boolean;
 }
 
 export interface PullRequest {
@@ -1292,6 +1302,7 @@ export interface PullRequest {
   behind?: boolean;
   mending?: boolean;
   tries?: number;
+  awaited?: boolean;
   news?: PullNews;
   trouble?: string;
 }
@@ -1598,6 +1609,8 @@ export interface Session {
   changes?: ChangeCount;
   check?: Check;
   pull_request?: PullRequest;
+  open_pr?: boolean;
+  unpublished?: PullNews;
   drafting?: boolean;
   diagnostics?: DiagnosticCount;
   listening?: Listener[];

@@ -17,6 +17,7 @@ func (h *Hub) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 		Query     string
 		Variables struct {
 			HeadRefName string
+			Number      int
 			Input       struct {
 				Title, Body, HeadRefName, BaseRefName string
 				Draft                                 bool
@@ -53,6 +54,14 @@ func (h *Hub) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 			draft: input.Draft,
 		})
 		give(object{"createPullRequest": object{"pullRequest": h.openFor(input.HeadRefName)[0]}})
+	case "ReviewThreads":
+		pull, threads := h.issues[request.Variables.Number-1], []object{}
+		for n, remark := range pull.remarks {
+			first := object{"nodes": []object{{"databaseId": remark["id"]}}}
+			threads = append(threads, object{"isResolved": n < pull.resolved, "comments": first})
+		}
+		page := object{"nodes": threads, "pageInfo": object{"hasNextPage": false}}
+		give(object{"repository": object{"pullRequest": object{"reviewThreads": page}}})
 	default:
 		fail("This server does not know the operation " + name[1])
 	}

@@ -139,15 +139,20 @@ func (h *Hub) KillAt(part string, cause func()) {
 	h.m.T.Helper()
 	reached, killed := make(chan struct{}), make(chan struct{})
 	defer close(killed)
-	h.mu.Lock()
-	h.traps[part] = func() {
+	h.After(part, func() {
 		close(reached)
 		<-killed
-	}
-	h.mu.Unlock()
+	})
 	cause()
 	harness.Receive(h.m.T, "a request with "+part, reached)
 	h.m.Kill()
+}
+
+// After runs do once, when the next request with part in it has had its effect, but no answer.
+func (h *Hub) After(part string, do func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.traps[part] = do
 }
 
 // Requests counts those so far whose method, address or GraphQL operation has part in it.

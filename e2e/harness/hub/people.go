@@ -20,6 +20,9 @@ type issue struct {
 	// changes stands in for the clock, so that no two changes share a second.
 	changes                    int
 	comments, remarks, reviews []object
+	// resolved counts the first remarks, whose threads are.
+	resolved   int
+	mergeState string
 }
 
 type run struct {
@@ -109,11 +112,25 @@ func (h *Hub) Review(number int, author, state, body string) {
 // Squash merges a pull request as one commit.
 func (h *Hub) Squash(number int) {
 	h.m.T.Helper()
-	h.change(number, func(i *issue, _ object) {
-		const script = `git update-ref refs/heads/%s $(git commit-tree -m Squashed -p %[1]s $(git merge-tree %[1]s %s))`
-		h.m.Shell(h.Bare, fmt.Sprintf(script, i.base, i.ref()))
-		i.merged = true
-	}, "", "")
+	h.change(number, func(i *issue, _ object) { h.squashLocked(i) }, "", "")
+}
+
+func (h *Hub) squashLocked(i *issue) {
+	const script = `git update-ref refs/heads/%s $(git commit-tree -m Squashed -p %[1]s $(git merge-tree %[1]s %s))`
+	h.m.Shell(h.Bare, fmt.Sprintf(script, i.base, i.ref()))
+	i.merged = true
+}
+
+// SetMergeState gives a pull request a mergeable_state, such as "blocked".
+func (h *Hub) SetMergeState(number int, state string) {
+	h.change(number, func(i *issue, _ object) { i.mergeState = state }, "", "")
+}
+
+// Resolve marks the threads of all of a pull request's remarks so far as resolved.
+func (h *Hub) Resolve(number int) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.issues[number-1].resolved = len(h.issues[number-1].remarks)
 }
 
 // Run reports a job of GitHub Actions on a ref's commit, in place of any of that name.

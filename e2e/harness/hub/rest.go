@@ -90,6 +90,10 @@ func (h *Hub) routes() *http.ServeMux {
 	getOne("/pulls/{n}/comments", func(w out, r in, i *issue) any { return page(w, r, i.remarks) })
 	getOne("/pulls/{n}/reviews", func(w out, r in, i *issue) any { return page(w, r, i.reviews) })
 	get("/issues", h.listIssues)
+	get("", func(out, in) any {
+		return object{"allow_squash_merge": true, "allow_merge_commit": false, "allow_rebase_merge": false}
+	})
+	routes.HandleFunc("PUT /api/v3/repos/"+Name+"/pulls/{n}/merge", h.serveMerge)
 	get("/collaborators/{login}/permission", permission)
 	get("/commits/{commit}/check-runs", h.listRuns)
 	get("/commits/{commit}/status", h.listStatuses)
@@ -156,7 +160,31 @@ func (h *Hub) describePull(i *issue) object {
 	delete(described, "pull_request")
 	described["head"], described["base"] = side(owner, i.head, head), side("acme", i.base, h.Tip(i.base))
 	described["draft"], described["merged"], described["review_comments"] = i.draft, i.merged, len(i.remarks)
+	described["mergeable_state"] = cmp.Or(i.mergeState, "clean")
 	return described
+}
+
+// serveMerge answers as it would an administrator, whom a branch's protection does not hold back.
+func (h *Hub) serveMerge(w http.ResponseWriter, r *http.Request) {
+	var asked struct {
+		SHA    string
+		Method string `json:"merge_method"`
+	}
+	n, _ := strconv.Atoi(r.PathValue("n"))
+	if json.NewDecoder(r.Body).Decode(&asked) != nil || n < 1 || n > len(h.issues) {
+		refuse(w, http.StatusNotFound, "Not Found")
+		return
+	}
+	switch i := h.issues[n-1]; {
+	case i.merged || asked.Method != "squash":
+		refuse(w, http.StatusMethodNotAllowed, "Pull Request is not mergeable")
+	case asked.SHA != "" && asked.SHA != h.Tip(i.ref()):
+		refuse(w, http.StatusConflict, "Head branch was modified. Review and try the merge again.")
+	default:
+		i.changes++
+		h.squashLocked(i)
+		answer(w, http.StatusOK, object{"sha": h.Tip(i.base), "merged": true})
+	}
 }
 
 func (h *Hub) listIssues(w http.ResponseWriter, r *http.Request) any {

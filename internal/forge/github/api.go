@@ -109,13 +109,14 @@ func errLimited(host string, reset time.Time) error {
 	return protocol.Errorf(protocol.CodeLimit, format, host, reset.Format("15:04 MST")).Fix("try again then")
 }
 
-// request gets one path of the REST API.
-func (c *Client) request(ctx context.Context, host, path string) (*reply, error) {
+// request gets one path of the API, or sends it what the flags for gh api say.
+func (c *Client) request(ctx context.Context, host, path string, flags ...string) (*reply, error) {
 	if reset := c.Reset(host); time.Now().Before(reset) {
 		return nil, errLimited(host, reset)
 	}
 	r := &reply{body: plain.Tail{Limit: maxBody}}
-	said, err := c.gh(ctx, child.Spec{Dir: "/", Stdout: r}, "api", "--include", "--hostname="+host, path)
+	args := append([]string{"api", "--include", "--hostname=" + host}, flags...)
+	said, err := c.gh(ctx, child.Spec{Dir: "/", Stdout: r}, append(args, path)...)
 	r.readHead()
 	switch wait := r.wait(); {
 	case wait > 0:
@@ -137,8 +138,8 @@ func IsHidden(err error) bool {
 }
 
 // get decodes one answer, and reports whether it has a next page.
-func get[T any](ctx context.Context, c *Client, host, path string) (value T, more bool, _ error) {
-	r, err := c.request(ctx, host, path)
+func get[T any](ctx context.Context, c *Client, host, path string, flags ...string) (value T, more bool, _ error) {
+	r, err := c.request(ctx, host, path, flags...)
 	if err != nil {
 		return value, false, err
 	}

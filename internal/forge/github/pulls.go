@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,6 +29,8 @@ type Pull struct {
 	Updated        string `json:"updated_at"`
 	Comments       int
 	ReviewComments int `json:"review_comments"`
+	// MergeState says what stands in the way of a merge, such as "blocked" or "dirty".
+	MergeState string `json:"mergeable_state"`
 }
 
 // A Branch is one side of a pull request. Repo is empty once a fork has been deleted.
@@ -58,6 +61,9 @@ type Comment struct {
 	StartLine    int    `json:"start_line"`
 	OriginalLine int    `json:"original_line"`
 	Hunk         string `json:"diff_hunk"`
+	// ReplyTo is the first remark of its thread, unless it is that one. Resolved is set once the thread is.
+	ReplyTo  int64 `json:"in_reply_to_id"`
+	Resolved bool  `json:"-"`
 }
 
 func (l Link) path(kind string) string { return fmt.Sprintf("repos/%s/%s/%d", l.Name, kind, l.Number) }
@@ -100,6 +106,12 @@ func (c *Client) PullComments(ctx context.Context, l Link, p Pull) (all []Commen
 		some, more, err := c.comments(ctx, l, list.kind, list.path)
 		if err != nil {
 			return nil, false, err
+		}
+		if list.kind == "l" {
+			resolved := c.resolvedThreads(ctx, l)
+			for i, remark := range some {
+				some[i].Resolved = resolved[cmp.Or(remark.ReplyTo, remark.ID)]
+			}
 		}
 		all, cut = append(all, some...), cut || more
 	}

@@ -54,7 +54,10 @@ func mattersOf(sessions []protocol.Session) map[string]matter {
 			add(protocol.NotifyFailure, "", s.Since, "Failed: its setup command did not succeed")
 		case s.Failure != nil:
 			add(protocol.NotifyFailure, "", s.Since, "Failed: "+s.Failure.Message)
-		case !busy && s.PullRequest != nil && s.PullRequest.Mending: // its end is news of the pull request
+		case !busy && s.PullRequest != nil && (s.PullRequest.Mending || s.PullRequest.Awaited): // its end is the news
+		case !busy && s.PullRequest != nil && s.PullRequest.News != nil && s.PullRequest.News.Quiet:
+		case !busy && s.Unpublished != nil:
+			add(protocol.NotifyFailure, "", s.Unpublished.At, s.Unpublished.Text)
 		case !busy && s.PullRequest != nil && s.PullRequest.News != nil:
 			news, kind := s.PullRequest.News, protocol.NotifyFinished
 			if news.Bad {

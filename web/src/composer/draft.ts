@@ -68,6 +68,7 @@ interface Start {
   readonly model?: string;
   /** The other agents that get the task too. */
   readonly rivals?: readonly string[];
+  readonly openPR?: boolean;
 }
 
 const titleKey = "title";
@@ -101,6 +102,7 @@ export function refillNewSession(daemon: Daemon, args: NewSessionArgs, files?: r
     takeOver: !!args.branch,
     model: args.model,
     rivals: args.rivals,
+    openPR: args.open_pr,
   };
   changeTyped<Start>(daemon, daemon.key("start"), blankStart, start);
 }

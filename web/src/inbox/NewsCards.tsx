@@ -73,6 +73,7 @@ export function ReviewCard({ session, source }: Props) {
           <Text>{excerpt(last_turn.text)}</Text>
         </p>
       )}
+      <Callout level="warning" trouble={session.unpublished && { message: session.unpublished.text }} />
       <Choices>
         <Dismiss session={session} />
         {session.family && (

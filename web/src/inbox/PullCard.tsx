@@ -22,14 +22,15 @@ export function PullCard({ session, pull, source }: PullProps & { source: Compon
       <Callout level="error" trouble={action.trouble} />
       <Choices>
         <Dismiss session={session} />
-        {offer?.short ? (
+        {(!offer?.short || offer.lands) && (
+          <a class={offer?.short ? "button" : "button tinted"} href={pathTo(daemon, "changes", session.id, "0")}>
+            Review
+          </a>
+        )}
+        {offer?.short && (
           <OfferButton offer={offer} action={action} look="button tinted">
             {offer.short}
           </OfferButton>
-        ) : (
-          <a class="button tinted" href={pathTo(daemon, "changes", session.id, "0")}>
-            Review
-          </a>
         )}
       </Choices>
     </Card>

@@ -55,8 +55,9 @@ function newsKind(session: Session): "parked" | "limit" | "failure" | "check" | 
   if (limit) return limit.awaited ? null : "limit";
   if (state === "failed") return "failure";
   if (isParked(session)) return "parked";
-  if (pull?.mending) return null; // its end is news of the pull request
+  if (pull?.mending || pull?.awaited) return null; // its end is news of the pull request
   if (pull?.news) return "pull";
+  if (session.unpublished) return "review";
   if (last_turn?.outcome === "failed" || (last_turn?.outcome === "cut" && state === "idle")) return "failure";
   if (checkNeedsYou(check)) return "check";
   return last_turn?.outcome === "done" && changes && !session.quiet ? "review" : null;

@@ -111,6 +111,7 @@ function Form({ machine, newest }: { machine: Machine; newest: Workspace }) {
   }, [sent?.state]);
 
   const base = workspace.mode === "worktree" ? extra.base.trim() : "";
+  const canOpenPR = alone && workspace.mode === "worktree" && daemon.client.can("pr.merge");
   const args = {
     dir: workspace.dir,
     agent,
@@ -120,6 +121,7 @@ function Form({ machine, newest }: { machine: Machine; newest: Workspace }) {
     title: extra.title.trim(),
     ...(alone ? { model: model.trim(), ...mode.args } : { rivals }),
     ...isolation.args,
+    ...(canOpenPR && extra.openPR && { open_pr: true }),
     ...(base && extra.takeOver ? { branch: base } : { base }),
   };
   const clear = () => {
@@ -215,6 +217,13 @@ function Form({ machine, newest }: { machine: Machine; newest: Workspace }) {
               />
             )}
             <TextField label="Title" placeholder="From the prompt" value={extra.title} onChange={extra.setTitle} />
+            {canOpenPR && (
+              <Checkbox
+                label="Open a pull request when done"
+                checked={!!extra.openPR}
+                onChange={(openPR) => extra.set({ openPR })}
+              />
+            )}
           </div>
           <p class="meta hint">
             {workspace.mode === "worktree" ? "Works on its own branch, in a new worktree of " : "Works directly in "}

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { change } from "../base/change";
+import { change, question } from "../base/change";
 import { useDaemon } from "../base/daemons";
 import { homePath, pathTo } from "../base/routes";
 import type { Feedback, PullRequest, Session } from "../protocol.gen";
@@ -16,6 +16,8 @@ export interface Offer {
   readonly label: string;
   /** The label on a card, which has room for two words. */
   readonly short: string;
+  /** Whether it lands the work, so that the review belongs beside it. */
+  readonly lands?: boolean;
   run(): Promise<unknown>;
 }
 
@@ -29,6 +31,16 @@ export function useOffers({ session: { id: session }, pull }: PullProps): Offer[
   }
   const send = (what: Feedback) => () =>
     change(daemon, "pr.send", { session, what }, pathTo(daemon, "session", session));
+  const { head, number, summary } = pull;
+  const ready = !checks.failed && !checks.running && pull.review !== "changes_requested";
+  // A merge on the forge cannot be undone, so one stray tap must not make it.
+  const askToMerge = async () => {
+    const lines = [pull.title ?? "", summary, `At commit ${head?.slice(0, 7)}`];
+    question.value = {
+      consent: { question: `Merge pull request #${number}?`, lines, token: "" },
+      agree: () => change(daemon, "pr.merge", { session, head }),
+    };
+  };
   const offers = [
     behind && {
       label: "Pull what someone else pushed",
@@ -44,6 +56,7 @@ export function useOffers({ session: { id: session }, pull }: PullProps): Offer[
       run: send("comments"),
     },
     outside && { label: `Read ${count(outside, "comment")} from outsiders…`, short: "", run: send("outside") },
+    head && !behind && !mending && !pull.draft && { label: "Merge…", short: ready ? "Merge…" : "", lands: true, run: askToMerge },
   ];
   return offers.flatMap((offer) => offer || []);
 }
