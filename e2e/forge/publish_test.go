@@ -67,7 +67,8 @@ func TestSoakAnOpeningStopsWhereAPersonMustLook(t *testing.T) {
 	}
 	held("ci", "mkdir .github; echo skip >.github/ci.yml", "CI's configuration in .github/ci.yml")
 	held("branch", "git switch -qc other; echo 1 >a", "has left the branch")
-	held("nested", "echo 1 >a; git init -q sub; git -C sub commit -q --allow-empty -m x", "sub")
+	held("nested", "echo 1 >a; git init -q sub; git -C sub commit -q --allow-empty -m x", "change to sub")
+	held("markers", `printf '<<<<<<< a\n1\n=======\n2\n>>>>>>> b\n' >a`, "markers")
 
 	b.leave("stopped", "echo 1 >a")
 	b.AwaitApproval(b.ID)
@@ -84,7 +85,7 @@ func TestSoakAnOpeningStopsWhereAPersonMustLook(t *testing.T) {
 
 	b.CommitFiles(b.Repo, "private.txt", "not for the forge\n")
 	held("private", "echo 1 >a", "commits of main that you have not pushed")
-	expect.Counted(b.Machine, "forge_openings_held", 4)
+	expect.Counted(b.Machine, "forge_openings_held", 5)
 
 	b.CommitFiles(b.Repo, ".rcd.toml", `check = "false"`)
 	b.Git(b.Repo, "push", "-q", b.hub.Bare, "main")
@@ -124,7 +125,7 @@ func TestSoakOnlyTheReviewedCommitIsMerged(t *testing.T) {
 		b.hub.After("GET /api/v3/repos/"+hub.Name+"/pulls/1", func() { b.hub.Push(branch, branch, "late.txt", "1\n") })
 	})
 	before := b.hub.Tip("main")
-	b.Refused("pr", b.ID, "--merge")
+	refused("Head branch was modified")
 	refused("review lacks")
 	b.Run("pull", b.ID)
 	b.hub.Run(branch, "test", "failure")

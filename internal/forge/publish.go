@@ -163,6 +163,9 @@ func unfitToCommit(ctx context.Context, tree worktree.Tree, r *session.Record, r
 			return "the files have changed since the check began", err
 		}
 	}
+	if len(review.Omitted) > 0 {
+		return "no review can show the change to " + plain.Short(review.Omitted[0].Path, maxName), nil
+	}
 	if review.Unpushed {
 		outgoing, err := tree.CountBeyond(ctx, head, review.Upstream)
 		if err != nil || outgoing > review.Ahead {

@@ -56,7 +56,10 @@ export function useOffers({ session: { id: session }, pull }: PullProps): Offer[
       run: send("comments"),
     },
     outside && { label: `Read ${count(outside, "comment")} from outsiders…`, short: "", run: send("outside") },
-    head && !behind && !mending && !pull.draft && { label: "Merge…", short: ready ? "Merge…" : "", lands: true, run: askToMerge },
+    head &&
+      !behind &&
+      !mending &&
+      !pull.draft && { label: "Merge…", short: ready ? "Merge…" : "", lands: true, run: askToMerge },
   ];
   return offers.flatMap((offer) => offer || []);
 }
