@@ -82,6 +82,16 @@ func TestSoakAnOpeningStopsWhereAPersonMustLook(t *testing.T) {
 	b.allow()
 	expect.Equal(t, "whether the choice outlasts a turn with no change", b.awaitSettled().OpenPR, true)
 	expect.Equal(t, "whether a fork has it", b.Session(b.Run("fork", b.ID)).OpenPR, false)
+	b.PutFiles(b.Session(b.ID).Dir, "a", "1\n")
+	b.Run("send", "--wait", b.ID, "go on")
+	expect.Equal(t, "pull requests after --wait", b.hub.Requests("PullRequestCreate"), 1)
+
+	schedule := b.Run("schedule", "add", "--cron", "@yearly", "--open-pr", "--agent", harness.Fake, "look around")
+	b.Run("schedule", "run", schedule)
+	b.AwaitMachine("a run that changed nothing", func(protocol.Machine) bool {
+		runs := harness.Call(b.Machine, protocol.ListSchedules, protocol.None{}).Schedules[0].Runs
+		return len(runs) == 1 && runs[0].Outcome == protocol.RunUnchanged
+	})
 
 	b.CommitFiles(b.Repo, "private.txt", "not for the forge\n")
 	held("private", "echo 1 >a", "commits of main that you have not pushed")
@@ -95,7 +105,7 @@ func TestSoakAnOpeningStopsWhereAPersonMustLook(t *testing.T) {
 	expect.Equal(t, "the check", b.awaitSettled().Check.State, protocol.CheckAsking)
 	b.Try("check", "--yes", b.ID)
 	expect.Equal(t, "the check", b.awaitSettled().Check.State, protocol.CheckFailed)
-	expect.Equal(t, "pushes", b.hub.Requests("git-receive-pack"), 0)
+	expect.Equal(t, "pushes", b.hub.Requests("POST /"+hub.Name+".git/git-receive-pack"), 1)
 
 	harness.Contains(t, b.Refused("new", "--open-pr", "--agent", harness.Fake, "--agent", harness.Fake, "x"), "several")
 	b.Git(b.Repo, "remote", "remove", "origin")

@@ -33,7 +33,7 @@ func (f *Forge) merge(call *server.Call, s Session, args protocol.MergePullArgs)
 	if pull.Head.SHA != known.Head || args.Head != "" && args.Head != known.Head {
 		return none, refuseMerge(link, "it has got another commit").Fix("review it again")
 	}
-	doubts, err := doubtsOfMerge(ctx, s, known, link)
+	doubts, err := doubtsOfMerge(ctx, s, known, link, pull.Base.Ref)
 	if err != nil {
 		return none, err
 	}
@@ -95,7 +95,8 @@ func checkMergeable(link github.Link, pull github.Pull) error {
 	case pull.MergeState == "dirty":
 		return refuseMerge(link, "it conflicts with its base").Fix("update the session, and push it")
 	case pull.MergeState == "behind":
-		return refuseMerge(link, "the repository wants it up to date with its base").Fix("update the session, and push it")
+		return refuseMerge(link, "the repository wants it up to date with its base").
+			Fix("update the session, and push it")
 	case pull.MergeState == "blocked":
 		return refuseMerge(link, "a review or a check that its base requires is missing").Fix("see its page for which")
 	case pull.MergeState == "unknown":
@@ -105,7 +106,9 @@ func checkMergeable(link github.Link, pull github.Pull) error {
 }
 
 // doubtsOfMerge refuses a pull request that is not at the session's commit, and lists what a person should weigh.
-func doubtsOfMerge(ctx context.Context, s Session, p *session.Pull, link github.Link) (doubts []string, _ error) {
+func doubtsOfMerge(
+	ctx context.Context, s Session, p *session.Pull, link github.Link, base string,
+) (doubts []string, _ error) {
 	if p.State != protocol.PullOpen {
 		return nil, refuseMerge(link, "it is closed").Fix("reopen it on its page")
 	}
@@ -118,7 +121,7 @@ func doubtsOfMerge(ctx context.Context, s Session, p *session.Pull, link github.
 	case err != nil:
 		return nil, err
 	case !tree.Has(ctx, p.Head):
-		return nil, refuseMerge(link, "it has commits that the session's review lacks").Fix("pull them, and review them")
+		return nil, refuseMerge(link, "it has commits that the session's review lacks").Fix("pull and review them")
 	case head != p.Head:
 		return nil, refuseMerge(link, "the session has commits that it lacks").Fix("push them first")
 	}
@@ -129,7 +132,10 @@ func doubtsOfMerge(ctx context.Context, s Session, p *session.Pull, link github.
 		}
 	}
 	add(review.Uncommitted > 0, "The session's uncommitted changes are not in it")
-	add(s.Record().InTurn(), "The agent is still at work")
+	add(base != review.BaseBranch, "It goes into "+label(base)+", which the session's review does not compare it with")
+	r := s.Record()
+	add(r.InTurn(), "The agent is still at work")
+	add(r.Check.Result != nil && r.Check.Result.State == protocol.CheckFailed, "The workspace's own check has failed")
 	add(p.Checks.Failed > 0, "Checks have failed: "+failureNames(p.Checks))
 	add(p.Checks.Running+p.Checks.Unfinished > 0, "Not all checks have finished")
 	add(p.Review == protocol.ReviewChanges, "A reviewer asks for changes")

@@ -88,7 +88,8 @@ func applyPublication(c *session.Change, done publication) {
 		if c.Scheduled != nil {
 			cause = "as its schedule says"
 		}
-		c.Notice(protocol.LevelInfo, fmt.Sprintf("Pushed %.7s for a pull request, %s: %s", done.commit, cause, done.address))
+		const format = "Pushed %.7s for a pull request, %s: %s"
+		c.Notice(protocol.LevelInfo, fmt.Sprintf(format, done.commit, cause, done.address))
 		if c.Pull != nil {
 			c.Pull.Mend = &session.Mend{Pushed: c.Now, Turns: c.Turns(), Opening: true}
 		}

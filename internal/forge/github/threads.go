@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// threadsQuery asks for what the REST API does not tell. A reply names its thread's first comment, so that one is enough.
+// threadsQuery asks for what the REST API does not tell. A reply names its thread's first comment, so that is enough.
 const threadsQuery = `query ReviewThreads($owner: String!, $name: String!, $number: Int!, $after: String) {
 repository(owner: $owner, name: $name) { pullRequest(number: $number) { reviewThreads(first: 100, after: $after) {
 nodes { isResolved comments(first: 1) { nodes { databaseId } } } pageInfo { hasNextPage endCursor } } } } }`
