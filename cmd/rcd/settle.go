@@ -48,8 +48,12 @@ func (a *app) awaitSession(
 	}
 	told := false
 	for session, err := range reconnect.Session(ctx, c, a.dialQuietly, name) {
-		if err != nil || done(session) {
+		if err != nil {
 			return session, err
+		}
+		if done(session) {
+			a.bringCommitsOut(ctx, session)
+			return session, nil
 		}
 		if len(session.Approvals) > 0 && !told && console.IsTerminal(os.Stderr) {
 			told = true
@@ -58,6 +62,17 @@ func (a *app) awaitSession(
 		}
 	}
 	return none, ctx.Err()
+}
+
+// bringCommitsOut has a confined session's branch catch up now, since a script may go on with plain git.
+// Any look at the session's files does that.
+func (a *app) bringCommitsOut(ctx context.Context, s protocol.Session) {
+	if s.Confined == nil || !s.Settled() {
+		return
+	}
+	if _, err := call(ctx, a, protocol.GetReview, protocol.ReviewArgs{Session: s.ID}); err != nil {
+		say("warning: the session's branch may lack its last commits: " + protocol.WithRemedy(err))
+	}
 }
 
 // settled also waits out a usage limit, if the session is to go on after it.

@@ -36,10 +36,10 @@ func TestWorkGoesBothWaysAndLands(t *testing.T) {
 
 	sh(m, s, "echo three >>a; git add a")
 	m.Run("revert", s.ID, "a", "--yes")
-	expect.Equal(t, "inside after a revert", sh(m, s, "git status --short"), "D a")
+	expect.Equal(t, "inside after a revert", sh(m, s, "git status --short"), "D  a")
 	checkpoints := harness.RunJSON[[]protocol.Checkpoint](m, "checkpoints", s.ID, "--json")
 	m.Run("rewind", s.ID, strconv.Itoa(checkpoints[len(checkpoints)-1].Number))
-	expect.Equal(t, "inside after a rewind", sh(m, s, "tail -1 a"), "three")
+	expect.Equal(t, "inside after a rewind", sh(m, s, "git show :a | tail -1"), "three")
 
 	m.Git(s.Dir, "commit", "-qam", "at the desk")
 	m.Run("merge", s.ID)
@@ -80,12 +80,12 @@ func TestCommitsAreCheckedAndNeverOverwriteOthers(t *testing.T) {
 		return m.Git(m.Repo, "--git-dir", private, "log", "-1", "--format=%s") == "at the desk"
 	})
 	m.Kill()
-	m.Git(s.Dir, "commit", "-qm", "outside", "--allow-empty")
+	m.Shell(s.Dir, "echo new >new; git add new; git commit -qm outside")
 	m.Git(s.Dir, "--git-dir", private, "commit", "-qm", "inside", "--allow-empty")
 	m.Start()
-	harness.Contains(t, m.Refused("diff", s.ID), "git merge outside")
-	sh(m, s, "git merge -q --no-edit outside")
-	m.Run("diff", s.ID)
+	_, remedy, _ := strings.Cut(m.Refused("diff", s.ID), "ask the agent to run: ")
+	sh(m, s, remedy)
+	expect.Equal(t, "the file from outside", m.Git(m.Repo, "show", s.Branch+":new"), "new")
 	harness.Contains(t, m.Git(m.Repo, "log", "--format=%s", s.Branch), "outside", "inside")
 }
 

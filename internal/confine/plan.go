@@ -45,6 +45,9 @@ func (c *Cells) plan(r *session.Record) (spec cell.Spec, _ error) {
 		v.showLive(path)
 	}
 	for _, path := range git.Hooks {
+		if !v.tooMuch(disk.RealPath(path)) {
+			v.showLive(path) // an overlay would go on showing a hook that has been replaced
+		}
 		v.showPrograms(path)
 	}
 	for _, path := range git.Patterns {

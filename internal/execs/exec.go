@@ -123,6 +123,7 @@ func (x *exec) unlist() {
 
 // spawn starts the command's process, unless it has been ended already. A nil stdin is an empty input.
 func (x *exec) spawn(argv []string, stdin, stdout, stderr *os.File) (*proctree.Tethered, error) {
+	x.catchUp()
 	if x.ctx.Err() != nil {
 		return nil, context.Cause(x.ctx)
 	}
@@ -155,10 +156,18 @@ func (x *exec) await(process *proctree.Tethered, drained <-chan struct{}) outcom
 	}
 	killed, survivors := process.End(x.owner.hurried.Done())
 	x.owner.countEnded(killed, survivors)
+	x.catchUp()
 	if survivors > 0 {
 		result.Text += fmt.Sprintf("; %d of its processes could not be killed", survivors)
 	}
 	return result
+}
+
+// catchUp lets a command in a sandbox see the branches as they are, and whoever waits for it see its commits.
+func (x *exec) catchUp() {
+	if tree := x.session.Record().Tree; tree != nil {
+		_ = tree.CatchUp(x.ctx) // the next review tries again, and says why it fails
+	}
 }
 
 // finish records a command's end, after whatever first adds to that change.

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"errors"
 
 	"rcd/internal/base/disk"
 	"rcd/internal/cell"
@@ -27,6 +28,11 @@ func (t Tree) ShowGit(ctx context.Context) (top string, _ GitNeeds, _ error) {
 	}
 	needs, err := private.Show(ctx, now)
 	return now.Path, needs, err
+}
+
+// CatchUp brings a confined session's private repository and the real one into step.
+func (t Tree) CatchUp(ctx context.Context) error {
+	return errors.Join(private.RenewRefs(ctx, t.site()), private.RenewHooks(ctx, t.site()))
 }
 
 // closeSandbox ends a confined session's processes, before its files are moved or rewritten.

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"rcd/internal/protocol"
@@ -17,7 +18,7 @@ func (t Tree) copies() copies.Target { return copies.Target{Site: t.site()} }
 // Guard brings the worktree's copies of the agent's project-level files and of git's hooks up to date.
 // It returns a warning if some of them cannot be kept out of the review.
 func (t Tree) Guard(ctx context.Context, layout Layout) (warning string, err error) {
-	if err := private.RenewRefs(ctx, t.site()); err != nil {
+	if err := t.CatchUp(ctx); err != nil {
 		warning = "The session's sandbox and the repository are out of step: " + protocol.WithRemedy(err) + " "
 	}
 	shown, err := t.copies().Guard(ctx, layout)
@@ -32,7 +33,7 @@ func (t Tree) renewHooks(ctx context.Context) error {
 	if err := t.Check(); err != nil || t.InPlace {
 		return err
 	}
-	return t.copies().CopyHooks(ctx)
+	return errors.Join(t.copies().CopyHooks(ctx), private.RenewHooks(ctx, t.site()))
 }
 
 // AsSetup calls setup, whose changes to the included files do not count as the session's edits.

@@ -57,12 +57,15 @@ func strayCommits(ctx context.Context, t site.Site, admin string) ([]string, err
 	if stowed := filepath.Join(t.Store, "objects"); t.Store != "" && disk.Exists(stowed) {
 		g = g.With("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + git.Quote(stowed))
 	}
+	// The session's own commits are judged elsewhere: against the base branch.
+	return strayIn(ctx, g, "HEAD", t.Ref("trash/head"), t.Ref("trash/branch"), t.Ref("merged"), t.Base)
+}
+
+func strayIn(ctx context.Context, g git.Command, own ...string) ([]string, error) {
 	log, err := readHeadLog(ctx, g)
 	if err != nil || len(log.leftBehind) == 0 {
 		return nil, err
 	}
-	// The session's own commits are judged elsewhere: against the base branch.
-	own := []string{"HEAD", t.Ref("trash/head"), t.Ref("trash/branch"), t.Ref("merged"), t.Base}
 	stray, err := g.Input(strings.Join(log.leftBehind, "\n")).Words(ctx, slices.Concat(
 		[]string{"rev-list", "--ignore-missing", "--stdin", "--not", "--branches", "--tags", "--remotes"},
 		own, []string{"--"})...)

@@ -24,7 +24,15 @@ func LooseWork(ctx context.Context, t site.Site) []string {
 	if err != nil {
 		return []string{UnreadableWork}
 	}
-	return append(work, private.OwnWork(ctx, t)...)
+	if !t.Confined() {
+		return work
+	}
+	work = append(work, private.OwnWork(ctx, t)...)
+	stray, _ := strayIn(ctx, t.Inside(), "HEAD") // OwnWork has named a repository that git cannot read
+	if len(stray) > 0 {
+		work = append(work, tell.Count(len(stray), "commit")+" on no branch in the sandbox")
+	}
+	return work
 }
 
 // uncommittedWork names the worktree's uncommitted files, and the work in the repositories inside it.

@@ -18,18 +18,22 @@ import (
 
 // A hook may run the project's own code, and so the agent's. For a confined session it therefore runs in the sandbox.
 
-// vetScript is vet as one command, since its temporary files must be the sandbox's. It takes the tree, the source of
-// the message and the hooks that judge files, reads the message, and prints it as the hooks leave it.
+// vetScript is vet as one command, since its temporary files must be the sandbox's. It takes the tree, the commit
+// and the branch that it goes onto, the source of the message and the hooks that judge files. It reads the message, and
+// prints it as the hooks leave it. They get a HEAD of their own, so that what is staged is what would land.
 const vetScript = `
-tree=$1 source=$2 top=$PWD trial=$(mktemp -d)
-shift 2
+tree=$1 onto=$2 branch=$3 source=$4 top=$PWD trial=$(mktemp -d)
+shift 4
 trap 'rm -rf "$trial"' EXIT
 cat >"$trial/message"
 hooks=$(git rev-parse --path-format=absolute --git-path hooks)
 if [ $# -gt 0 ]; then
 	git ls-files --others --ignored --exclude-standard --directory >"$trial/ignored"
-	GIT_DIR=$(git rev-parse --absolute-git-dir)
-	export GIT_DIR GIT_WORK_TREE="$trial/files" GIT_INDEX_FILE="$trial/index"
+	mkdir "$trial/git"
+	git rev-parse --absolute-git-dir >"$trial/git/commondir"
+	if [ "$(git rev-parse --verify --quiet "$branch")" = "$onto" ]; then onto="ref: $branch"; fi
+	echo "$onto" >"$trial/git/HEAD"
+	export GIT_DIR="$trial/git" GIT_WORK_TREE="$trial/files" GIT_INDEX_FILE="$trial/git/index"
 	mkdir "$GIT_WORK_TREE"
 	cd "$GIT_WORK_TREE"
 	git read-tree --reset -u "$tree"
@@ -52,7 +56,7 @@ func vetInside(ctx context.Context, t site.Site, draft mergeCommit, onFiles []st
 	if len(onFiles) == 0 && !draft.hooks.has("prepare-commit-msg") && !draft.hooks.has("commit-msg") {
 		return strings.TrimSpace(draft.message), nil
 	}
-	args := append([]string{draft.tree, source}, onFiles...)
+	args := append([]string{draft.tree, draft.parents[0], git.Heads + draft.branch, source}, onFiles...)
 	message, said, err := runInside(ctx, t, vetScript, draft.message+"\n", args)
 	if err != nil {
 		return "", protocol.Errorf(protocol.CodeFailed, "a hook refused: %s", said).

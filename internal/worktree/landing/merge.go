@@ -85,7 +85,7 @@ func Merge(
 	}
 	result, verb := l.with.Head, "Merged"
 	if !forward {
-		draft := mergeCommit{merged.Tree, []string{l.with.Tip, l.with.Head}, args.Message, hooks}
+		draft := mergeCommit{l.branch, merged.Tree, []string{l.with.Tip, l.with.Head}, args.Message, hooks}
 		if args.Squash {
 			draft.parents, verb = draft.parents[:1], "Squashed"
 		}

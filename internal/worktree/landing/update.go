@@ -187,7 +187,7 @@ func (l landing) take(ctx context.Context, source Source, hooks hookSet) (string
 	head, result := l.with.Head, source.Commit
 	if !forward {
 		message := fmt.Sprintf("Merge branch '%s' into %s", l.branch, l.own)
-		result, err = l.commit(ctx, mergeCommit{merged.Tree, []string{head, source.Commit}, message, hooks})
+		result, err = l.commit(ctx, mergeCommit{l.own, merged.Tree, []string{head, source.Commit}, message, hooks})
 		if err != nil {
 			return "", err
 		}

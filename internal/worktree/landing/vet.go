@@ -14,6 +14,7 @@ import (
 
 // A mergeCommit is a commit that is about to be made. A squash has one parent.
 type mergeCommit struct {
+	branch  string
 	tree    string
 	parents []string
 	message string

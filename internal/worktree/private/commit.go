@@ -5,7 +5,6 @@ import (
 	"errors"
 	"path/filepath"
 
-	"rcd/internal/worktree/git"
 	"rcd/internal/worktree/site"
 )
 
@@ -23,23 +22,12 @@ func Commit(ctx context.Context, t site.Site, command []string) error {
 		if err := g.Run(ctx, "read-tree", "--reset", "--index-output="+indexPath, tree); err != nil {
 			return err
 		}
-		before := r.agreed()
+		before := r.noted(noteAgreed)
 		err = g.With("GIT_INDEX_FILE="+indexPath).As(t.Job()).Run(ctx, command...)
 		ctx = context.WithoutCancel(ctx) // a hook that runs after the commit may have been cut short
 		if head, _ := r.head(ctx); head == before {
 			return err
 		}
 		return errors.Join(err, g.Run(ctx, "reset", "--quiet"), r.sync(ctx))
-	})
-}
-
-// Unstage makes the session's own index forget its changes to paths that have been put back from outside.
-func Unstage(ctx context.Context, t site.Site, paths []string) error {
-	if len(paths) == 0 {
-		return nil
-	}
-	return with(ctx, t, func(repository) error {
-		return t.Inside().Input(git.JoinNUL(git.Literal(paths...))).
-			Run(ctx, "reset", "--quiet", git.PathsFromStdin, git.NULSeparated, "HEAD")
 	})
 }

@@ -1,7 +1,7 @@
 // Package private keeps the repository that a confined session sees in place of the real one.
 //
 // It borrows the real one's objects, and has its own refs, index and settings. The agent can write all of it, so rcd
-// runs git on it only in the sandbox, and takes from it only commits, which it checks as it would a stranger's.
+// runs git on it only in the sandbox, and takes from it only objects, which it checks as it would a stranger's.
 // Every function here does nothing for a session that is not confined.
 package private
 
@@ -85,7 +85,8 @@ func (r repository) create(ctx context.Context) error {
 	err = errors.Join(err, r.files.MkdirAll("refs/heads", 0o777), r.copyFromOutside(), r.linkToShown(),
 		r.write("packed-refs", strings.NewReader(packed.String())),
 		r.write("config", strings.NewReader(r.ownSettings(format))),
-		r.noteRefs(refs), r.agree(head))
+		r.noteRefs(refs), r.note(noteAgreed, head), r.note(noteOwn, branch), r.renewHooks(),
+		r.note(noteIndex, r.indexVersion()), r.note(noteStaged, digestOf(head, nil)))
 	if err != nil {
 		return err
 	}
@@ -130,7 +131,7 @@ func (r repository) copyFromOutside() (failure error) {
 
 // linkToShown leads whatever names the real repository through files of rcd's, which follow that when it is moved.
 func (r repository) linkToShown() (failure error) {
-	for _, name := range []string{"objects/info/" + shownAlternates, "hooks", "git-crypt"} {
+	for _, name := range []string{"objects/info/" + shownAlternates, "git-crypt"} {
 		target := filepath.Join(r.layer.Shown(), filepath.Base(name))
 		failure = errors.Join(failure, r.clear(name), r.files.Symlink(target, name))
 	}
@@ -175,14 +176,4 @@ func (r repository) line(name string) string {
 	defer func() { _ = file.Close() }()
 	text, _ := io.ReadAll(io.LimitReader(file, longest))
 	return strings.TrimSpace(string(text))
-}
-
-// agree notes the commit that both repositories are at, by which the next look tells which of them has moved.
-func (r repository) agree(commit string) error {
-	return os.WriteFile(r.layer.File("agreed"), []byte(commit), 0o600)
-}
-
-func (r repository) agreed() string {
-	commit, _ := os.ReadFile(r.layer.File("agreed")) // without it, both count as moved
-	return string(commit)
 }

@@ -22,9 +22,9 @@ import (
 // maxPack bounds what one look takes from a session.
 const maxPack = 2 << 30
 
-// receive copies a commit of the session's into the real repository, with all that it leads to. The objects wait in a
+// receive copies objects of the session's into the real repository, with all that they lead to. They wait in a
 // folder of their own until git has checked each, so a refusal leaves the repository as it was.
-func (r repository) receive(ctx context.Context, commit, known string) error {
+func (r repository) receive(ctx context.Context, roots []string, known string) error {
 	waiting := r.layer.File("incoming")
 	if err := errors.Join(disk.RemoveAll(waiting), os.MkdirAll(filepath.Join(waiting, "pack"), 0o700)); err != nil {
 		return err
@@ -36,20 +36,19 @@ func (r repository) receive(ctx context.Context, commit, known string) error {
 		"GIT_ALLOW_PROTOCOL=")
 	send := []string{"pack-objects", "--quiet", "--revs", "--local", "--stdout"}
 	check := []string{"index-pack", "--stdin", "--strict", fmt.Sprint("--max-input-size=", maxPack)}
-	sendErr, checkErr := git.Pipe(ctx, r.site.Inside().Input(commit+"\n^"+known+"\n"), send, checked, check)
+	wanted := strings.Join(roots, "\n") + "\n"
+	sendErr, checkErr := git.Pipe(ctx, r.site.Inside().Input(wanted+"^"+known+"\n"), send, checked, check)
 	if sendErr != nil && (checkErr == nil || strings.Contains(checkErr.Error(), "early EOF")) {
 		return sendErr
 	}
 	var ids []string
 	if checkErr == nil {
-		ids, checkErr = checked.Words(ctx,
-			"rev-list", "--objects", "--no-object-names", commit+"^{commit}", "--not", "--all", "--")
+		ids, checkErr = checked.Input(wanted).
+			Words(ctx, "rev-list", "--objects", "--no-object-names", "--stdin", "--not", "--all", "--")
 	}
 	if checkErr != nil {
 		tell.Counters.Inc("confined_commits_refused")
-		const format = "the session's commits up to %.7s did not pass git's checks, so they are not on its branch: %s"
-		return protocol.Errorf(protocol.CodeFailed, format, commit, plain.Line(protocol.Reason(checkErr))).
-			Fix("ask the agent to make them again, after: git reset %.12s", known)
+		return errors.New("the objects did not pass git's checks: " + plain.Line(protocol.Reason(checkErr)))
 	}
 	return errors.Join(git.CopyObjects(ctx, checked, repo, ids), r.receiveLargeFiles())
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
-	"os"
 	"strings"
 
 	"rcd/internal/worktree/git"
@@ -17,12 +17,11 @@ import (
 // are shown again.
 func (r repository) noteRefs(refs map[string]string) error {
 	encoded, err := json.Marshal(refs)
-	return errors.Join(err, os.WriteFile(r.layer.File("refs.json"), encoded, 0o600))
+	return errors.Join(err, r.note(noteRefs, string(encoded)))
 }
 
 func (r repository) notedRefs() (refs map[string]string) {
-	encoded, _ := os.ReadFile(r.layer.File("refs.json"))
-	_ = json.Unmarshal(encoded, &refs)
+	_ = json.Unmarshal([]byte(r.noted(noteRefs)), &refs)
 	return refs
 }
 
@@ -57,6 +56,9 @@ func (r repository) renewRefs(ctx context.Context) error {
 	if len(updates) == 0 {
 		return nil
 	}
+	if err := r.keepOwnCommits(ctx, noted, refs); err != nil {
+		return err
+	}
 	if r.site.Inside().UpdateRefs(ctx, updates...) != nil {
 		// A name may clash with one of the agent's, such as fix and fix/login. The base branch matters most.
 		tell.Counters.Inc("confined_refs_stale")
@@ -71,10 +73,30 @@ func (r repository) renewRefs(ctx context.Context) error {
 	return r.noteRefs(refs)
 }
 
-// OwnWork names the commits that only the private repository has: its stashes, and those on its other branches.
+// keepOwnCommits gives a name of its own to each branch or tag that the session has moved, and that is about to be
+// renewed.
+func (r repository) keepOwnCommits(ctx context.Context, noted, next map[string]string) error {
+	g := r.site.Inside()
+	inside, err := g.Refs(ctx, git.Heads, "refs/tags/")
+	if err != nil {
+		return err
+	}
+	var kept []string
+	for name, id := range inside {
+		if next[name] == "" || next[name] == noted[name] || id == noted[name] {
+			continue
+		}
+		if contained, _ := g.Contains(ctx, next[name], id); !contained {
+			kept = append(kept, fmt.Sprintf("update %s-kept-%.7s %[2]s", name, id))
+		}
+	}
+	return g.UpdateRefs(ctx, kept...)
+}
+
+// OwnWork names what only the private repository has: stashes, commits on other branches, and other worktrees.
 func OwnWork(ctx context.Context, t site.Site) (work []string) {
 	err := with(ctx, t, func(r repository) error {
-		known := []string{"^" + r.agreed()}
+		known := []string{"^" + r.noted(noteAgreed)}
 		for _, id := range r.notedRefs() {
 			known = append(known, "^"+id)
 		}
@@ -86,6 +108,9 @@ func OwnWork(ctx context.Context, t site.Site) (work []string) {
 		stashes, stashErr := t.Inside().Words(ctx, "rev-list", "--ignore-missing", "--walk-reflogs", "refs/stash", "--")
 		if len(stashes) > 0 {
 			work = append(work, "a stash in the sandbox")
+		}
+		if r.has("worktrees") {
+			work = append(work, "another worktree in the sandbox")
 		}
 		return errors.Join(err, stashErr)
 	})

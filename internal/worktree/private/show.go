@@ -23,7 +23,7 @@ const (
 type Needs struct {
 	// Live lists the parts of the real repository that the session reads, and that change while it runs.
 	Live []string
-	// Hooks lists the folders of the user's hooks, and Patterns their files of ignore patterns and attributes.
+	// Hooks lists the folders that core.hooksPath names, and Patterns their files of ignore patterns and attributes.
 	Hooks, Patterns []string
 	// UserSettings is the text of the sandbox's ~/.gitconfig.
 	UserSettings string
@@ -45,14 +45,14 @@ func Show(ctx context.Context, t site.Site) (needs Needs, _ error) {
 		return needs, err
 	}
 	common := t.CommonDir()
-	objects, hooks, keys := common+"/objects", common+"/hooks", common+"/git-crypt"
+	objects, keys := common+"/objects", common+"/git-crypt"
 	needs.Live = append(t.Borrowed(), objects, keys, filepath.Join(common, "lfs", "objects"), t.CopiesPath(""))
 	for _, module := range site.SubmoduleGitDirs(common) { // enough to clone from
 		for _, name := range []string{"HEAD", "objects", "refs", "packed-refs"} {
 			needs.Live = append(needs.Live, filepath.Join(module, name))
 		}
 	}
-	needs.Hooks, needs.Patterns = []string{hooks}, site.PatternFiles(settings)
+	needs.Patterns = site.PatternFiles(settings)
 	texts := map[string]string{}
 	for _, s := range settings {
 		if !harmless().MatchString(s.Key) {
@@ -74,7 +74,7 @@ func Show(ctx context.Context, t site.Site) (needs Needs, _ error) {
 		keep(filepath.Join(l.Shown(), shownSettings), local),
 		keep(filepath.Join(l.Shown(), shownAlternates), git.Quote(objects)+"\n"),
 		keep(l.Link(), "gitdir: "+l.Git()+"\n"),
-		keepLink(filepath.Join(l.Shown(), "hooks"), hooks), keepLink(filepath.Join(l.Shown(), "git-crypt"), keys),
+		keepLink(filepath.Join(l.Shown(), "git-crypt"), keys),
 		os.MkdirAll(l.Git(), 0o700),
 	)
 }

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"rcd/internal/protocol"
 	"rcd/internal/worktree/git"
@@ -18,16 +16,13 @@ import (
 const outsideRef = "refs/remotes/outside/HEAD"
 
 // Sync brings the session's branch and its private HEAD to the same commit: that of whichever has moved.
+// It also shows the real worktree what is staged inside.
 func Sync(ctx context.Context, t site.Site) error {
 	return with(ctx, t, func(r repository) error { return r.sync(ctx) })
 }
 
 func (r repository) sync(ctx context.Context) error {
-	// On its way through a rebase or a bisection, HEAD is at commits that are no result.
-	if slices.ContainsFunc([]string{"rebase-merge", "rebase-apply", "BISECT_START"}, r.has) {
-		return nil
-	}
-	agreed := r.agreed()
+	agreed := r.noted(noteAgreed)
 	outside, err := r.site.Outside().Commit(ctx, "HEAD")
 	if err != nil {
 		return err
@@ -38,12 +33,16 @@ func (r repository) sync(ctx context.Context) error {
 	}
 	switch inside = cmp.Or(inside, agreed); { // a new branch with no commit changes nothing yet
 	case inside == agreed && outside == agreed:
+		err = r.moveOutside(ctx, outside, inside) // the session may have switched branches
 	case inside == agreed:
 		err = r.showInside(ctx, outside)
 	default:
 		err = r.bringOut(ctx, inside, outside, agreed)
 	}
 	if err != nil {
+		return err
+	}
+	if err := r.mirrorIndex(ctx); err != nil {
 		return err
 	}
 	return r.mirrorMerge(ctx)
@@ -54,37 +53,19 @@ func (r repository) has(name string) bool {
 	return err == nil
 }
 
-// branch returns the full name of the ref that HEAD names, or "".
-func (r repository) branch() string {
-	if name, named := strings.CutPrefix(r.line("HEAD"), "ref: "); named {
-		return name
-	}
-	return ""
-}
-
-// head starts the sandbox only if the ref is packed, since every look at the session's files comes here.
-func (r repository) head(ctx context.Context) (string, error) {
-	if id := r.line(cmp.Or(r.branch(), "HEAD")); git.IsObjectID(id) {
-		return id, nil
-	}
-	id, err := r.site.Inside().Commit(ctx, "HEAD")
-	if id != "" && !git.IsObjectID(id) {
-		return "", git.Unreadable(id)
-	}
-	return id, err
-}
-
 func (r repository) showInside(ctx context.Context, commit string) error {
 	if err := r.site.Inside().Run(ctx, "reset", "--quiet", commit, "--"); err != nil {
 		return err
 	}
-	return r.agree(commit)
+	return errors.Join(r.note(noteStaged, digestOf(commit, nil)), r.note(noteAgreed, commit))
 }
 
 func (r repository) bringOut(ctx context.Context, inside, outside, agreed string) error {
 	g := r.site.Outside()
-	if err := r.receive(ctx, inside, outside); err != nil {
-		return err
+	if err := r.receive(ctx, []string{inside + "^{commit}"}, outside); err != nil {
+		const format = "the session's commits up to %.7s are not on its branch: %s"
+		return protocol.Errorf(protocol.CodeFailed, format, inside, protocol.Reason(err)).
+			Fix("ask the agent to make them again, after: git reset %.12s", outside)
 	}
 	if outside != agreed {
 		if behind, _ := g.Contains(ctx, outside, inside); behind && inside != outside {
@@ -94,32 +75,28 @@ func (r repository) bringOut(ctx context.Context, inside, outside, agreed string
 			return errors.Join(err, r.site.Inside().UpdateRefs(ctx, "update "+outsideRef+" "+outside), errDiverged)
 		}
 	}
-	g = g.Set("core.hooksPath=" + os.DevNull)
-	if err := g.Run(ctx, "update-ref", "-m", "rcd: from the sandbox", "HEAD", inside, outside); err != nil {
+	if err := r.moveOutside(ctx, outside, inside); err != nil {
 		return err
 	}
-	if err := r.site.Work().Run(ctx, "reset", "--quiet"); err != nil {
-		return err
-	}
-	return r.agree(inside)
+	return r.note(noteAgreed, inside)
 }
 
+// The files already hold the changes of both sides, so an ordinary merge would refuse to write over them.
 var errDiverged = protocol.Errorf(protocol.CodeConflict,
 	"the session has made commits, and others were added to its branch from outside").
-	Fix("ask the agent to run: git merge outside")
+	Fix("ask the agent to run: git merge -s ours --no-commit outside && git add -A && git commit --no-edit")
 
 // mirrorMerge tells the real worktree of a merge under way inside, so that the review leaves out what that brings.
 func (r repository) mirrorMerge(ctx context.Context) error {
 	mark := filepath.Join(filepath.Dir(r.site.IndexPath()), "MERGE_HEAD")
-	mirrored := r.layer.File("merging")
 	incoming := r.line("MERGE_HEAD")
 	if git.IsObjectID(incoming) {
 		if known, _ := r.site.Outside().Commit(ctx, incoming); known == incoming {
-			return errors.Join(os.WriteFile(mirrored, nil, 0o600), os.WriteFile(mark, []byte(incoming+"\n"), 0o666))
+			return errors.Join(r.note(noteMerging, incoming), os.WriteFile(mark, []byte(incoming+"\n"), 0o666))
 		}
 	}
-	if _, err := os.Stat(mirrored); err != nil {
-		return nil //nolint:nilerr // any merge outside is the user's own
+	if r.noted(noteMerging) == "" {
+		return nil // any merge outside is the user's own
 	}
-	return errors.Join(os.RemoveAll(mark), os.Remove(mirrored))
+	return errors.Join(os.RemoveAll(mark), r.note(noteMerging, ""))
 }

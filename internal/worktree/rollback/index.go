@@ -9,6 +9,7 @@ import (
 
 	"rcd/internal/base/disk"
 	"rcd/internal/worktree/git"
+	"rcd/internal/worktree/private"
 	"rcd/internal/worktree/review"
 )
 
@@ -132,7 +133,11 @@ func (r *rollback) applyToIndex(ctx context.Context) error {
 		return err
 	}
 	g := t.Work().Set("core.hooksPath=" + os.DevNull)
-	err := g.Input(git.JoinNUL(append(removals, additions...))).Run(ctx, "update-index", "-z", "--index-info")
+	records := slices.Concat(removals, additions)
+	err := g.Input(git.JoinNUL(records)).Run(ctx, "update-index", "-z", "--index-info")
+	if err == nil {
+		err = private.Restage(ctx, t, records)
+	}
 	intended = slices.DeleteFunc(intended, func(path string) bool { return !t.HasFile(path) })
 	if err != nil || len(intended) == 0 {
 		return err

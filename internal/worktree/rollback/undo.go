@@ -11,7 +11,6 @@ import (
 	"rcd/internal/base/disk"
 	"rcd/internal/protocol"
 	"rcd/internal/worktree/git"
-	"rcd/internal/worktree/private"
 	"rcd/internal/worktree/store"
 	"rcd/internal/worktree/tell"
 )
@@ -162,9 +161,6 @@ func (r *rollback) apply(ctx context.Context) error {
 				return err
 			}
 		}
-	}
-	if err := private.Unstage(ctx, t, slices.Collect(maps.Keys(r.want))); err != nil {
-		return err
 	}
 	return r.applyToIndex(ctx)
 }
