@@ -39,6 +39,7 @@ func TestSessionsThatPassAloneAndFailTogetherDoNotBreakMain(t *testing.T) {
 	harness.Contains(t, p.Run("merge", first.ID), "It passed the check")
 	expect.Equal(t, "runs, when exactly the checked files land", len(p.runs()), 3)
 
+	p.Shell(p.Repo, "git checkout -qb unchecked; git rm -q .rcd.toml; git commit -qm 'No check here'")
 	release := p.hold()
 	leftMerge := p.inBackground("merge", left.ID)
 	p.awaitRuns(4)
@@ -47,14 +48,18 @@ func TestSessionsThatPassAloneAndFailTogetherDoNotBreakMain(t *testing.T) {
 	release()
 	wantExit(t, leftMerge(), 0)
 	wantExit(t, rightMerge(), 1, "they clash", "nothing was merged", "--no-check")
-	expect.Equal(t, "main's files", p.Git(p.Repo, "ls-files", "left", "right"), "left")
+	landed := func() string { return p.Git(p.Repo, "ls-tree", "--name-only", "main", "left", "right") }
+	expect.Equal(t, "main's files", landed(), "left")
 	expect.Equal(t, "the session's own result", p.Session(right.ID).Check.State, protocol.CheckPassed)
 	expect.NoFile(t, p.runs()[4])
 	p.AwaitCount("merges_refused_by_check", 1)
 
 	p.Run("merge", "--no-check", right.ID)
-	expect.Equal(t, "main's files", p.Git(p.Repo, "ls-files", "left", "right"), "left\nright")
+	expect.Equal(t, "main's files", landed(), "left\nright")
 	expect.Equal(t, "runs", len(p.runs()), 5)
+
+	p.Send(right.ID, harness.Script(harness.Write("left", "text")))
+	expect.Equal(t, "result with the workspace elsewhere", p.settle(right.ID).Check.State, protocol.CheckFailed)
 }
 
 func TestAMergeIsCheckedOnWhatLandsWhateverHappensMeanwhile(t *testing.T) {

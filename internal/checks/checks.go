@@ -92,12 +92,6 @@ func New(o Options) *Checks {
 	return &Checks{Options: o, places: make(chan struct{}, maxAtOnce), workers: map[string]*worker{}}
 }
 
-// Configured reports whether a workspace has a check, or a broken file that may hold one.
-func Configured(workspace string) bool {
-	settings, err := worktree.CheckSettings(workspace)
-	return err != nil || settings.Check != ""
-}
-
 // Follow starts or ends a session's check, as its committed record asks. It is safe to repeat, and does not wait.
 func (k *Checks) Follow(s Session) {
 	k.mu.Lock()

@@ -37,7 +37,10 @@ func (k *Checks) Merge(
 	if args.NoCheck || tree.InPlace {
 		return tree.Merge(ctx, args)
 	}
-	settings, err := worktree.CheckSettings(tree.Workspace)
+	settings, err := settingsOf(ctx, s.Record())
+	if err == nil && settings.Check == "" && args.Into != "" {
+		settings, err = settingsOn(ctx, *tree, args.Into)
+	}
 	m := &merge{Checks: k, session: s, tree: tree, settings: settings}
 	answered, allowed := k.consent(s.Record(), settings.Check)
 	switch {

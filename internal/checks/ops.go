@@ -6,7 +6,6 @@ import (
 	"rcd/internal/protocol"
 	"rcd/internal/server"
 	"rcd/internal/session"
-	"rcd/internal/worktree"
 )
 
 // Register adds the ops.
@@ -24,7 +23,7 @@ func (k *Checks) start(call *server.Call, s Session, _ protocol.SessionArgs) (no
 	if err != nil {
 		return none, err
 	}
-	settings, err := worktree.CheckSettings(tree.Workspace)
+	settings, err := settingsOf(call.Ctx, s.Record())
 	if err != nil {
 		return none, err
 	}
@@ -59,12 +58,12 @@ func checkAtRest(r *session.Record) error {
 	return nil
 }
 
-func (k *Checks) answer(_ *server.Call, s Session, args protocol.AnswerCheckArgs) (none protocol.None, _ error) {
+func (k *Checks) answer(call *server.Call, s Session, args protocol.AnswerCheckArgs) (none protocol.None, _ error) {
 	tree, err := s.Files()
 	if err != nil {
 		return none, err
 	}
-	settings, err := worktree.CheckSettings(tree.Workspace)
+	settings, err := settingsOf(call.Ctx, s.Record())
 	if err != nil {
 		return none, err
 	}

@@ -41,8 +41,8 @@ type Env struct {
 	// Masker hides the values of keys. KeyFile is the path of the file that holds them.
 	Masker
 	KeyFile string
-	// HasCheck reports whether a workspace has a check. It is asked as a turn ends.
-	HasCheck func(workspace string) bool
+	// HasCheck reports whether a session has a check. It is asked as a turn ends.
+	HasCheck func(*Record) bool
 	// OtherWriter returns the session other than self whose agent has a conversation open, or nil.
 	OtherWriter func(self, conversation string) *Record
 }

@@ -95,7 +95,7 @@ func (c *Change) Checks() Checks { return Checks{c.Record, &c.writes} }
 // afterTurn makes a check due in the very change that ends a turn which went well.
 func (k Checks) afterTurn(outcome protocol.Outcome) {
 	switch {
-	case k.HasCheck == nil || !k.HasCheck(k.Workspace):
+	case k.HasCheck == nil || !k.HasCheck(k.Record):
 		k.Check = CheckRecord{Round: k.Check.Round}
 	case outcome == protocol.TurnDone:
 		k.CallFor(CheckAfterTurn)

@@ -12,7 +12,7 @@ import (
 
 func checkedRig(t *testing.T) *rig {
 	r := newRig(t)
-	r.env.HasCheck = func(string) bool { return true }
+	r.env.HasCheck = func(*Record) bool { return true }
 	return r
 }
 
