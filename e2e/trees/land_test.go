@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"rcd/e2e/harness"
+	"rcd/e2e/harness/expect"
 	"rcd/e2e/harness/workbench"
 	"rcd/internal/protocol"
 )
@@ -233,7 +234,9 @@ func TestPushAndPullRequest(t *testing.T) {
 	pushed := w.Git(w.WorkDir, "rev-parse", "HEAD")
 	wantSame(t, "the remote's branch", w.Git(remote, "rev-parse", "rcd/work"), pushed)
 	putScript(w.Machine, w.Bin+"/gh", "echo 'run gh auth login' >&2; exit 4")
-	harness.Contains(t, w.Refused("pr", w.ID), "is pushed", "run gh auth login")
+	loggedOut := w.Refused("pr", w.ID)
+	harness.Contains(t, loggedOut, "is pushed", "gh is not logged in")
+	expect.Equal(t, "times that it says to log in", strings.Count(loggedOut, "gh auth login"), 1)
 
 	w.Git(w.WorkDir, "commit", "-q", "--amend", "-m", "Rewritten")
 	harness.Contains(t, w.Refused("push", w.ID), "rejected")

@@ -90,9 +90,13 @@ func (c *Client) gh(ctx context.Context, spec child.Spec, args ...string) (said 
 	return said, protocol.Errorf(protocol.CodeFailed, "gh failed: %s", cmp.Or(plain.Line(said), err.Error()))
 }
 
+// errLoggedOut leaves out what gh said if that is only its own advice, which the remedy gives too.
 func errLoggedOut(said string) error {
-	return protocol.Errorf(protocol.CodeFailed, "gh is not logged in: %s", plain.Line(said)).
-		Fix("log in on the machine with: gh auth login")
+	message := "gh is not logged in"
+	if !strings.Contains(said, "gh auth login") {
+		message += ": " + plain.Line(said)
+	}
+	return protocol.Errorf(protocol.CodeFailed, "%s", message).Fix("log in on the machine with: gh auth login")
 }
 
 // RepositoryAt returns the repository that gh takes a checkout's pull requests and issues to be in.

@@ -168,6 +168,9 @@ func explain(err *toml.DecodeError) string {
 	message := strings.TrimPrefix(err.Error(), "toml: ")
 	if _, goType, _ := strings.Cut(message, " of type "); forms[goType] != "" {
 		return cmp.Or(strings.Join(err.Key(), "."), "the value") + " must be " + forms[goType]
+	} else if strings.HasPrefix(message, "cannot store") && strings.Contains(message, "table") {
+		key := cmp.Or(plain.Short(strings.Join(err.Key(), "."), maxKey), "this")
+		return fmt.Sprintf("%s is a setting, not a [section]; write it as %[1]s = …", key)
 	} else if strings.HasSuffix(message, "at start of value") {
 		// The decoder's own message names one byte of a curly quote, as a character that is not in the file.
 		return `this is no value; write true, false, a number, or text in straight quotes ("")`
