@@ -45,7 +45,7 @@ func (a *app) check(ctx context.Context, name string, yes bool) error {
 	if _, err := call(ctx, a, protocol.StartCheck, protocol.SessionArgs{Session: name}); err != nil {
 		return err
 	}
-	session, err := a.awaitSession(ctx, name, protocol.Session.Settled)
+	session, err := a.awaitSession(ctx, name, checked)
 	if asked := session.Check; err == nil && asked != nil && asked.State == protocol.CheckAsking {
 		if !agreeTo(&protocol.Consent{Question: protocol.CheckQuestion, Lines: []string{asked.Command}}, yes) {
 			return howItWasChecked(session)
@@ -53,7 +53,7 @@ func (a *app) check(ctx context.Context, name string, yes bool) error {
 		answer := protocol.CheckAnswer{Command: asked.Command, Allowed: true}
 		_, err = call(ctx, a, protocol.AnswerCheck, protocol.AnswerCheckArgs{Session: name, Answer: answer})
 		if err == nil {
-			session, err = a.awaitSession(ctx, name, protocol.Session.Settled)
+			session, err = a.awaitSession(ctx, name, checked)
 		}
 	}
 	if err != nil {

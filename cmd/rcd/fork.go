@@ -68,7 +68,7 @@ func tryRows(tries []protocol.Session) [][]string {
 		if s.Check != nil {
 			check = string(s.Check.State)
 		}
-		if s.Check != nil && s.Check.Stale {
+		if s.Check != nil && s.Check.Stale && !s.Check.Comparing {
 			check += " (stale)"
 		}
 		if c := s.Changes; c != nil {

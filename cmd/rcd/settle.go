@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -9,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rcd/internal/base/plain"
+	"rcd/internal/client"
 	"rcd/internal/protocol"
 	"rcd/internal/term/console"
 	"rcd/internal/term/reconnect"
@@ -30,7 +33,8 @@ const exitCodesHelp = `  0  the turn went well, and so did its check if there is
   4  the work was interrupted or stopped
   5  the check failed
   6  a request expired, since nobody answered it
-  7  the check has no result: it was stopped, could not run, or waits for consent`
+  7  the check has no result: it was stopped, could not run or waits for consent,
+     or the files have changed since`
 
 func waitFlag(cmd *cobra.Command) *bool {
 	cmd.Long += "\n\nWith --wait it prints the agent's final answer, and the exit code says how the work ended:\n" +
@@ -48,6 +52,10 @@ func (a *app) awaitSession(
 	}
 	told := false
 	for session, err := range reconnect.Session(ctx, c, a.dialQuietly, name) {
+		if errors.Is(err, client.ErrNoDaemon) { // a shutdown may end the connection before the session's last change
+			refusal := protocol.Errorf(protocol.CodeUnavailable, "the daemon has stopped, and did not come back")
+			return none, exitError{exitStopped, refusal.Fix("start it with rcd run, then see: rcd log %s", name)}
+		}
 		if err != nil {
 			return session, err
 		}
@@ -75,9 +83,12 @@ func (a *app) bringCommitsOut(ctx context.Context, s protocol.Session) {
 	}
 }
 
+// checked reports whether a session has settled, and it is known whether its check's result holds for its files.
+func checked(s protocol.Session) bool { return s.Settled() && (s.Check == nil || !s.Check.Comparing) }
+
 // settled also waits out a usage limit, if the session is to go on after it.
 func settled(s protocol.Session) bool {
-	return s.Settled() && (s.Limit == nil || !s.Limit.Awaited || len(s.Queue) == 0)
+	return checked(s) && (s.Limit == nil || !s.Limit.Awaited || len(s.Queue) == 0)
 }
 
 // awaitReply prints the final answer to a prompt, or with none to the session's first, and fails as that work did.
@@ -86,14 +97,9 @@ func (a *app) awaitReply(ctx context.Context, name, prompt string) error {
 	if err != nil {
 		return err
 	}
-	c, err := a.dialQuietly(ctx)
-	if err != nil {
-		return err
-	}
-	defer c.Close()
-	reply, err := transcript.ReplyTo(ctx, c, session.ID, prompt)
-	if err != nil {
-		return err
+	reply, err := a.replyTo(ctx, session.ID, prompt)
+	if err != nil { // after a shutdown nobody is left to ask, but the session has said how the work ended
+		return cmp.Or(howItEnded(session), err)
 	}
 	if answer := strings.TrimRight(plain.Text(reply.Answer), "\n"); answer != "" {
 		if _, err := fmt.Println(answer); err != nil {
@@ -114,6 +120,15 @@ func (a *app) awaitReply(ctx context.Context, name, prompt string) error {
 	return howItEnded(session)
 }
 
+func (a *app) replyTo(ctx context.Context, session, prompt string) (none transcript.Reply, _ error) {
+	c, err := a.dialQuietly(ctx)
+	if err != nil {
+		return none, err
+	}
+	defer c.Close()
+	return transcript.ReplyTo(ctx, c, session, prompt)
+}
+
 // howItEnded returns the error, with its exit code, for a settled session whose work did not go well.
 func howItEnded(s protocol.Session) error {
 	fail := func(code int, remedy, format string, args ...any) error {
@@ -131,6 +146,8 @@ func howItEnded(s protocol.Session) error {
 		return fail(exitExpired, takeUp, "a request of session %s expired unanswered: %s", s.ID, turn.Text)
 	case turn.Outcome == protocol.TurnInterrupted:
 		return fail(exitStopped, readMore, "the turn of session %s was interrupted", s.ID)
+	case turn.Outcome == protocol.TurnCut && turn.Text == protocol.StoppedTurn:
+		return fail(exitStopped, takeUp, "session %s was stopped in the middle of its turn", s.ID)
 	default:
 		return fail(exitFailed, readMore, "the turn of session %s failed: %s", s.ID, turn.Text)
 	}
@@ -142,8 +159,9 @@ func howItWasChecked(s protocol.Session) error {
 	case check == nil:
 		return nil
 	case check.State == protocol.CheckPassed && check.Stale:
-		say(fmt.Sprintf("warning: the check of session %s passed, but its files have changed since it began", s.ID))
-		return nil
+		const format = "the check of session %s passed, but is stale: %s"
+		refusal := protocol.Errorf(protocol.CodeFailed, format, s.ID, check.WhyStale())
+		return exitError{exitUnchecked, refusal.Fix("run it again with: rcd check %s", s.ID)}
 	case check.State == protocol.CheckPassed:
 		return nil
 	case check.State == protocol.CheckFailed:

@@ -147,3 +147,21 @@ func TestSoakAMergesCheckHasTheSubmodulesOrSaysWhyNot(t *testing.T) {
 	wantExit(t, p.Try("merge", second.ID), 1, "submodule lib at another commit")
 	expect.NoFile(t, p.Repo, "second")
 }
+
+func TestSoakFilesThatTheCheckChangesAreNamedAndDoNotLandUnchanged(t *testing.T) {
+	harness.OnlyInSoak(t)
+	p := started(t, "check = 'sed s/UGLY/pretty/ a.txt >new; mv new a.txt; echo x >coverage.out'")
+	id := p.write("a.txt", "UGLY\n")
+	const named = "the check itself changed a.txt, coverage.out"
+	wantExit(t, p.Try("wait", id, "--for", "settled"), 7, named)
+	harness.Contains(t, p.Run("log", id), named)
+
+	p.Run("exec", id, "--", "sh", "-c", "rm coverage.out; echo UGLY >a.txt")
+	p.Run("commit", id)
+	wantExit(t, p.Try("merge", id), 1, "The check rewrote a.txt, which main")
+	expect.NoFile(t, p.Repo, "a.txt")
+
+	p.Run("exec", id, "--", "sh", "-c", "echo pretty >a.txt")
+	p.Run("commit", id)
+	harness.Contains(t, p.Run("merge", id), "It passed the check")
+}

@@ -76,3 +76,15 @@ func TestSoakWaitingPrintsTheAnswerToItsOwnPrompt(t *testing.T) {
 	p.Run("interrupt", id)
 	wantExit(t, await(), 4, "did not run")
 }
+
+func TestSoakAShutdownEndsTheWaitAsAStop(t *testing.T) {
+	harness.OnlyInSoak(t)
+	p := started(t, "")
+	id := p.IdleSession().ID
+	await := p.inBackground("send", "--wait", id, harness.Script(harness.Bash("true")))
+	p.AwaitApproval(id)
+	p.Shutdown()
+	wantExit(t, await(), 4, "stopped")
+	p.Start()
+	wantExit(t, p.Try("wait", "--for", "settled", id), 4, "stopped in the middle of its turn")
+}

@@ -18,6 +18,9 @@ func TestAResultBelongsToOneStateOfTheFiles(t *testing.T) {
 		t.Fatalf("a turn that changed nothing was checked: %+v", s.Check)
 	}
 
+	p.Run("exec", id, "--", "touch", "answer")
+	wantExit(t, p.Try("wait", id, "--for", "settled"), 7, "it has not run")
+
 	p.Send(id, harness.Script(harness.Write("answer", "bad")))
 	s := p.settle(id)
 	expect.Equal(t, "result", *s.Check, protocol.Check{
@@ -37,11 +40,12 @@ func TestAResultBelongsToOneStateOfTheFiles(t *testing.T) {
 	p.awaitCheck(id, protocol.CheckFailed, true)
 	wantExit(t, p.Try("check", id), 0, "all is well")
 	p.Run("commit", id)
-	p.awaitCheck(id, protocol.CheckPassed, false)
+	expect.Equal(t, "stale after a commit", strings.Contains(p.Run("ls"), "stale"), false)
+	wantExit(t, p.Try("wait", id, "--for", "settled"), 0)
 
 	p.PutFiles(s.Dir, "answer", "edited in an editor")
 	p.Run("diff", id)
-	p.awaitCheck(id, protocol.CheckPassed, true)
+	wantExit(t, p.Try("wait", id, "--for", "settled"), 7, "stale: the files have changed")
 	p.Run("exec", id, "--", "git", "checkout", "answer")
 	p.awaitCheck(id, protocol.CheckPassed, false)
 	expect.Equal(t, "runs", len(p.runs()), 2)
@@ -111,6 +115,12 @@ func TestRetriesEndAtTheirCapOrWithAnUnchangedTree(t *testing.T) {
 
 	wantExit(t, p.Try("check", id), 5, "the answer is wrong")
 	expect.Equal(t, "retries after a check on demand", len(p.retries(id)), 3)
+
+	p.advise(harness.Say("I cannot."))
+	original := p.IdleSession()
+	p.PutFiles(original.Dir, "answer", "bad")
+	fork := strings.TrimSpace(p.Try("fork", original.ID, "only a question").Stdout)
+	wantExit(t, p.Try("wait", fork, "--for", "settled"), 5, "the answer is wrong")
 }
 
 func TestAHungCheckFailsClearlyAndLosesNothing(t *testing.T) {
@@ -182,6 +192,9 @@ func TestANewCheckIsAskedAboutOnceAndHasAnAgentsRights(t *testing.T) {
 	p.Send(other, "go on")
 	wantExit(t, p.Try("wait", other, "--for", "settled"), 7, "check_retries must be from 0 to 10")
 	p.AwaitCount("checks_unfinished", 1)
+	refused := p.Refused("merge", other)
+	harness.Contains(t, refused, "check_retries must be", "--no-check")
+	expect.Equal(t, "the workspace's file is offered to the agent", strings.Contains(refused, "--resolve"), false)
 }
 
 func TestSoakASessionInTheWorkspaceItselfIsCheckedAndCannotChangeItsCheck(t *testing.T) {

@@ -138,9 +138,24 @@ func TestSoakAFixIsPushedOnlyOnceItPassesTheWorkspacesCheck(t *testing.T) {
 	expect.Equal(t, "the fix", b.Git(b.hub.Bare, "show", "--format=", "--name-only", branch), "app.txt")
 
 	pushed := b.hub.Tip(branch)
+	b.Shell(b.Repo, "git checkout -qb unchecked; git rm -q .rcd.toml; git commit -qm 'No check here'")
 	b.failWith("touch hopeless")
 	b.status()
 	b.allow()
 	b.awaitNews("has not passed the workspace's own check")
 	expect.Equal(t, "the branch", b.hub.Tip(branch), pushed)
+}
+
+func TestSoakAFixThatIsHeldNamesTheFileThatTheCheckWrote(t *testing.T) {
+	harness.OnlyInSoak(t)
+	b := newBench(t, func(m *harness.Machine) {
+		m.CommitFiles(m.Repo, ".rcd.toml", `check = "test ! -e fix || touch coverage.out"`)
+	})
+	b.Run("check", b.ID, "--yes")
+	b.Run("workspaces", "mend", "--tries", "1")
+	b.Run("pr", b.ID)
+	b.failWith("touch fix")
+	b.status()
+	b.allow()
+	b.awaitNews("the check itself changed coverage.out")
 }

@@ -136,9 +136,9 @@ func (k *Checks) work(ctx context.Context, s Session, w *worker) {
 	}
 }
 
-// Look returns the state of a session's files for session.Checks.Compare, if there is a result to compare it with.
+// Look returns the state of a session's files for session.Checks.Compare, if there is one to compare it with.
 func Look(ctx context.Context, s Session) string {
-	if !s.Record().Check.Judged() {
+	if !s.Record().Check.Comparable() {
 		return ""
 	}
 	return fingerprint(ctx, s)

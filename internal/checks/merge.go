@@ -45,7 +45,11 @@ func (k *Checks) Merge(
 	answered, allowed := k.consent(s.Record(), settings.Check)
 	switch {
 	case err != nil:
-		return m.refusal(k.notRun("", err), ""), nil
+		k.Counters.Inc(countMergesRefused)
+		return none, protocol.Errorf(protocol.CodeInvalid, "the check cannot be read, so nothing was merged: %s",
+			protocol.WithRemedy(err)).
+			Fix("correct that in %s, or merge all the same with: rcd merge --no-check %s", tree.Workspace, tree.Slug).
+			Offer(protocol.StepAtMachine)
 	case settings.Check == "", answered && !allowed:
 		return tree.Merge(ctx, args)
 	case !answered:
@@ -146,6 +150,11 @@ func (m *merge) try(ctx context.Context) (result protocol.Check, report string, 
 }
 
 func (m *merge) runIn(ctx context.Context, checkout worktree.Tree) (result protocol.Check, report string, _ error) {
+	files, err := sealTrial(ctx, *m.tree, m.trial)
+	if err != nil {
+		return result, "", err
+	}
+	defer func() { _ = files.root.Close() }()
 	limited, cancel := limit(ctx, m.settings.Timeout.Duration)
 	defer cancel()
 	script := m.script(m.session.Record(), checkout, m.settings.Check)
@@ -160,7 +169,14 @@ func (m *merge) runIn(ctx context.Context, checkout worktree.Tree) (result proto
 		result, report = m.resultOf(limited, ended), ended.Report()
 		return func(*session.Change) {}
 	}
-	err := m.Execs.RunScript(limited, m.session, script)
+	err = m.Execs.RunScript(limited, m.session, script)
+	if result.State != protocol.CheckPassed {
+		return result, report, err
+	}
+	if rewritten := files.broken(); len(rewritten) > 0 {
+		result.State, result.Changed = protocol.CheckUnknown, names(rewritten)
+		result.Text = "It passed on other files than those that would land"
+	}
 	return result, report, err
 }
 
@@ -170,7 +186,14 @@ func (m *merge) refusal(result protocol.Check, report string) protocol.Change {
 	branch := cmp.Or(m.trial.Branch, m.tree.BaseBranch)
 	summary := fmt.Sprintf("The merge into %s has no result from the check, so nothing was merged.", branch)
 	prompt := fmt.Sprintf("Merge %s into this branch, bring its dependencies up to date, and commit that.", branch)
-	if result.State == protocol.CheckFailed {
+	switch {
+	case result.Changed != "":
+		summary = fmt.Sprintf("The check rewrote %s, which %s would get as it was before, so nothing was merged.",
+			result.Changed, branch)
+		prompt = fmt.Sprintf("The project's check rewrites tracked files when this branch's commits are merged into "+
+			"%s: %s. Merge %[1]s into this branch, run the check, and commit what it changes. "+
+			"The command was:\n\n%[3]s", branch, result.Changed, report)
+	case result.State == protocol.CheckFailed:
 		summary = fmt.Sprintf("The check fails on what %s would become, so nothing was merged.", branch)
 		prompt = fmt.Sprintf("The project's check fails when this branch's commits are merged into %s. "+
 			"Merge %[1]s into this branch, fix the cause without weakening the check, and commit the result. "+

@@ -74,7 +74,7 @@ func (n *round) run(ctx context.Context) (err error) {
 // forget leaves a session as if its workspace had no check.
 func forget(c *session.Change) {
 	c.Checks().Dismiss()
-	c.Check.Result = nil
+	c.Check.Result, c.Check.Before, c.Check.After = nil, "", ""
 }
 
 func (n *round) giveUp(cause error) error {
@@ -86,12 +86,18 @@ func (n *round) giveUp(cause error) error {
 }
 
 // isOld reports whether the files are as the last check left them or, if there was none, as the session found them.
+// The work that a fork has taken over counts as its own.
 func (n *round) isOld(ctx context.Context, r *session.Record, state string) bool {
 	if last := r.Check.Result; last != nil || state == "" {
 		return state != "" && r.Check.Judged() && last.Command == n.settings.Check && state == r.Check.After
 	}
 	ctx, cancel := worktree.LimitRecording(ctx)
 	defer cancel()
+	if isFork := r.Tree.Start != ""; isFork {
+		if work, err := r.Tree.Unlanded(ctx); err != nil || work != nil {
+			return false
+		}
+	}
 	first, _ := r.Tree.FirstFingerprint(ctx) // files that cannot be compared are checked
 	return state == first
 }
@@ -101,8 +107,7 @@ func keepResult(c *session.Change, state string, edits int) {
 		c.Check.Result.Retries = c.Check.Retries
 		c.Notice(protocol.LevelWarning, "The agent changed no file, so the check still fails and is not sent again.")
 	}
-	c.Checks().Compare(state, edits)
-	c.Checks().Dismiss()
+	c.Checks().Spare(state, edits)
 }
 
 // runCommand waits for the session's folder and for a place on the machine, and then runs the check.
@@ -134,6 +139,7 @@ func (n *round) runCommand(ctx context.Context) error {
 		}
 		o := outcome{ended: ended, result: n.resultOf(limited, ended), before: before, edits: r.Edits}
 		o.after = fingerprint(n.Life.Life, n.session)
+		o.changed = changedBetween(n.Life.Life, tree, o.before, o.after)
 		return func(c *session.Change) { n.conclude(c, o) }
 	}
 	err = n.Execs.RunScript(limited, n.session, script)
@@ -169,6 +175,8 @@ type outcome struct {
 	ended         execs.Ended
 	result        protocol.Check
 	before, after string
+	// changed names the files that differ between the two.
+	changed string
 	// edits is the record's Edits before the command began.
 	edits int
 }
@@ -181,13 +189,16 @@ func (n *round) conclude(c *session.Change, o outcome) {
 	}
 	cause, retries := c.Check.Due, c.Check.Retries
 	changedBefore := c.Check.Before != c.Check.After
+	disturbed := c.Edits > o.edits+1 // the command's own end is one edit
+	if !disturbed && len(c.Record.Execs) == 0 {
+		o.result.Changed = o.changed
+	}
 	c.Checks().Conclude(o.result, o.before, o.after)
-	if disturbed := c.Edits > o.edits+1; disturbed { // the command's own end is one edit
+	if disturbed {
 		c.Check.Compared-- // so that the next look at the files decides
 	}
 	if o.before != o.after && c.Check.Judged() && !changedBefore {
-		c.Notice(protocol.LevelWarning, "Files changed while the check ran, so its result is stale. "+
-			"If the check itself writes them, have git ignore them.")
+		c.Notice(protocol.LevelWarning, "The check's result is stale: "+o.result.WhyStale()+".")
 	}
 	failed := o.result.State == protocol.CheckFailed
 	// A person who has taken the conversation to a terminal, or cannot be reached there, is not interrupted.

@@ -61,3 +61,12 @@ func TestASessionsCheckDoesNotDependOnWhatTheWorkspaceHasCheckedOut(t *testing.T
 		}
 	}
 }
+
+func TestACheckWrittenAsASectionIsExplained(t *testing.T) {
+	for _, text := range []string{"[check]\ncommand = 'make'\n", "[[check]]\ncommand = 'make'\n"} {
+		const want = "file, line 1: check is a setting, not a [section]; write it as check = …"
+		if _, err := parse(text, "file"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %v", text, err)
+		}
+	}
+}

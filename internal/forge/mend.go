@@ -110,6 +110,8 @@ func (s situation) afterPrompt() (_ move, why string) {
 		return hold, "waits for your review, since the session has had other prompts too"
 	case s.allowed == 0:
 		return hold, "waits for your review, since fixes are no longer pushed unasked"
+	case check != nil && check.State == protocol.CheckPassed && check.Changed != "":
+		return hold, "waits for your review, since " + check.WhyStale()
 	case check != nil && (check.State != protocol.CheckPassed || check.Stale):
 		return hold, "waits for your review, since it has not passed the workspace's own check"
 	case s.Pull.Trouble != "" && s.now.Sub(s.LastTurn.At) > patience:

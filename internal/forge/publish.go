@@ -158,7 +158,10 @@ func unfitToCommit(ctx context.Context, tree worktree.Tree, r *session.Record, r
 	if err != nil || branch != tree.Branch {
 		return "the agent has left the branch", err
 	}
-	if r.Check.Result != nil {
+	if result := r.Check.Result; result != nil {
+		if result.Changed != "" {
+			return result.WhyStale(), nil
+		}
 		state, err := tree.Fingerprint(ctx)
 		if err != nil || state != r.Check.Before {
 			return "the files have changed since the check began", err

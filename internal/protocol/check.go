@@ -57,6 +57,10 @@ type Check struct {
 	At time.Time `json:"at"`
 	// Stale is set once the files may no longer be those that it passed or failed on.
 	Stale bool `json:"stale,omitempty"`
+	// Comparing is set while Stale is only a precaution: a command or a job has ended, and the files are being read.
+	Comparing bool `json:"comparing,omitempty"`
+	// Changed names the files that the command itself changed, which makes its result Stale.
+	Changed string `json:"changed,omitempty"`
 	// Text says how it ended, such as "Exit code 2", unless it passed.
 	Text string `json:"text,omitempty"`
 	// Ending is the last lines of a failure's output, as plain text.
@@ -66,6 +70,17 @@ type Check struct {
 	// Retries counts the failures before it that went back to the agent unasked.
 	Retries int `json:"retries,omitempty"`
 }
+
+// WhyStale words the reason for Stale, with its remedy if it has one of its own.
+func (c Check) WhyStale() string {
+	if c.Changed != "" {
+		return "the check itself changed " + c.Changed + "; have git ignore that, or commit it and check again"
+	}
+	return "the files have changed"
+}
+
+// StoppedTurn is the text of a turn that was cut because the session was stopped, as by a shutdown.
+const StoppedTurn = "The turn was cut: the session was stopped in the middle of it."
 
 // Settled reports whether a session will do no more until somebody prompts or answers it: its turn is over, and so are
 // its sub-agents, its check and the retries of that. A session is Working from the end of a turn until its check has

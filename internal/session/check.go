@@ -33,7 +33,8 @@ type CheckRecord struct {
 
 	Result *protocol.Check `json:"result,omitempty"`
 	// Before and After name the state of the files as the Result's command found and left them. They are empty if the
-	// files could not be read. The Result's Stale is as of number Compared of the record's Edits.
+	// files could not be read. The Result's Stale is as of number Compared of the record's Edits. With no Result,
+	// Before is the state in which a turn left files that needed no check, and After their state as of Compared.
 	Before   string `json:"before,omitempty"`
 	After    string `json:"after,omitempty"`
 	Compared int    `json:"compared,omitempty"`
@@ -46,6 +47,9 @@ type CheckRecord struct {
 func (k CheckRecord) Judged() bool {
 	return k.Result != nil && (k.Result.State == protocol.CheckPassed || k.Result.State == protocol.CheckFailed)
 }
+
+// Comparable reports whether there is a state to hold the files against.
+func (k CheckRecord) Comparable() bool { return k.Judged() || k.Result == nil && k.Before != "" }
 
 // Checking reports whether a check is due, and the agent has finished with the files.
 func (r *Record) Checking() bool {
@@ -67,9 +71,17 @@ func (r *Record) agentRests() bool {
 // for it, and no notification, takes the end of the turn for the end of the work.
 func (r *Record) showCheck(view *protocol.Session) {
 	k := r.Check
-	if k.Result != nil {
+	comparing := k.Comparable() && k.Compared != r.Edits && r.Tallied != r.Edits && r.Listed() && !r.InTurn()
+	switch {
+	case k.Result != nil:
 		view.Check = new(*k.Result)
 		view.Check.Stale = k.Judged() && (k.Result.Stale || r.InTurn() || k.Compared != r.Edits)
+		view.Check.Comparing = comparing && k.Before == k.After
+	case k.Due == "" && !r.InTurn() && (comparing || k.Before != k.After):
+		view.Check = &protocol.Check{
+			State: protocol.CheckUnknown, Stale: true, Comparing: comparing,
+			Text: "The files have changed, and it has not run",
+		}
 	}
 	if r.Job == JobMerge && k.Merge != "" && !r.InTurn() {
 		view.Activity = k.Merge
@@ -143,9 +155,22 @@ func (k Checks) Conclude(result protocol.Check, before, after string) {
 	k.Dismiss()
 }
 
+// Spare ends the wait for a check, since the files are in a state that needs none as of that number of Edits.
+func (k Checks) Spare(state string, edits int) {
+	if k.Check.Result == nil {
+		k.Check.Before, k.Check.After, k.Check.Compared = state, state, edits
+	}
+	k.Compare(state, edits)
+	k.Dismiss()
+}
+
 // Compare holds the result against the state that the files were in at that number of Edits.
 func (k Checks) Compare(state string, edits int) {
-	if k.Check.Judged() && edits >= k.Check.Compared {
+	switch {
+	case !k.Check.Comparable() || edits < k.Check.Compared:
+	case k.Check.Result == nil:
+		k.Check.After, k.Check.Compared = state, edits
+	default:
 		unseen := state == "" && edits > k.Check.Compared
 		k.Check.Result.Stale, k.Check.Compared = unseen || state != k.Check.Before || k.staysStale(), edits
 	}

@@ -47,6 +47,27 @@ func TestAResultIsStaleForGoodIfTheFilesChangedUnderIt(t *testing.T) {
 	}
 }
 
+func TestFilesAreBeingComparedUntilTheTallyHasReadThem(t *testing.T) {
+	for name, begin := range map[string]func(Checks){
+		"passed": func(k Checks) { k.Conclude(protocol.Check{State: protocol.CheckPassed}, "a", "a") },
+		"spared": func(k Checks) { k.Spare("a", k.Edits) },
+	} {
+		r := checkedRig(t)
+		r.do(func(c *Change) { begin(c.Checks()) })
+		for _, state := range []string{"a", "b", "a"} {
+			r.do(func(c *Change) { c.Edits++ })
+			expect(t, name+": comparing", r.view().Check.Comparing, true)
+			r.do(func(c *Change) {
+				c.Tallied = c.Edits
+				c.Checks().Compare(state, c.Edits)
+			})
+			check := r.view().Check
+			expect(t, name+": comparing after the tally", check != nil && check.Comparing, false)
+			expect(t, name+": stale at "+state, check != nil && check.Stale, state != "a")
+		}
+	}
+}
+
 func TestExpiredHistoryTakesTheOutputOfACheckAlong(t *testing.T) {
 	r := checkedRig(t)
 	r.do(func(c *Change) {

@@ -13,11 +13,8 @@ import (
 // failureLines is how many of the agent's last lines on stderr are shown with a failure.
 const failureLines = 10
 
-// The endings of a turn that was cut.
-const (
-	abandonedTurn = "The turn was cut: the agent ended in the middle of it."
-	stoppedTurn   = "The turn was cut: the session was stopped in the middle of it."
-)
+// abandonedTurn is the text of a turn that was cut, though nobody stopped the session.
+const abandonedTurn = "The turn was cut: the agent ended in the middle of it."
 
 // EndRun records the end of a run whose output has all been read. last is its holder's final status.
 func (c *Change) EndRun(last holder.Status) {
@@ -40,7 +37,7 @@ func (c *Change) EndRun(last holder.Status) {
 		c.Count(countTurnsCut)
 		cut := agent.TurnEnd{Outcome: protocol.TurnCut, Message: abandonedTurn}
 		if c.Run.Stopping != "" {
-			cut.Message = stoppedTurn
+			cut.Message = protocol.StoppedTurn
 		}
 		c.endTurn(cut)
 	}

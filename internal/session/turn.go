@@ -127,7 +127,7 @@ func (c *Change) endTurn(e agent.TurnEnd) {
 	}
 	if e.Outcome == protocol.TurnInterrupted && !c.Run.Interrupted && c.Run.Stopping.isRcds() {
 		c.Count(countTurnsCut)
-		e.Outcome, e.Message = protocol.TurnCut, stoppedTurn
+		e.Outcome, e.Message = protocol.TurnCut, protocol.StoppedTurn
 	}
 	wentWell := e.Outcome == protocol.TurnDone
 	c.effects.TurnWentWell = wentWell

@@ -358,6 +358,8 @@ export interface Check {
   command: string;
   at: string;
   stale?: boolean;
+  comparing?: boolean;
+  changed?: string;
   text?: string;
   ending?: string;
   item?: string;

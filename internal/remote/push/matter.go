@@ -89,7 +89,7 @@ func endOfWork(turn protocol.LastTurn, check *protocol.Check) (_ protocol.Notify
 	switch check.State {
 	case protocol.CheckPassed:
 		if check.Stale {
-			return protocol.NotifyFinished, at, "Finished. The check passed, but the files have changed. " + turn.Text
+			return protocol.NotifyFinished, at, "Finished. The check passed, but " + check.WhyStale() + ". " + turn.Text
 		}
 		return protocol.NotifyFinished, at, "Finished, and the check passed. " + turn.Text
 	case protocol.CheckAsking: // with the turn's time, so that a refusal does not make the turn news again

@@ -16,10 +16,14 @@ func Check(s protocol.Session) string {
 	switch {
 	case check.State == protocol.CheckAsking:
 		return "the check waits for your consent: rcd check " + s.Slug
+	case check.Comparing && check.State == protocol.CheckUnknown:
+		return ""
+	case check.Comparing:
+		return text + "; looking for changes since"
 	case check.State == protocol.CheckUnknown:
 		text = "check has no result"
 	case check.Stale:
-		return text + ", but is stale: the files have changed"
+		return text + ", but is stale: " + check.WhyStale()
 	case check.Retries == 1:
 		text += " after 1 retry"
 	case check.Retries > 1:

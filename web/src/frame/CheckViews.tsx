@@ -18,10 +18,12 @@ interface Props {
   check: Check;
 }
 
-function headline({ state, stale, retries }: Check): string {
+function headline({ state, stale, comparing, changed, retries }: Check): string {
   if (state === "asking") return "Run the project's check?";
   if (state === "running") return "The check is running";
   if (state === "unknown") return "The check has no result";
+  if (comparing) return `The check ${state}. Looking for changes since`;
+  if (changed) return `The check ${state}, but itself changed ${changed}`;
   if (stale) return `The check ${state}, but the files have changed`;
   return retries ? `The check ${state} after ${count(retries + 1, "attempt")}` : `The check ${state}`;
 }

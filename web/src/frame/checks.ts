@@ -1,9 +1,9 @@
 import type { Check } from "../protocol.gen";
 
 /** How a check stands, in a few words. */
-export function checkText({ state, stale }: Check): string {
-  if (stale) return "check stale";
-  return state === "asking" || state === "unknown" ? "not checked" : `check ${state}`;
+export function checkText({ state, stale, comparing }: Check): string {
+  if (state === "asking" || state === "unknown") return "not checked";
+  return stale && !comparing ? "check stale" : `check ${state}`;
 }
 
 /** Whether a check has ended in a way that a person must deal with. A stale result says nothing of the files. */
