@@ -87,6 +87,23 @@ func TestToolchainsAreShownAndWhatLiesAroundThemIsNot(t *testing.T) {
 	}
 }
 
+func TestAProjectOnThePathShowsOnlyItsPrograms(t *testing.T) {
+	h, home := account(t, registry.Demo, ".git/HEAD", "",
+		"$PATH", "~/plain/bin:~/mono/part/bin:~/released/bin:~/venv/bin:~/opt/node/bin:~/opt/jdk/bin",
+		"plain/bin/x", "", "plain/lib/source.rb", "", "plain/share/data", "",
+		"mono/.git/HEAD", "", "mono/part/bin/x", "", "mono/part/lib/built.so", "",
+		"released/bin/x", "", "released/lib/x", "", "released/release", "",
+		"venv/.git", "", "venv/bin/x", "", "venv/pyvenv.cfg", "",
+		"opt/node/bin/node", "", "opt/node/lib/node_modules/npm/x", "", "opt/jdk/bin/java", "", "opt/jdk/release", "")
+	v := newView(nil, []string{home})
+	h.showToolchains(v)
+	paths, _ := shown(v, home)
+	want := "[/mono/part/bin /opt/jdk /opt/node/bin /opt/node/lib /plain/bin /released/bin /venv/bin]"
+	if fmt.Sprint(paths) != want {
+		t.Errorf("shown are %q", paths)
+	}
+}
+
 func TestAnAgentGetsItsSettingsAndNoOtherProjects(t *testing.T) {
 	h, home := account(t, "claude", ".claude/projects/other/1.jsonl", "private", ".claude/history.jsonl", "private",
 		".claude/settings.json", `{"hooks": [{"command": "sh ~/scripts/guard.sh ~/.ssh/id"}],

@@ -2,6 +2,7 @@ package confine
 
 import (
 	"cmp"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,13 @@ const maxLinkedPrograms = 300
 var managers = []string{
 	".nvm", ".fnm", ".volta", ".pyenv", ".rbenv", ".asdf", ".sdkman", ".nodenv", ".goenv",
 	".local/share/mise", ".local/share/fnm", ".local/share/uv/python", ".local/share/uv/tools", ".local/share/pipx",
+}
+
+// installedFiles match what an installer leaves beside a bin, and a project's sources do not have.
+var installedFiles = []string{
+	"lib*/*.so", "lib*/*.so.*", "lib/*/*.so", "lib*/pkgconfig", "lib/*.jar", "lib/node_modules", "lib/python[23]*",
+	"lib/rustlib", "lib/ruby/gems", "lib/perl5", "lib/erlang", "lib/elixir/ebin", "lib/ghc-*", "lib/gcc", "lib/clang",
+	"share/man/man1", "share/cmake-*",
 }
 
 // windowsDrive matches the folders of Windows that WSL adds to PATH. Their programs would run outside Linux.
@@ -96,17 +104,41 @@ func (v *view) showInstallation(folder string) {
 	case inPackage:
 		v.show(before + "/node_modules")
 	case filepath.Base(folder) != "bin" && filepath.Base(folder) != "shims":
-	case has("pyvenv.cfg"), has("pkg/tool"), has("conda-meta"), has("Cellar"), has("release") && has("lib"):
+	case has("pyvenv.cfg") && !has(".git"), has("pkg/tool") && has("bin/go"), has("conda-meta"), has("Cellar"),
+		has("release") && has("bin/java"):
 		v.show(prefix)
 	case has("versions") && has("shims"):
 		v.show(prefix)
 	case prefix == filepath.Join(home, ".local"):
 		v.show(filepath.Join(prefix, "lib"))
-	case prefix != home && !has(".git"):
+	case prefix != home && !has(".git") && isInstallation(prefix, home):
 		for _, name := range []string{"lib", "lib64", "libexec", "include", "share"} {
 			v.show(filepath.Join(prefix, name))
 		}
 	}
+}
+
+// isInstallation tells a prefix that programs were installed into from a project, which may have a bin and a lib too.
+// The home folder is where projects are, so there a prefix has to show both signs.
+func isInstallation(prefix, home string) bool {
+	marked := slices.ContainsFunc(installedFiles, func(name string) bool {
+		found, _ := fs.Glob(os.DirFS(prefix), name) // the patterns are well formed
+		return len(found) > 0
+	})
+	if holds(home, prefix) {
+		return marked && !inCheckout(prefix, home)
+	}
+	return marked || !inCheckout(prefix, home)
+}
+
+// inCheckout does not count a repository of dotfiles that is the home folder itself.
+func inCheckout(folder, home string) bool {
+	for ; folder != home && folder != "/"; folder = filepath.Dir(folder) {
+		if disk.Exists(filepath.Join(folder, ".git")) {
+			return true
+		}
+	}
+	return false
 }
 
 // showCaches lays the session's own layer over each, so that it reads the host's packages and changes none.
