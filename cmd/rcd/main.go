@@ -68,7 +68,8 @@ func main() {
 	} else if len(os.Args) == 3 && os.Args[1] == cell.InitCommand {
 		err = inside.Init(os.Args[2])
 	} else if len(os.Args) > 3 && os.Args[1] == cell.EnterCommand {
-		err = inside.Enter(os.Args[2], os.Args[3:], os.Getenv(agent.URLVariable))
+		// It returns only if the program has no exit code of its own.
+		err = exitError{execFailed, inside.Enter(os.Args[2], os.Args[3:], os.Getenv(agent.URLVariable))}
 	} else if browser.IsHost(os.Args) {
 		err = browser.RunHost(os.Args, os.Stdin, os.Stdout)
 	} else {

@@ -52,7 +52,8 @@ func Enter(dir string, argv []string, toolsURL string) error {
 
 	var status syscall.WaitStatus
 	if _, err := fmt.Fscanln(report, &status); err != nil {
-		return errors.New("the session's sandbox ended before the program did")
+		why, _ := os.ReadFile(l.Full()) // only the disk limit leaves one
+		return fmt.Errorf("the session's sandbox ended before the program did. %s", why)
 	}
 	time.AfterFunc(lastWords, func() { _ = tether.Close() })
 	_, _ = io.Copy(io.Discard, report) // until the keeper has gone

@@ -94,5 +94,8 @@ func (l Layer) Trial() string { return filepath.Join(l.Trials(), "merge") }
 // Link is the file that the session sees in place of its worktree's .git.
 func (l Layer) Link() string { return l.File("link") }
 
+// Full is there from when the disk limit has ended a cell until the next starts. It has the words for a person.
+func (l Layer) Full() string { return l.File("full") }
+
 // File returns the path of a file or folder directly in Dir.
 func (l Layer) File(name string) string { return filepath.Join(l.Dir(), name) }

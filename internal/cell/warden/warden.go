@@ -35,6 +35,7 @@ type warden struct {
 	users       *users
 	daemon      *daemonLink
 	logins      *logins
+	disk        diskWatch
 
 	// end asks for the cell's end, which over says has been asked for.
 	end  func()
@@ -56,6 +57,7 @@ func Run() error {
 	w.end = sync.OnceFunc(func() { close(w.over) })
 	w.users = newUsers(w.end)
 	w.logins = &logins{layer: spec.Layer, paths: spec.Logins, report: w.daemon.report}
+	w.disk = diskWatch{layer: spec.Layer, home: spec.Home, limit: spec.Limits.Disk}
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	if err := w.open(); err != nil {
@@ -72,7 +74,7 @@ func Run() error {
 }
 
 func (w *warden) open() (err error) {
-	if err := makeRoom(w.spec, w.daemon.report); err != nil {
+	if err := w.disk.makeRoom(w.daemon.report); err != nil {
 		return err
 	}
 	if err := furnish(w.spec); err != nil {
@@ -110,7 +112,6 @@ func refuseFirst(listener *net.UnixListener, cause error) {
 // patrol returns when the cell is to end.
 func (w *warden) patrol(signals <-chan os.Signal) {
 	time.AfterFunc(3*roundEvery, footprint.Trim)
-	disk := diskWatch{layer: w.spec.Layer, limit: w.spec.Limits.Disk}
 	for rounds := time.Tick(roundEvery); ; {
 		select {
 		case <-signals:
@@ -125,8 +126,8 @@ func (w *warden) patrol(signals <-chan os.Signal) {
 		if said := limitMemory(w.sandbox.Process, w.spec.Limits.Memory); said != "" {
 			w.daemon.report(cell.Event{Kind: cell.Limited, Text: said})
 		}
-		if disk.exceeded() {
-			w.daemon.report(cell.Event{Kind: cell.Limited, Text: overDisk(w.spec.Limits.Disk)})
+		if said := w.disk.exceeded(); said != "" {
+			w.daemon.report(cell.Event{Kind: cell.Limited, Text: said})
 			return
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -81,6 +82,39 @@ func TestFurnishingFollowsNoSymlinkOfTheLastCell(t *testing.T) {
 	entries, _ := os.ReadDir(outside)
 	if text, _ := os.ReadFile(outside + "/settings"); string(text) != "the user's" || len(entries) != 1 {
 		t.Errorf("outside there is now %q among %v", text, entries)
+	}
+}
+
+func TestALayerPastItsLimitGetsCellsUntilItGrows(t *testing.T) {
+	l := layer.Layer{Parent: t.TempDir(), Slug: "work"}
+	fill := func(name string, size int) {
+		must(t, put(l.Root()+"/home/me/"+name, strings.Repeat("x", size)))
+	}
+	var told []string
+	start := func() *diskWatch {
+		d := &diskWatch{layer: l, home: "/home/me", limit: 1 << 20}
+		must(t, d.makeRoom(func(e cell.Event) { told = append(told, e.Text) }))
+		return d
+	}
+	fill("big", 2<<20)
+	if said := start().exceeded(); !strings.Contains(said, "The largest: ~/big (2.0 MiB)") {
+		t.Fatalf("the first cell: %q", said)
+	}
+	for range 2 {
+		if said := start().exceeded(); said != "" || len(told) != 1 || !strings.Contains(told[0], "~/big") {
+			t.Fatalf("a later cell: %q, after %q", said, told)
+		}
+	}
+	growing := start()
+	fill("more", elbowRoom+1<<20)
+	if said := growing.exceeded(); !strings.Contains(said, "~/more (9.0 MiB), ~/big") {
+		t.Fatalf("a cell that grows: %q", said)
+	}
+	must(t, os.RemoveAll(l.Root()+"/home"))
+	emptied := start()
+	fill("big", 2<<20)
+	if emptied.exceeded() == "" {
+		t.Error("the limit does not hold again once there was room")
 	}
 }
 
