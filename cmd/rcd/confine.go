@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rcd/internal/base/plain"
+	"rcd/internal/cell/gateway"
 	"rcd/internal/protocol"
 )
 
@@ -79,7 +80,16 @@ func (a *app) allowCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		_, err := call(cmd.Context(), a, protocol.AllowHost,
 			protocol.HostArgs{Session: args[0], Host: args[1], Always: *always})
-		return err
+		if err != nil {
+			return err
+		}
+		who := "The session"
+		if *always {
+			who = "Every confined session of the workspace"
+		}
+		host, _ := gateway.ParseHost(args[1]) // the daemon has taken it
+		say(who + " may now connect to " + host.String() + ".")
+		return nil
 	}
 	return cmd
 }

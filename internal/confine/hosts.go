@@ -2,6 +2,7 @@ package confine
 
 import (
 	"slices"
+	"strings"
 
 	"rcd/internal/cell"
 	"rcd/internal/cell/gateway"
@@ -76,6 +77,9 @@ func (c *Cells) allow(call *server.Call, s Session, args protocol.HostArgs) (non
 		return none, protocol.Errorf(protocol.CodeForbidden, "%s is this machine or a private address", h).
 			Fix("on the machine, add it to confine.hosts in config.toml, and run: rcd restart").
 			Offer(protocol.StepAtMachine)
+	case !strings.ContainsAny(h.Name, ".:"):
+		return none, protocol.Errorf(protocol.CodeInvalid, "%s is not a whole host name", h.Name).
+			Fix("give one such as example.com; a name on your own network goes in confine.hosts in config.toml")
 	}
 	saved := args.Always && slices.Contains(c.workspaceHosts(s.Record()), h.String())
 	return none, s.Update(func(change *session.Change) error {

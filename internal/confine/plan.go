@@ -33,12 +33,11 @@ func (c *Cells) plan(r *session.Record) (spec cell.Spec, _ error) {
 	own := []string{c.Paths.State, c.Paths.Config, filepath.Dir(spec.Layer.Parent)}
 	v := newView(own, []string{h.home, r.Tree.GitDir})
 	v.showSystem()
+	if err := c.Config.CheckRead(own...); err != nil { // a symlink may have changed since the daemon started
+		return spec, protocol.Errorf(protocol.CodeInvalid, "%v", err).
+			Fix("on the machine, list only what is needed, and run: rcd restart").Offer(protocol.StepAtMachine)
+	}
 	for _, path := range c.Config.Read {
-		if v.exposes(disk.RealPath(path), own) {
-			const format = "confine.read lists %s, which has rcd's own files"
-			return spec, protocol.Errorf(protocol.CodeInvalid, format, path).
-				Fix("on the machine, list only what is needed, and run: rcd restart").Offer(protocol.StepAtMachine)
-		}
 		v.showLive(path)
 	}
 	for _, path := range append(git.Live, attachments) {

@@ -140,10 +140,24 @@ func (c *Cells) Check(ctx context.Context) []protocol.Problem {
 	state := c.Confining()
 	if state.Unavailable == nil {
 		message := "confinement: " + c.support.program() + " can make a sandbox"
-		return []protocol.Problem{{Code: problemCode, Level: protocol.LevelInfo, Message: message}}
+		return append(c.checkRead(), protocol.Problem{Code: problemCode, Level: protocol.LevelInfo, Message: message})
 	}
 	if state.Required {
 		state.Unavailable.Level = protocol.LevelError
 	}
 	return []protocol.Problem{*state.Unavailable}
+}
+
+// checkRead only warns of a missing path, since a socket or a disk may be there by the time a sandbox starts.
+func (c *Cells) checkRead() (problems []protocol.Problem) {
+	for _, path := range c.Config.Read {
+		if _, err := os.Stat(path); err != nil {
+			problems = append(problems, protocol.Problem{
+				Code: problemCode, Level: protocol.LevelWarning,
+				Message: fmt.Sprintf("confine.read lists %s, which sandboxes go without: %v", path, errors.Unwrap(err)),
+				Remedy:  "make it, or correct config.toml and run: rcd restart",
+			})
+		}
+	}
+	return problems
 }

@@ -54,14 +54,6 @@ func newView(own, private []string) *view {
 
 func holds(folder, path string) bool { return folder == "/" || disk.Within(path, folder) }
 
-// exposes reports whether showing a real path would show any of the folders, or a part of one.
-func (v *view) exposes(path string, folders []string) bool {
-	return slices.ContainsFunc(folders, func(folder string) bool {
-		folder = disk.RealPath(folder)
-		return holds(path, folder) || holds(folder, path)
-	})
-}
-
 func (v *view) tooMuch(real string) bool {
 	holdsIt := func(folder string) bool { return holds(real, folder) }
 	isIn := func(folder string) bool { return holds(folder, real) }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 
@@ -89,8 +88,11 @@ func LoadConfig(paths home.Paths) (config.Config, error) {
 		}
 	}
 	if err != nil {
-		return c, protocol.GateErrorf(State, "%v", err).
-			Fix("correct the file; the keys are: %s", strings.Join(config.Keys(), ", "))
+		return c, protocol.GateErrorf(State, "%v", err).Fix("%s", config.Remedy(err))
+	}
+	if err := c.Confine.CheckRead(append(paths.WorktreeRoots(), paths.State, paths.Config)...); err != nil {
+		return c, protocol.GateErrorf(State, "%s: %v", paths.ConfigFile(), err).
+			Fix("list only the folders that are needed")
 	}
 	return c, nil
 }

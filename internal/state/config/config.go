@@ -114,9 +114,56 @@ func Load(path string) (Config, error) {
 	return c, err
 }
 
-// Keys lists the top-level keys, for a message about a mistyped one.
-func Keys() (keys []string) {
-	for _, field := range reflect.VisibleFields(reflect.TypeFor[Config]()) {
+// An unknownKeyError names a mistyped key.
+type unknownKeyError struct {
+	path string
+	line int
+	key  []string
+}
+
+func (e unknownKeyError) Error() string {
+	return fmt.Sprintf("%s, line %d: unknown key %q", e.path, e.line, plain.Short(strings.Join(e.key, "."), maxKey))
+}
+
+// Remedy says what to do about an error of Load. For a mistyped key, it lists those of the table that has it.
+func Remedy(err error) string {
+	unknown, ok := errors.AsType[unknownKeyError](err)
+	if !ok {
+		return "correct the file"
+	}
+	table, of := reflect.TypeFor[Config](), ""
+	for i, name := range unknown.key[:len(unknown.key)-1] {
+		inner := typeOfKey(table, name)
+		if inner == nil {
+			break
+		}
+		table, of = inner, " of ["+plain.Short(strings.Join(unknown.key[:i+1], "."), maxKey)+"]"
+	}
+	return fmt.Sprintf("correct the file; the keys%s are: %s", of, strings.Join(keysOf(table), ", "))
+}
+
+// typeOfKey returns nil if the table has no such key.
+func typeOfKey(table reflect.Type, key string) reflect.Type {
+	if table.Kind() == reflect.Map {
+		return table.Elem()
+	}
+	for _, field := range fieldsOf(table) {
+		if strings.EqualFold(field.Tag.Get("toml"), key) {
+			return field.Type
+		}
+	}
+	return nil
+}
+
+func fieldsOf(table reflect.Type) []reflect.StructField {
+	if table.Kind() != reflect.Struct {
+		return nil
+	}
+	return reflect.VisibleFields(table)
+}
+
+func keysOf(table reflect.Type) (keys []string) {
+	for _, field := range fieldsOf(table) {
 		if key := field.Tag.Get("toml"); key != "" && key != "-" {
 			keys = append(keys, key)
 		}
@@ -144,8 +191,7 @@ func Decode(path string, into any) error {
 	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(into)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
-		key := plain.Short(strings.Join(unknown.Errors[0].Key(), "."), maxKey)
-		return fmt.Errorf("%s, line %d: unknown key %q", path, line, key)
+		return unknownKeyError{path, line, unknown.Errors[0].Key()}
 	}
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := syntax.Position()

@@ -58,3 +58,17 @@ func TestMistakeIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnknownKeyGetsTheKeysOfItsTable(t *testing.T) {
+	for text, want := range map[string]string{
+		"[confine]\nhost = []":      "the keys of [confine] are: hosts, read,",
+		"Confine.host = []":         "the keys of [Confine] are: hosts, read,",
+		"[agents.mine]\ncomand = 1": "the keys of [agents.mine] are: protocol, command",
+		"[confin]\nhosts = []":      "the keys are: version,",
+		"titel = true":              "the keys are: version,",
+	} {
+		if _, err := loadText(t, text); !strings.Contains(Remedy(err), want) {
+			t.Errorf("%q: got %q, want %q", text, Remedy(err), want)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"rcd/internal/base/disk"
 	"rcd/internal/cell/gateway"
 )
 
@@ -54,6 +55,20 @@ func (c *Confine) check() error {
 			return fmt.Errorf("confine.read: %q must begin with / or ~/", path)
 		}
 		c.Read[i] = filepath.Clean(path)
+	}
+	return nil
+}
+
+// CheckRead refuses a path that would show a sandbox one of rcd's own folders, or a part of one.
+func (c Confine) CheckRead(own ...string) error {
+	for _, path := range c.Read {
+		real := disk.RealPath(path)
+		for _, folder := range own {
+			folder = disk.RealPath(folder)
+			if real == "/" || disk.Within(real, folder) || disk.Within(folder, real) {
+				return fmt.Errorf("confine.read lists %s, which would show rcd's own files in %s", path, folder)
+			}
+		}
 	}
 	return nil
 }
