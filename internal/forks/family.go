@@ -46,7 +46,7 @@ func (h handlers) keep(call *server.Call, s Session, args protocol.KeepArgs) (re
 	}
 	var lines, slugs []string
 	for _, other := range others {
-		lines = append(lines, fmt.Sprintf("%s, by %s", other.Slug, other.Agent))
+		lines = append(lines, describeTry(other))
 	}
 	question := fmt.Sprintf("Keep %s, by %s, and move these to the trash?", name, kept.Agent)
 	result.Ask = worktree.Ask(question, lines, args.Confirm)
@@ -66,4 +66,13 @@ func (h handlers) keep(call *server.Call, s Session, args protocol.KeepArgs) (re
 	result.Summary = "Kept " + name + ". Its other tries are in the trash."
 	result.SummaryHint = "To undo: rcd restore " + strings.Join(slugs, " ")
 	return result, errors.Join(failures...)
+}
+
+// describeTry is a try's line in the question of keep.
+func describeTry(try protocol.Session) string {
+	line := fmt.Sprintf("%s, by %s", try.Slug, try.Agent)
+	if pull := try.PullRequest; pull != nil && pull.State == protocol.PullOpen {
+		line += fmt.Sprintf(": its pull request #%d stays open, and rcd stops following it", pull.Number)
+	}
+	return line
 }

@@ -48,7 +48,7 @@ function Try({ session, alone }: { session: Session; alone: boolean }) {
   const unfinished = last_turn && last_turn.outcome !== "done";
   const source = (
     <a class="source" href={pathTo(daemon, "session", id)}>
-      <span class="clip">
+      <span class="slug">
         <Text>{session.slug}</Text>
       </span>
       <span class="meta clip">
