@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"rcd/internal/base/pattern"
 	"rcd/internal/base/plain"
 	"rcd/internal/protocol"
 )
@@ -43,6 +44,9 @@ func newAddSchedule(a *app) *cobra.Command {
 			return protocol.Errorf(protocol.CodeInvalid, "a schedule needs either --cron or --at").
 				Fix("for example: rcd schedule add --cron '30 2 * * *' PROMPT")
 		}
+		if err := checkQuoting(args, words); err != nil {
+			return err
+		}
 		args.New, err = flags.resolve(cmd.Context(), a, words)
 		if err != nil {
 			return err
@@ -54,10 +58,50 @@ func newAddSchedule(a *app) *cobra.Command {
 		if _, err := fmt.Println(plain.Line(added.ID)); err != nil {
 			return err
 		}
-		say("The first run is at " + machineTime(cmp.Or(added.Next, added.At)) + ".")
+		say("The first run is at " + machineTime(cmp.Or(added.Next, added.At)) + ". " + runsOn(added.New))
 		return nil
 	}
 	return cmd
+}
+
+var halfOfDay = pattern.Lazy(`(?i)^[ap]\.?m\.?$`)
+
+// checkQuoting refuses a time that the shell has split, since the rest of it would become the start of the prompt.
+func checkQuoting(args protocol.AddScheduleArgs, words []string) error {
+	if len(words) < 2 {
+		return nil
+	}
+	if len(strings.Fields(args.Cron)) == 1 && !strings.HasPrefix(args.Cron, "@") {
+		return protocol.Errorf(protocol.CodeInvalid, "--cron got only %q", args.Cron).
+			Fix("put the whole expression in quotes: --cron '30 2 * * *'")
+	}
+	afterQuoted := strings.Contains(words[len(words)-1], " ") && !strings.Contains(words[0], " ")
+	if afterQuoted || halfOfDay().MatchString(words[0]) {
+		return protocol.Errorf(protocol.CodeInvalid, "%q could be a part of the time or of the prompt", words[0]).
+			Fix("put each in quotes of its own: --at '7:30 pm' 'fix the tests'")
+	}
+	return nil
+}
+
+// runsOn says what a schedule's runs start from, and what holds them in.
+func runsOn(n protocol.NewSessionArgs) string {
+	place := "Runs work in the checkout itself"
+	if n.Base != "" {
+		place = "Runs start from " + n.Base
+	} else if n.Branch != "" {
+		place = "It works on " + n.Branch
+	}
+	return place + ", " + cmp.Or(sandboxOf(n), "not confined") + "."
+}
+
+func sandboxOf(n protocol.NewSessionArgs) string {
+	switch {
+	case n.Confined:
+		return "confined"
+	case n.Sandboxed:
+		return "sandboxed"
+	}
+	return ""
 }
 
 // machineTime shows a time as the machine's clock does, with the offset if this computer's differs.
@@ -90,7 +134,7 @@ func newListSchedules(a *app) *cobra.Command {
 
 func scheduleRows(schedules []protocol.Schedule) [][]string {
 	const titleWidth = 40
-	rows := [][]string{{"ID", "WHEN", "NEXT", "LAST", "WORKSPACE", "TITLE"}}
+	rows := [][]string{{"ID", "WHEN", "NEXT", "LAST", "WORKSPACE", "BASE", "SANDBOX", "TITLE"}}
 	for _, s := range schedules {
 		next, last := "-", "-"
 		if s.Paused {
@@ -102,7 +146,8 @@ func scheduleRows(schedules []protocol.Schedule) [][]string {
 			last = string(s.Runs[len(s.Runs)-1].Outcome)
 		}
 		rows = append(rows, []string{
-			s.ID, cmp.Or(s.Cron, "once"), next, last, filepath.Base(s.New.Dir), plain.Short(s.Title, titleWidth),
+			s.ID, cmp.Or(s.Cron, "once"), next, last, filepath.Base(s.New.Dir),
+			cmp.Or(s.New.Base, s.New.Branch, "-"), cmp.Or(sandboxOf(s.New), "-"), plain.Short(s.Title, titleWidth),
 		})
 	}
 	return rows

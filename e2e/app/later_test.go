@@ -23,7 +23,7 @@ func TestAppSchedulesATaskWithNoCronSyntax(t *testing.T) {
 	phone.Choose("Repeat", "monthly")
 	phone.Choose("Day", "15")
 	phone.Tap("Add schedule")
-	phone.See("Day 15 of every month at")
+	phone.See("Day 15 of every month at", "Base", "main", "Sandbox")
 	added := harness.Call(m, protocol.ListSchedules, protocol.None{}).Schedules[0]
 	expect.Equal(t, "the day", added.Next.Day(), 15)
 	expect.Equal(t, "sessions", len(harness.Call(m, protocol.ListSessions, protocol.ListArgs{}).Sessions), 0)

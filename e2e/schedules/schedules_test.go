@@ -96,6 +96,33 @@ func TestAScheduleRunsAtItsTimeWithNewsFlagsAndOnlyOnce(t *testing.T) {
 	expect.Equal(t, "sessions once it is removed", len(sessions(m)), 2)
 }
 
+func TestSoakRunsDoNotFollowTheCheckoutToAnotherBranch(t *testing.T) {
+	harness.OnlyInSoak(t)
+	m := harness.Started(t, "")
+	m.Git(m.Repo, "tag", "v1")
+	task := harness.Script(harness.Say("Done."))
+	added := m.Try("schedule", "add", "--agent", harness.Fake, "--at", "2099-01-01 07:00", task)
+	harness.Contains(t, added.Stderr, "Runs start from main, not confined.")
+	ids := []string{strings.TrimSpace(added.Stdout)}
+	for _, base := range []string{"HEAD", "HEAD~0", "v1"} {
+		ids = append(ids, add(m, "--at", "2099-01-01 07:00", "--base", base, task))
+	}
+	m.Git(m.Repo, "checkout", "-b", "wip")
+	m.CommitFiles(m.Repo, "half-done", "x\n")
+	for i, id := range ids {
+		ran := m.Try("schedule", "run", id)
+		harness.Contains(t, ran.Stderr, "still set for Thu 2099-01-01 07:00")
+		s, file := m.Session(strings.TrimSpace(ran.Stdout)), fmt.Sprint("made", i)
+		m.AwaitSession(s.ID, "its end", func(s protocol.Session) bool { return s.LastTurn != nil && s.Settled() })
+		expect.NoFile(t, s.Dir, "half-done")
+		m.CommitFiles(s.Dir, file, "x\n")
+		m.Run("merge", "--yes", s.ID)
+		expect.Equal(t, "on main", m.Git(m.Repo, "show", "main:"+file), "x")
+	}
+	m.Git(m.Repo, "checkout", "--detach")
+	harness.Contains(t, m.Refused("schedule", "add", "--cron", "@daily", "--agent", harness.Fake, "x"), "no branch")
+}
+
 func TestMissedTimesMakeOneRunAndNoneWhileTheLastIsAtWork(t *testing.T) {
 	m := harness.Started(t, "")
 	id := add(m, "--cron", notSoon(), harness.Script(harness.Bash("true"), harness.Exit(3)))
@@ -115,7 +142,7 @@ func TestMissedTimesMakeOneRunAndNoneWhileTheLastIsAtWork(t *testing.T) {
 
 	m.Run("schedule", "pause", id)
 	missDays(m, 5)
-	harness.Contains(t, m.Run("schedule", "ls"), id, "paused")
+	harness.Contains(t, m.Run("schedule", "ls"), id, "paused", " main ")
 	m.Run("schedule", "resume", id)
 	expect.Equal(t, "the pause is not made up", schedules(m)[0].Next.After(time.Now()), true)
 	expect.Equal(t, "sessions", len(sessions(m)), 1)
@@ -187,6 +214,9 @@ func TestWhatCouldNotRunIsRefusedAtOnce(t *testing.T) {
 	for want, args := range map[string][]string{
 		"is not a cron expression":     {"--cron", "61 * * * *", "x"},
 		"has passed":                   {"--at", "2001-01-01 10:00", "x"},
+		`"pm" could be a part`:         {"--at", "7:30", "pm", "fix", "it"},
+		`"tomorrow" could be a part`:   {"--at", "7:30", "tomorrow", "fix it"},
+		"whole expression in quotes":   {"--cron", "0", "7", "*", "*", "*", "x"},
 		"either --cron or --at":        {"x"},
 		"the prompt is empty":          {"--cron", "@daily"},
 		"not a branch, tag or commit":  {"--cron", "@daily", "--base", "mian", "x"},

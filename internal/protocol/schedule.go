@@ -25,6 +25,7 @@ type AddScheduleArgs struct {
 	// At is RFC 3339, or on the machine's clock "2006-01-02 15:04", or the next "15:04".
 	At string `json:"at,omitempty"`
 	// New is what each run is started with. It needs a prompt, and takes no import, issue, editor or rivals.
+	// With no Base, the branch that the workspace is on now becomes the base.
 	New NewSessionArgs `json:"new"`
 }
 

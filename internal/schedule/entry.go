@@ -24,6 +24,8 @@ type entry struct {
 	New    protocol.NewSessionArgs `json:"new"`
 	By     protocol.Actor          `json:"by"`
 	Paused bool                    `json:"paused,omitempty"`
+	// Into is the branch that the runs land in. A base that is no branch would leave that to the checkout.
+	Into string `json:"into,omitempty"`
 	// Since is the instant up to which its times have been dealt with.
 	Since time.Time `json:"since,omitzero"`
 	Runs  []run     `json:"runs,omitempty"`

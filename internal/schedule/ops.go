@@ -7,14 +7,17 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
+	"rcd/internal/base/pattern"
 	"rcd/internal/base/plain"
 	"rcd/internal/gate"
 	"rcd/internal/protocol"
 	"rcd/internal/server"
 	"rcd/internal/session"
 	"rcd/internal/state/attachment"
+	"rcd/internal/worktree"
 )
 
 const (
@@ -122,7 +125,31 @@ func (h handlers) draft(args protocol.AddScheduleArgs) (e entry, err error) {
 	}
 	// A later change of the defaults must not move the task, or hand its model and mode to another agent.
 	e.New.Dir, e.New.Agent, e.New.Title = r.Workspace, r.Agent, r.Title
-	return e, nil
+	e.New.Confined = r.Confined() && !e.New.Sandboxed // the policy may require it; no request has both
+	if r.Mode == protocol.ModeWorktree {
+		err = e.fixBase(*r.Tree)
+	}
+	return e, err
+}
+
+// fromCheckout matches the revisions that are counted from the checkout's HEAD, such as HEAD~1 and @{u}.
+var fromCheckout = pattern.Lazy(`^(HEAD|@)[~^@{]`)
+
+// fixBase keeps the runs from following the checkout to other branches. planned is what a run would get now.
+func (e *entry) fixBase(planned worktree.Tree) error {
+	e.Into = planned.BaseBranch
+	switch base := e.New.Base; {
+	case e.New.Branch != "":
+	case fromCheckout().MatchString(base):
+		e.New.Base = planned.Base
+	case base != "" && base != "HEAD" && base != "@":
+	case e.Into == "":
+		return protocol.Errorf(protocol.CodeInvalid, "%s is on no branch, so the runs have none to start from",
+			e.New.Dir).Fix("give a base").Offer(protocol.StepChooseBase)
+	default:
+		e.New.Base = e.Into
+	}
+	return nil
 }
 
 // checkRepeatable refuses what makes sense only for a session that a person starts now.
@@ -223,7 +250,12 @@ func (b *Book) runNow(call *server.Call, args protocol.ScheduleArgs) (none proto
 	if err != nil {
 		return none, err
 	}
-	return b.start(call.Ctx, schedule, r)
+	created, err := b.start(call.Ctx, schedule, r)
+	if next := schedule.next(b.zone()); err == nil && schedule.Cron == "" && !next.IsZero() {
+		created.Warning = strings.TrimSpace(fmt.Sprintf("%s The schedule is still set for %s. Remove it if this run "+
+			"takes that one's place.", created.Warning, next.Format("Mon 2006-01-02 15:04")))
+	}
+	return created, err
 }
 
 func stillAtWork(session string) error {

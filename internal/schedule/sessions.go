@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -9,6 +10,8 @@ import (
 	"rcd/internal/server"
 	"rcd/internal/session"
 	"rcd/internal/worktree"
+	"rcd/internal/worktree/inventory"
+	"rcd/internal/worktree/site"
 )
 
 // A Session is what a schedule needs of one.
@@ -75,6 +78,7 @@ func callOf(ctx context.Context, id string) server.Call {
 func (d daemonSessions) start(ctx context.Context, call string, e entry) (protocol.Created, error) {
 	mark := func(c *session.Change) {
 		c.Scheduled = &session.Scheduled{Schedule: e.ID, Outcome: protocol.RunWorking}
+		c.Tree.BaseBranch = cmp.Or(e.Into, c.Tree.BaseBranch)
 	}
 	return server.Once(d.server, callOf(ctx, call), func(call *server.Call) (protocol.Created, error) {
 		if err := d.Attachments.Reissue(filesOf(e.ID), e.New.Attachments); err != nil {
@@ -205,7 +209,8 @@ func unchanged(ctx context.Context, s Session) bool {
 	}
 	ctx, cancel := worktree.LimitRecording(ctx)
 	defer cancel()
-	return tree.Unchanged(ctx)
+	// Work can also lie beside the files and the commit, as on another branch of a sandbox's repository.
+	return tree.Unchanged(ctx) && (tree.InPlace || len(inventory.LooseWork(ctx, site.Site(tree))) == 0)
 }
 
 // ending says how a settled session's work has ended, and gives its last words. Work that went well is RunChanged.

@@ -1,12 +1,16 @@
 package schedule
 
 import (
+	"errors"
+	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
 	cron "github.com/netresearch/go-cron"
 
+	"rcd/internal/base/pattern"
 	"rcd/internal/base/plain"
 	"rcd/internal/protocol"
 )
@@ -44,10 +48,18 @@ func parseCron(typed string) (_ rhythm, clean string, _ error) {
 		return refuse("it is too long")
 	case strings.Contains(clean, "="):
 		return refuse("it cannot name a time zone, since the machine's is used")
+	case strings.ContainsAny(clean, "‐‑‒–—−"):
+		return refuse("it has a typographic dash, where a range takes a plain hyphen (-)")
+	case strings.Contains(clean, ":"):
+		return refuse(`it has a time with a colon, where the minute and the hour are two fields: 7:00 is "0 7"`)
 	}
 	parsed, err := crontab.Parse(clean)
 	if err != nil && strings.Contains(err.Error(), "option") { // the library names a setting of its own
 		return refuse("it has an L, W, H or #, which a crontab does not")
+	}
+	if number, ok := errors.AsType[*strconv.NumError](err); ok {
+		return refuse(fmt.Sprintf("%q is not a number that its field takes, nor a name of three letters in the "+
+			"field for months or days of the week, such as jan or mon", number.Num))
 	}
 	if err != nil {
 		return refuse(err)
@@ -103,10 +115,21 @@ func firstReached(wall time.Time, zone *time.Location) time.Time {
 	return at
 }
 
+var leadingDate = pattern.Lazy(`^\d{4}-\d\d-\d\d`)
+
 // parseTime reads the time of a single run. now is in the machine's zone.
 func parseTime(typed string, now time.Time) (time.Time, error) {
-	at, ok := readTime(strings.ToUpper(strings.Join(strings.Fields(typed), "T")), now)
+	text := strings.ToUpper(strings.Join(strings.Fields(typed), "T"))
+	at, ok := readTime(text, now)
+	date := leadingDate().FindString(text)
+	_, dateErr := time.Parse(time.DateOnly, date)
 	switch {
+	case date != "" && dateErr != nil:
+		return at, protocol.Errorf(protocol.CodeInvalid, "there is no date %s", date).
+			Fix("give the year, the month and a day that the month has")
+	case date != "" && date == text:
+		return at, protocol.Errorf(protocol.CodeInvalid, "%s has no time of day", date).
+			Fix(`give both, in quotes: "%s 07:00"`, date)
 	case !ok:
 		return at, protocol.Errorf(protocol.CodeInvalid, "%q is not a time", plain.Short(typed, maxExpression)).
 			Fix(`give one such as 23:30, "%s" or %s`, now.Format("2006-01-02 15:04"), now.Format(time.RFC3339))
@@ -122,7 +145,7 @@ func readTime(text string, now time.Time) (_ time.Time, ok bool) {
 	if at, err := time.Parse(time.RFC3339, text); err == nil {
 		return at, true
 	}
-	for _, clock := range []string{"15:04", "15:04:05"} {
+	for _, clock := range []string{"15:04", "15:04:05", "3:04PM", "3:04TPM", "3PM", "3TPM"} {
 		if wall, err := time.Parse(time.DateOnly+"T"+clock, text); err == nil {
 			return firstReached(wall, now.Location()), true
 		}

@@ -82,6 +82,10 @@ func TestABadExpressionIsRefusedWithItsCause(t *testing.T) {
 		"0 0 0 * * *":             "5 fields",
 		"61 * * * *":              "above maximum (59)",
 		"0 9 * * funday":          "funday",
+		"0 9 * * monday":          `"monday" is not a number`,
+		"*/x 9 * * *":             `"x" is not a number`,
+		"0 9 * * mon–fri":         "plain hyphen",
+		"7:00 * * * *":            "colon",
 		"*/0 * * * *":             "positive",
 		"0 0 30 2 *":              "no date matches",
 		", * * * *":               "",
@@ -96,7 +100,7 @@ func TestABadExpressionIsRefusedWithItsCause(t *testing.T) {
 			t.Errorf("%q was taken", typed)
 		} else if said := protocol.WithRemedy(err); !strings.Contains(said, want) || !strings.Contains(said, "five") {
 			t.Errorf("%q: %s, want %q and a remedy", typed, said, want)
-		} else if strings.Contains(said, "option") {
+		} else if strings.Contains(said, "option") || strings.Contains(said, "strconv") {
 			t.Errorf("%q: %s speaks of the library", typed, said)
 		}
 	}
@@ -114,7 +118,11 @@ func TestATimeIsReadOnTheMachinesClock(t *testing.T) {
 		"2026-07-01 08:00:00+09:00": "2026-06-30T23:00:00Z",
 		"2026-07-01t08:00:00z":      "2026-07-01T08:00:00Z",
 		"2026-03-28 19:58":          "has passed: it is 2026-03-28 20:00 CET",
-		"2026-02-30 10:00":          "is not a time",
+		"2026-02-30 10:00":          "there is no date 2026-02-30",
+		"2026-04-01":                "has no time of day",
+		"9:30 pm":                   "2026-03-28T20:30:00Z",
+		"2026-07-01 12am":           "2026-06-30T22:00:00Z",
+		"19:30 pm":                  "is not a time",
 		"tomorrow":                  "is not a time",
 	} {
 		at, err := parseTime(typed, now)

@@ -76,7 +76,7 @@ func (d *Daemon) create(
 	return created, err
 }
 
-// vet returns the record that create would begin with, or its refusal. It starts nothing.
+// vet returns the record that create would begin with and the Tree it would plan, or its refusal. It starts nothing.
 func (d *Daemon) vet(args protocol.NewSessionArgs) (*session.Record, error) {
 	r, err := d.draft(args, protocol.Conversation{})
 	if err != nil {
@@ -88,6 +88,7 @@ func (d *Daemon) vet(args protocol.NewSessionArgs) (*session.Record, error) {
 	}
 	tree, err := gate.PlanFiles(d.life.Work, d.paths, r, args)
 	worktree.Unplan(tree)
+	r.Tree = &tree
 	return r, cmp.Or(modeErr, err)
 }
 

@@ -51,11 +51,15 @@ function Entry({ schedule }: { schedule: Schedule }) {
   const action = useAction();
   const [removing, setRemoving] = useState(false);
   const [whole, setWhole] = useState(false);
+  const [warning, setWarning] = useState<string>();
   const { title, cron, at, paused, next, runs } = schedule;
   const prompt = schedule.new.prompt ?? "";
   const cut = !whole && prompt.length > shownAtFirst.prompt;
-  const call = (op: "schedule.run" | "schedule.pause" | "schedule.resume" | "schedule.remove") =>
+  const call = (op: "schedule.pause" | "schedule.resume" | "schedule.remove") =>
     daemon.client.call(op, { schedule: schedule.id });
+  const runNow = async () => {
+    setWarning((await daemon.client.call("schedule.run", { schedule: schedule.id })).warning);
+  };
   return (
     <section class="group stack" aria-label={title}>
       <h2>
@@ -68,6 +72,9 @@ function Entry({ schedule }: { schedule: Schedule }) {
           When: cron ? describe(cron) : `Once, ${machineMoment(at ?? "")}`,
           Next: paused ? "Paused" : cron && next && machineMoment(next),
           Runs: [schedule.new.agent, daemon.workspaceName(schedule.new.dir ?? "")].join(" in "),
+          Base: schedule.new.base,
+          Branch: schedule.new.branch,
+          Sandbox: schedule.new.confined ? "Confined" : schedule.new.sandboxed ? "The agent’s own" : "None",
           Mode: schedule.new.permission_mode,
           Prompt: prompt === title ? undefined : cut ? `${prompt.slice(0, shownAtFirst.prompt)}…` : prompt,
         }}
@@ -85,14 +92,10 @@ function Entry({ schedule }: { schedule: Schedule }) {
           </button>
         )}
       </div>
+      {warning && <Callout level="warning" trouble={{ message: warning }} onDismiss={() => setWarning(undefined)} />}
       <Callout level="error" trouble={action.trouble} />
       <div class="pair">
-        <button
-          type="button"
-          class="link"
-          disabled={action.busy}
-          onClick={() => action.run(() => call("schedule.run"))}
-        >
+        <button type="button" class="link" disabled={action.busy} onClick={() => action.run(runNow)}>
           Run now
         </button>
         {(paused || next) && (
