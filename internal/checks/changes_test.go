@@ -1,9 +1,19 @@
 package checks
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 )
+
+func sh(t *testing.T, dir, script string) {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "sh", "-ec", script)
+	cmd.Dir = dir
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v\n%s", script, err, out)
+	}
+}
 
 func TestASealBreaksOnlyForWhatGitWouldRecord(t *testing.T) {
 	for script, want := range map[string]string{

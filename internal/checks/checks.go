@@ -136,6 +136,20 @@ func (k *Checks) work(ctx context.Context, s Session, w *worker) {
 	}
 }
 
+// Configured reports whether a session has a check, or may have one that cannot be read.
+func Configured(r *session.Record) bool {
+	settings, err := settingsOf(context.Background(), r)
+	return err != nil || settings.Check != ""
+}
+
+// settingsOf returns the .rcd.toml that governs a session's check, whatever the workspace has checked out.
+func settingsOf(ctx context.Context, r *session.Record) (worktree.Settings, error) {
+	if r.Tree == nil {
+		return worktree.CheckSettings(r.Workspace)
+	}
+	return r.Tree.CheckSettingsOn(ctx, r.Tree.BaseBranch)
+}
+
 // Look returns the state of a session's files for session.Checks.Compare, if there is one to compare it with.
 func Look(ctx context.Context, s Session) string {
 	if !s.Record().Check.Comparable() {

@@ -39,17 +39,13 @@ func (k *Checks) Merge(
 	}
 	settings, err := settingsOf(ctx, s.Record())
 	if err == nil && settings.Check == "" && args.Into != "" {
-		settings, err = settingsOn(ctx, *tree, args.Into)
+		settings, err = tree.CheckSettingsOn(ctx, args.Into)
 	}
 	m := &merge{Checks: k, session: s, tree: tree, settings: settings}
 	answered, allowed := k.consent(s.Record(), settings.Check)
 	switch {
 	case err != nil:
-		k.Counters.Inc(countMergesRefused)
-		return none, protocol.Errorf(protocol.CodeInvalid, "the check cannot be read, so nothing was merged: %s",
-			protocol.WithRemedy(err)).
-			Fix("correct that in %s, or merge all the same with: rcd merge --no-check %s", tree.Workspace, tree.Slug).
-			Offer(protocol.StepAtMachine)
+		return m.unreadable(err), nil
 	case settings.Check == "", answered && !allowed:
 		return tree.Merge(ctx, args)
 	case !answered:
@@ -178,6 +174,15 @@ func (m *merge) runIn(ctx context.Context, checkout worktree.Tree) (result proto
 		result.Text = "It passed on other files than those that would land"
 	}
 	return result, report, err
+}
+
+// unreadable is a refusal, and not an error, so that every client offers to merge without the check.
+func (m *merge) unreadable(cause error) protocol.Change {
+	refusal := m.refusal(m.notRun("", cause), "")
+	refusal.Summary = "The check's settings in " + m.tree.Workspace + " cannot be read, so nothing was merged."
+	refusal.Conflict.Prompt = "The project's .rcd.toml cannot be read: " + protocol.WithRemedy(cause) +
+		"\n\nIf git tracks that file, correct it and commit that. It counts once it has been merged without the check."
+	return refusal
 }
 
 // refusal words a merge that did not pass as a conflict, which is what every client knows to hand to the agent.

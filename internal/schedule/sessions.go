@@ -10,8 +10,6 @@ import (
 	"rcd/internal/server"
 	"rcd/internal/session"
 	"rcd/internal/worktree"
-	"rcd/internal/worktree/inventory"
-	"rcd/internal/worktree/site"
 )
 
 // A Session is what a schedule needs of one.
@@ -209,8 +207,7 @@ func unchanged(ctx context.Context, s Session) bool {
 	}
 	ctx, cancel := worktree.LimitRecording(ctx)
 	defer cancel()
-	// Work can also lie beside the files and the commit, as on another branch of a sandbox's repository.
-	return tree.Unchanged(ctx) && (tree.InPlace || len(inventory.LooseWork(ctx, site.Site(tree))) == 0)
+	return tree.Unchanged(ctx) && !tree.HasLooseWork(ctx)
 }
 
 // ending says how a settled session's work has ended, and gives its last words. Work that went well is RunChanged.

@@ -44,11 +44,13 @@ func CheckSettings(workspace string) (Settings, error) {
 		return settings, nil
 	}
 	text, readErr := plain.ReadFile(path)
-	if readErr == nil && !strings.Contains(strings.ToLower(string(text)), "check") {
+	if readErr == nil && !mayHoldCheck(text) {
 		return settings, nil
 	}
 	return settings, err
 }
+
+func mayHoldCheck(text []byte) bool { return strings.Contains(strings.ToLower(string(text)), "check") }
 
 // Fingerprint names the state of the files that git does not ignore. A commit does not change it.
 func (t Tree) Fingerprint(ctx context.Context) (string, error) {

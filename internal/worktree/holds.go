@@ -85,6 +85,12 @@ func (t Tree) editedInTrash(ctx context.Context, head string) bool {
 	return errors.Join(err, addedErr, hiddenErr) != nil || edited != "" || len(added)+len(hidden) > 0
 }
 
+// HasLooseWork reports whether the trash would count anything beside the session's commits, such as another branch
+// in its sandbox.
+func (t Tree) HasLooseWork(ctx context.Context) bool {
+	return !t.InPlace && len(inventory.LooseWork(ctx, t.site())) > 0
+}
+
 // Merged reports whether the session made commits, all are merged, and nothing else would be lost with it.
 // If unsure, it says no.
 func (t Tree) Merged(ctx context.Context) bool {

@@ -43,16 +43,23 @@ type Settings struct {
 // Settings reads the workspace's file. The worktree's copy, which the agent can write, never counts.
 // With an error it returns the defaults.
 func (t Tree) Settings() (Settings, error) {
+	path := filepath.Join(t.Workspace, settingsFile)
+	return decodeSettings(path, func(into *Settings) error {
+		if t.InPlace {
+			return nil
+		}
+		if err := copies.CheckTyped(path); err != nil {
+			return err
+		}
+		return config.Decode(path, into)
+	})
+}
+
+// decodeSettings has decode fill in the defaults, and checks the result. Errors call the file path.
+func decodeSettings(path string, decode func(into *Settings) error) (Settings, error) {
 	defaults := Settings{Version: settingsVersion, Timeout: config.Duration{Duration: 10 * time.Minute}}
 	s := defaults
-	if t.InPlace {
-		return s, nil
-	}
-	path := filepath.Join(t.Workspace, settingsFile)
-	err := copies.CheckTyped(path)
-	if err == nil {
-		err = config.Decode(path, &s)
-	}
+	err := decode(&s)
 	// A command of several lines keeps the file's line endings, and a shell would not take CRLF.
 	clean := func(command string) string { return strings.TrimSpace(strings.ReplaceAll(command, "\r\n", "\n")) }
 	s.Setup, s.Teardown, s.Check = clean(s.Setup), clean(s.Teardown), clean(s.Check)

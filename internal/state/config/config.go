@@ -178,6 +178,11 @@ func Decode(path string, into any) error {
 	if err != nil {
 		return err
 	}
+	return DecodeText(path, text, into)
+}
+
+// DecodeText is Decode for a file that has been read. Errors call it path.
+func DecodeText(path string, text []byte, into any) error {
 	if len(text) > maxTOML {
 		return fmt.Errorf("%s is over %d KiB", path, maxTOML>>10)
 	}
@@ -188,7 +193,7 @@ func Decode(path string, into any) error {
 				"type the line again", path, i+1)
 		}
 	}
-	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(into)
+	err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(into)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
 		return unknownKeyError{path, line, unknown.Errors[0].Key()}
