@@ -31,7 +31,10 @@ func TestNoWorkInsideIsOverwrittenOrPurgedUnasked(t *testing.T) {
 	m.PlayTurn(s.ID, harness.Bash("git commit -qm own --allow-empty"))
 	sh(m, s, "git checkout -q feature; git commit -qm aside --allow-empty")
 	expect.Equal(t, "the branch while it is left", m.Git(m.Repo, "log", "-1", "--format=%s", s.Branch), "own")
-	sh(m, s, "git checkout -q "+s.Branch+"; git checkout -qb next; git commit -qm next --allow-empty")
+	m.Shell(m.Repo, "git checkout -q "+s.Branch+"; git commit -qm desk --allow-empty; git checkout -q main")
+	sh(m, s, "git checkout -q "+s.Branch)
+	harness.Contains(t, m.Refused("diff", s.ID), "git merge outside")
+	sh(m, s, "git merge -q outside; git checkout -qb next; git commit -qm next --allow-empty")
 	expect.Equal(t, "the branch under a new name", m.Git(m.Repo, "log", "-1", "--format=%s", s.Branch), "next")
 
 	m.CommitFiles(m.Repo, "other", "main's\n")

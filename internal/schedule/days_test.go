@@ -181,6 +181,8 @@ func TestTheClockRestsWhenNoTimeIsToCome(t *testing.T) {
 		passesIn := func(d time.Duration) int {
 			w.set(func() { w.looks = 0 })
 			w.pass(d)
+			w.mu.Lock()
+			defer w.mu.Unlock()
 			return w.looks / 2 // each pass asks for the zone twice
 		}
 		w.add(entry{ID: "paused", Cron: "* * * * *", Paused: true})

@@ -44,11 +44,11 @@ func (r repository) moveOutside(ctx context.Context, from, to string) error {
 	case err != nil:
 		return err
 	case atWork && left != "":
-		return errors.Join(move(left, to), g.Run(ctx, "symbolic-ref", "HEAD", left), r.note(noteLeft, ""))
+		return r.returnToBranch(ctx, g, left, to)
 	case !atWork && left == "":
 		branch, err := g.Branch(ctx)
 		if err == nil && branch != "" {
-			err = r.note(noteLeft, git.Heads+branch)
+			err = errors.Join(r.note(noteLeftAt, from), r.note(noteLeft, git.Heads+branch))
 		}
 		if err != nil {
 			return err
@@ -59,6 +59,26 @@ func (r repository) moveOutside(ctx context.Context, from, to string) error {
 		return move("HEAD", to, from)
 	}
 	return move("--no-deref", "HEAD", to, from)
+}
+
+// returnToBranch puts the real worktree back on its branch, which the user was free to commit on meanwhile.
+func (r repository) returnToBranch(ctx context.Context, g git.Command, branch, to string) error {
+	tip, err := g.Commit(ctx, branch)
+	if err != nil {
+		return err
+	}
+	if tip != "" && tip != r.noted(noteLeftAt) {
+		if contained, err := g.Contains(ctx, to, tip); err != nil || !contained {
+			return errors.Join(err, r.diverged(ctx, tip, "git merge outside"))
+		}
+	}
+	if err := g.UpdateRefs(ctx, "update "+branch+" "+to); err != nil {
+		return err
+	}
+	if err := g.Run(ctx, "symbolic-ref", "HEAD", branch); err != nil {
+		return err
+	}
+	return r.note(noteLeft, "")
 }
 
 // isAtItsWork reports whether the session is on its own branch, or has gone on from tip under another name.

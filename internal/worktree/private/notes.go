@@ -9,8 +9,9 @@ const (
 	// noteOwn is the branch that the private repository began on, and noteFollowed the one that it went on under.
 	noteOwn      = "own-branch"
 	noteFollowed = "followed-branch"
-	// noteLeft is the real worktree's branch, while rcd has its HEAD detached.
-	noteLeft = "left-branch"
+	// noteLeft is the real worktree's branch while rcd has its HEAD detached, and noteLeftAt where that branch was.
+	noteLeft   = "left-branch"
+	noteLeftAt = "left-at"
 	// noteIndex tells the version of the private index that was last read, and noteStaged what that held.
 	noteIndex  = "index-seen"
 	noteStaged = "staged"

@@ -72,7 +72,9 @@ func (r repository) bringOut(ctx context.Context, inside, outside, agreed string
 			return r.showInside(ctx, outside)
 		}
 		if contained, err := g.Contains(ctx, inside, outside); err != nil || !contained {
-			return errors.Join(err, r.site.Inside().UpdateRefs(ctx, "update "+outsideRef+" "+outside), errDiverged)
+			// The files already hold the changes of both sides, so an ordinary merge would refuse to write over them.
+			const join = "git merge -s ours --no-commit outside && git add -A && git commit --no-edit"
+			return errors.Join(err, r.diverged(ctx, outside, join))
 		}
 	}
 	if err := r.moveOutside(ctx, outside, inside); err != nil {
@@ -81,10 +83,12 @@ func (r repository) bringOut(ctx context.Context, inside, outside, agreed string
 	return r.note(noteAgreed, inside)
 }
 
-// The files already hold the changes of both sides, so an ordinary merge would refuse to write over them.
-var errDiverged = protocol.Errorf(protocol.CodeConflict,
-	"the session has made commits, and others were added to its branch from outside").
-	Fix("ask the agent to run: git merge -s ours --no-commit outside && git add -A && git commit --no-edit")
+// diverged shows the session the commit that its branch has outside, and returns the refusal with the way to join it.
+func (r repository) diverged(ctx context.Context, outside, command string) error {
+	const message = "the session has made commits, and others were added to its branch from outside"
+	return errors.Join(r.site.Inside().UpdateRefs(ctx, "update "+outsideRef+" "+outside),
+		protocol.Errorf(protocol.CodeConflict, message).Fix("ask the agent to run: %s", command))
+}
 
 // mirrorMerge tells the real worktree of a merge under way inside, so that the review leaves out what that brings.
 func (r repository) mirrorMerge(ctx context.Context) error {
