@@ -59,6 +59,10 @@ sessions it is that of the first one named for which it is not 0.
 			ctx, cancel = context.WithTimeout(ctx, *timeout)
 			defer cancel()
 		}
+		if last := args[len(args)-1]; len(args) > 1 && slices.Contains(stateNames, last) {
+			return protocol.Errorf(protocol.CodeInvalid, "%q is an argument too many", last).
+				Fix("give a state with --for STATE, and a session of that name by its id")
+		}
 		err := a.waitForAll(ctx, args, wanted)
 		if errors.Is(err, context.DeadlineExceeded) {
 			waited := strings.Join(*states, " or ")

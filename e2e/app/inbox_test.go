@@ -108,7 +108,10 @@ func TestAppSuitsThumbsAndKeyboards(t *testing.T) {
 
 	phone.Tap("New session")
 	phone.Check("new-session")
-	phone.Await(`(({scrollHeight, clientHeight}) => scrollHeight === clientHeight)(document.querySelector(".scroll"))`)
+	// Only the other ways to begin may need a scroll.
+	phone.Await(`[...document.querySelectorAll("#new-session .list")].at(-1).getBoundingClientRect().bottom <=
+		document.querySelector(".dock").getBoundingClientRect().top`)
+	within(".dock", 0, 844)
 
 	// The back gesture goes up through the screens that led here, never into one that was left with Back.
 	phone.Tap("Back")

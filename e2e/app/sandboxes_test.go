@@ -27,7 +27,7 @@ func TestASessionIsConfinedFromThePhoneAndGivenHosts(t *testing.T) {
 	expect.Equal(t, "choices", sandboxChoices(phone), "Confined, None")
 	phone.Choose("Sandbox", "none")
 	phone.Reload()
-	phone.See("all the rights of your account")
+	phone.See("runs with all your rights")
 	phone.Choose("Sandbox", "confined")
 	phone.Type("Title", "Fetch")
 	phone.Type("Prompt", harness.Script(

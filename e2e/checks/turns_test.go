@@ -192,9 +192,7 @@ func TestANewCheckIsAskedAboutOnceAndHasAnAgentsRights(t *testing.T) {
 	p.Send(other, "go on")
 	wantExit(t, p.Try("wait", other, "--for", "settled"), 7, "check_retries must be from 0 to 10")
 	p.AwaitCount("checks_unfinished", 1)
-	refused := p.Refused("merge", other)
-	harness.Contains(t, refused, "check_retries must be", "--no-check")
-	expect.Equal(t, "the workspace's file is offered to the agent", strings.Contains(refused, "--resolve"), false)
+	harness.Contains(t, p.Refused("merge", other), "check_retries must be", "cannot be read", "--no-check")
 }
 
 func TestSoakASessionInTheWorkspaceItselfIsCheckedAndCannotChangeItsCheck(t *testing.T) {

@@ -12,7 +12,7 @@ const labels: Record<Isolation, string> = { confined: "Confined", sandboxed: "Sa
 const meanings: Record<Isolation, string> = {
   confined: "No tool approvals. It can change only its worktree, and asks before it reaches a new host.",
   sandboxed: "Commands run unasked in the agent’s own sandbox. They can still read most of your files.",
-  none: "What you allow runs with all the rights of your account.",
+  none: "What you allow runs with all your rights.",
 };
 
 const needsWorktree = { message: "Only a session in a worktree can be confined, and this workspace has none." };
