@@ -26,7 +26,7 @@ var denyRules = map[string][2]string{
 		"[[rule]]\ntoolName = 'run_shell_command'\ncommandPrefix = 'rm'\ndecision = 'deny'\npriority = 100\n"},
 }
 
-func TestAgentsInstallBuildAndCommitWithNoApproval(t *testing.T) {
+func TestSoakAgentsInstallBuildAndCommitWithNoApproval(t *testing.T) {
 	t.Parallel()
 	for _, name := range trial.Agents[:harness.Rounds(1, len(trial.Agents))] {
 		t.Run(name, func(t *testing.T) {

@@ -3,6 +3,7 @@ package forge
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -82,9 +83,13 @@ func (w *world) act(c *session.Change) {
 }
 
 // Each step starts from the stored record alone, as it would after a crash.
-func TestRandomDaysMendOnlyWhatIsAllowedAndOnlyOnce(t *testing.T) {
+func TestSoakRandomDaysMendOnlyWhatIsAllowedAndOnlyOnce(t *testing.T) {
 	moves := map[move]int{}
-	for seed := range uint64(100) {
+	seeds := uint64(25)
+	if os.Getenv("RCD_SOAK") == "1" {
+		seeds = 500
+	}
+	for seed := range seeds {
 		w := &world{t: t, rig: newRig(), random: rand.New(rand.NewPCG(seed, 0)), sent: map[string]bool{}, moves: moves}
 		w.change(t, func(c *session.Change) { adopt(c, "https://forge.test/acme/app/pull/7", "work") })
 		for range 80 {
