@@ -5,14 +5,10 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"time"
 
 	"go.uber.org/zap"
 
-	"rcd/internal/base/plain"
-	"rcd/internal/desk"
-	"rcd/internal/forge"
-	"rcd/internal/gate"
+	"rcd/internal/draft"
 	"rcd/internal/journal"
 	"rcd/internal/protocol"
 	"rcd/internal/server"
@@ -24,128 +20,21 @@ import (
 // trace of it.
 func (d *Daemon) create(
 	call *server.Call, args protocol.NewSessionArgs, origin session.Origin,
-) (created protocol.Created, err error) {
-	atDesk := origin.AtDesk
-	var past protocol.Conversation
-	if args.Import != "" {
-		past, err = d.conversations().Find(call, args)
-		if err != nil {
-			return created, err
-		}
-	}
-	if atDesk != nil && !atDesk.Worktree {
-		past.Dir = atDesk.Dir
-	}
-	start, err := d.forge.Prepare(call.Ctx, &args, past.Dir != "" || origin.Fork != nil)
+) (created protocol.Created, _ error) {
+	wanted, err := d.drafts.Draft(call, args, origin)
 	if err != nil {
 		return created, err
 	}
-	draft, err := d.draft(args, past)
+	s, err := d.admit(wanted.Record)
 	if err != nil {
 		return created, err
 	}
-	draft.Pull = start.Pull
-	var modeNotice string
-	if atDesk == nil {
-		modeNotice, err = d.chooseMode(draft, args.PermissionMode)
-	} else {
-		err = desk.NotConfined(draft)
-	}
-	if err != nil {
-		return created, err
-	}
-	warnings := start.Warnings
-	if past.Live && past.TakeOver == nil {
-		warnings = append(warnings, session.StillOpen)
-	}
-	if text := gate.Elsewhere(args.Dir, draft.Workspace, draft.Mode); text != "" && past.Dir == "" {
-		warnings = append(warnings, text)
-	}
-	if modeNotice != "" {
-		warnings = append(warnings, modeNotice)
-	}
-	s, err := d.admit(draft)
-	if err != nil {
-		return created, err
-	}
-	s.atDesk = atDesk
-	created, err = s.begin(call, args, origin, past, warnings)
+	s.atDesk = origin.AtDesk
+	created, err = s.begin(call, wanted)
 	if err != nil {
 		s.undo()
 	}
 	return created, err
-}
-
-// vet returns the record that create would begin with and the Tree it would plan, or its refusal. It starts nothing.
-func (d *Daemon) vet(args protocol.NewSessionArgs) (*session.Record, error) {
-	r, err := d.draft(args, protocol.Conversation{})
-	if err != nil {
-		return nil, err
-	}
-	_, modeErr := d.chooseMode(r, args.PermissionMode)
-	if args.Base != "" { // it may be a remote's branch that has yet to be fetched
-		_, _ = worktree.Origin(r.Workspace).Freshen(d.life.Work, args.Base)
-	}
-	tree, err := gate.PlanFiles(d.life.Work, d.paths, r, args)
-	worktree.Unplan(tree)
-	r.Tree = &tree
-	return r, cmp.Or(modeErr, err)
-}
-
-// draft checks a request and returns the record that it describes. past is the conversation to import, if any.
-func (d *Daemon) draft(args protocol.NewSessionArgs, past protocol.Conversation) (*session.Record, error) {
-	if args.Prompt != "" {
-		if err := session.CheckPrompt(args.Prompt, len(args.Attachments)); err != nil {
-			return nil, err
-		}
-	}
-	if err := cmp.Or(session.CheckModel(args.Model), gate.CheckOneSandbox(args)); err != nil {
-		return nil, err
-	}
-	typed, err := session.CleanTitle(args.Title)
-	if err != nil {
-		return nil, err
-	}
-	w, err := d.workspaceFor(args.Dir)
-	if err != nil {
-		return nil, err
-	}
-	if args.Base != "" && w.Mode != protocol.ModeWorktree {
-		return nil, protocol.Errorf(protocol.CodeInvalid, "a base needs worktree mode, and %s is in %s mode",
-			w.Dir, w.Mode).
-			Fix("leave the base out")
-	}
-	p, err := d.agents.Find(cmp.Or(past.Agent, args.Agent, w.Agent, d.agents.Default(d.agents.List())))
-	if err != nil {
-		return nil, err
-	}
-
-	given := cmp.Or(typed, past.Title)
-	title := cmp.Or(given, session.TitleFrom(args.Prompt), plain.Short(args.Branch, session.MaxTitle))
-	name := cmp.Or(title, session.RandomName())
-	r := &session.Record{
-		ID: session.NewID(6), Title: name, Untitled: title == "", Slug: worktree.Slug(name),
-		Provisional: true, Workspace: w.Dir, Mode: w.Mode, Dir: w.Dir, Created: time.Now().UTC(),
-		Agent: p.Name, Protocol: p.Protocol, Model: args.Model,
-	}
-	r.Retitle, r.Sandboxed = given == "", args.Sandboxed
-	if past.ID != "" {
-		r.Import, r.Unseen = past.ID, new(time.Time)
-	}
-	if past.Dir != "" { // the conversation works in the user's own files, so it goes on there
-		r.Dir = past.Dir
-		if r.Mode == protocol.ModeWorktree {
-			r.Mode = protocol.ModeSameDir
-		}
-	}
-	if r.Mode != protocol.ModeWorktree {
-		r.Branch = gate.BranchOf(d.life.Work, w.Dir)
-	}
-	if err := cmp.Or(d.cells.Admit(r, args.Confined), forge.Arm(d.life.Work, r, args)); err != nil {
-		return nil, err
-	}
-	_, err = d.workspaces.CheckRunnable(d.life.Life, r)
-	return r, err
 }
 
 // admit gives a draft a slug and ports of its own, and a runner.
@@ -189,10 +78,8 @@ func (d *Daemon) admit(r *session.Record) (*runner, error) {
 }
 
 // begin gives a provisional session its files and its agent, and shows it to clients.
-func (s *runner) begin(
-	call *server.Call, args protocol.NewSessionArgs, origin session.Origin,
-	past protocol.Conversation, warnings []string,
-) (protocol.Created, error) {
+func (s *runner) begin(call *server.Call, wanted draft.Draft) (protocol.Created, error) {
+	args, origin, past, warnings := wanted.Args, wanted.Origin, wanted.Past, wanted.Warnings
 	d, created := s.d, protocol.Created{ID: s.id}
 	s.mu.Lock()
 	err := d.sessions.takePlace(s)

@@ -43,6 +43,7 @@ import (
 	"rcd/internal/base/version"
 	"rcd/internal/checks"
 	"rcd/internal/confine"
+	"rcd/internal/draft"
 	"rcd/internal/execs"
 	"rcd/internal/forge"
 	"rcd/internal/gate"
@@ -128,6 +129,7 @@ type Daemon struct {
 	board       *gate.Board
 	news        *news
 	sessions    *sessionRegistry
+	drafts      draft.Drafter
 	moves       *moves.Finder
 	trash       *trash.Trash
 	forge       *forge.Forge

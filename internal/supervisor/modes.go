@@ -1,10 +1,6 @@
 package supervisor
 
 import (
-	"fmt"
-	"strings"
-
-	"rcd/internal/agent"
 	"rcd/internal/agent/registry"
 	"rcd/internal/protocol"
 	"rcd/internal/server"
@@ -23,30 +19,6 @@ func (d *Daemon) listAgents() []protocol.Agent {
 		agents[i].Modes = d.allowance().StartModes(registry.Driver(p.Protocol))
 	}
 	return agents
-}
-
-// chooseMode gives a draft the permission mode that a person has named, or else the one that their own settings for
-// the agent do. If it cannot follow those settings, it returns a notice that says why.
-func (d *Daemon) chooseMode(r *session.Record, typed string) (notice string, err error) {
-	if typed = strings.TrimSpace(typed); typed != "" {
-		r.Permission, err = r.StartMode(typed, d.allowance())
-		d.countRefusal(err)
-		return "", err
-	}
-	defaulter, ok := r.Driver().(agent.ModeDefaulter)
-	if !ok {
-		return "", nil
-	}
-	name, err := defaulter.DefaultMode(d.keys.WithKeys())
-	if err == nil && name != "" {
-		r.Permission, err = r.StartMode(name, d.allowance())
-	}
-	if err == nil || r.Confined() { // which asks about no tool in any mode
-		return "", nil
-	}
-	d.Counters.Inc(countDefaultModesUnused)
-	const format = "The session asks about everything, since the mode in your settings for %s cannot be used: %s"
-	return fmt.Sprintf(format, r.Agent, protocol.WithRemedy(err)), nil
 }
 
 // setSelfReview records the user's answer, and turns back the agents that are in a mode which it no longer allows.

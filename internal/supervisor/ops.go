@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"rcd/internal/draft"
 	"rcd/internal/execs"
 	"rcd/internal/files"
 	"rcd/internal/forge"
@@ -82,6 +83,11 @@ func (d *Daemon) registerOps() {
 		Sessions: directory[forge.Session]{d.sessions}, Workspaces: d.workspaces, Find: d.workspaceFor,
 		Settings: d.setups.Settings, Life: d.life, Counters: d.Counters,
 	})
+	d.drafts = draft.New(draft.Options{
+		Workspaces: d.workspaces, Find: d.workspaceFor, Allowed: d.allowance, Conversations: d.conversations(),
+		Forge: d.forge, Cells: d.cells, Agents: d.agents, Keys: d.keys, Paths: d.paths, Life: d.life,
+		Counters: d.Counters,
+	})
 	files.Register(s, directory[files.Session]{d.sessions}.Resolve, d.Counters)
 	d.trash = &trash.Trash{
 		Sessions: directory[trash.Session]{d.sessions}, Room: d.store.Room, Life: d.life, Log: d.Log,
@@ -89,12 +95,13 @@ func (d *Daemon) registerOps() {
 	}
 	d.trash.Register(s)
 	forks.Register(s, forks.Options{
-		Sessions: directory[forks.Session]{d.sessions}, Create: d.create, Vet: d.vet, Allowed: d.allowance,
-		Store: d.store, Attachments: d.attachments, Counters: d.Counters,
+		Sessions: directory[forks.Session]{d.sessions}, Create: d.create, Vet: d.drafts.Vet,
+		Allowed: d.allowance, Store: d.store, Attachments: d.attachments, Counters: d.Counters,
 	})
 	d.schedules = schedule.Register(s, schedule.Options{
-		Sessions: directory[schedule.Session]{d.sessions}, Create: d.create, Vet: d.vet, File: d.paths.Schedules(),
-		Attachments: d.attachments, Board: d.board, Changed: d.news.machineChanged, Off: d.Single != nil,
+		Sessions: directory[schedule.Session]{d.sessions}, Create: d.create, Vet: d.drafts.Vet,
+		File: d.paths.Schedules(), Attachments: d.attachments, Board: d.board, Changed: d.news.machineChanged,
+		Off: d.Single != nil,
 	})
 	d.setups.Register(s)
 	d.execs.Register(s)
