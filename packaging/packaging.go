@@ -1,14 +1,14 @@
-// Package packaging holds the templates of the files that service managers read.
+// Package packaging holds the files that service managers read, with blanks for os.Expand to fill.
 package packaging
 
-import _ "embed" // for the templates
+import _ "embed" // for the files
 
-// Unit is the text/template of the systemd user unit.
+// Unit is the systemd user unit.
 //
-//go:embed rcd.service.tmpl
+//go:embed rcd.service.in
 var Unit string
 
-// Plist is the text/template of the launchd agent.
+// Plist is the launchd agent.
 //
-//go:embed rcd.plist.tmpl
+//go:embed rcd.plist.in
 var Plist string

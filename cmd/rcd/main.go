@@ -12,18 +12,15 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	_ "rcd/cmd/rcd/early" // holders and keepers never get to main
 	"rcd/internal/agent"
 	"rcd/internal/base/plain"
-	"rcd/internal/base/version"
 	"rcd/internal/browser"
 	"rcd/internal/cell"
 	"rcd/internal/cell/inside"
 	"rcd/internal/cell/warden"
 	"rcd/internal/desk/host"
-	"rcd/internal/proctree"
 	"rcd/internal/protocol"
-	"rcd/internal/sessionhandle"
-	"rcd/internal/sessionhandle/holder"
 	"rcd/internal/sessionhandle/termholder"
 	"rcd/internal/state/home"
 )
@@ -52,29 +49,7 @@ func (e exitError) Error() string { return fmt.Sprintf("exit status %d", e.code)
 func (e exitError) Unwrap() error { return e.err }
 
 func main() {
-	var err error
-	if len(os.Args) == 3 && os.Args[1] == sessionhandle.Command {
-		err = holder.Run() // not through cobra, whose command tree would cost memory in every holder
-	} else if len(os.Args) == 3 && os.Args[1] == termholder.Command {
-		err = termholder.Run()
-	} else if len(os.Args) > 3 && os.Args[1] == host.Command {
-		err = host.Run(os.Args[2], os.Args[3:])
-	} else if len(os.Args) == 3 && os.Args[1] == host.HookCommand {
-		host.Hook(os.Args[2], os.Stdin, os.Stdout)
-	} else if len(os.Args) > 2 && os.Args[1] == proctree.KeeperCommand {
-		err = proctree.Keep(os.Args[2:])
-	} else if len(os.Args) == 3 && os.Args[1] == cell.WardenCommand {
-		err = warden.Run()
-	} else if len(os.Args) == 3 && os.Args[1] == cell.InitCommand {
-		err = inside.Init(os.Args[2])
-	} else if len(os.Args) > 3 && os.Args[1] == cell.EnterCommand {
-		// It returns only if the program has no exit code of its own.
-		err = exitError{execFailed, inside.Enter(os.Args[2], os.Args[3:], os.Getenv(agent.URLVariable))}
-	} else if browser.IsHost(os.Args) {
-		err = browser.RunHost(os.Args, os.Stdin, os.Stdout)
-	} else {
-		err = newRoot().ExecuteContext(context.Background())
-	}
+	err := play()
 	if err == nil {
 		return
 	}
@@ -91,6 +66,30 @@ func main() {
 	os.Exit(code)
 }
 
+// play takes the part that the arguments name. Those that rcd starts for itself avoid cobra, whose tree of commands
+// would cost memory in each.
+func play() error {
+	switch args := os.Args; {
+	case len(args) == 3 && args[1] == termholder.Command:
+		return termholder.Run()
+	case len(args) > 3 && args[1] == host.Command:
+		return host.Run(args[2], args[3:])
+	case len(args) == 3 && args[1] == host.HookCommand:
+		host.Hook(args[2], os.Stdin, os.Stdout)
+		return nil
+	case len(args) == 3 && args[1] == cell.WardenCommand:
+		return warden.Run()
+	case len(args) == 3 && args[1] == cell.InitCommand:
+		return inside.Init(args[2])
+	case len(args) > 3 && args[1] == cell.EnterCommand:
+		// It returns only if the program has no exit code of its own.
+		return exitError{execFailed, inside.Enter(args[2], args[3:], os.Getenv(agent.URLVariable))}
+	case browser.IsHost(args):
+		return browser.RunHost(args, os.Stdin, os.Stdout)
+	}
+	return newRoot().ExecuteContext(context.Background())
+}
+
 func newRoot() *cobra.Command {
 	a := &app{}
 	root := &cobra.Command{
@@ -98,7 +97,6 @@ func newRoot() *cobra.Command {
 		Short: "Drive the coding agents on this machine from a phone",
 		Long: "Drive the coding agents on this machine from a phone. With no command, " +
 			"rcd does what rcd run does.",
-		Version:       version.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(*cobra.Command, []string) (err error) {
@@ -114,9 +112,9 @@ func newRoot() *cobra.Command {
 		}
 		return protocol.Errorf(protocol.CodeInvalid, "%v", err).Fix("%s", remedy)
 	})
-	root.SetVersionTemplate("rcd {{.Version}}\n")
 	a.makeRun(root)
 	root.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = true }) // rcd run --help has them
+	addVersionFlag(root)
 	for _, constructor := range commands {
 		root.AddCommand(a.refine(constructor(a)))
 	}

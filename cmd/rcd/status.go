@@ -8,8 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"rcd/internal/base/plain"
-	"rcd/internal/base/version"
 	"rcd/internal/protocol"
 	"rcd/internal/state/config"
 )
@@ -78,16 +76,4 @@ func statusRows(status protocol.Status) [][]string {
 		}
 	}
 	return rows
-}
-
-func newVersion(*app) *cobra.Command {
-	return &cobra.Command{
-		Use:   "version",
-		Short: "Print this program's version",
-		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			_, err := fmt.Println("rcd", plain.Line(version.Version))
-			return err
-		},
-	}
 }

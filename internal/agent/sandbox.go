@@ -3,8 +3,8 @@ package agent
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 
+	"rcd/internal/base/pattern"
 	"rcd/internal/protocol"
 )
 
@@ -36,7 +36,7 @@ func NoSandbox(program, cause string) Step {
 }
 
 // plainHost matches a name or an address that Markdown shows as it is, between backquotes.
-var plainHost = regexp.MustCompile(`^[A-Za-z0-9._:\[\]-]{1,255}$`)
+var plainHost = pattern.Lazy(`^[A-Za-z0-9._:\[\]-]{1,255}$`)
 
 // HostRequest is the request of an agent's own sandbox to connect to a host. It reports false if that is no host.
 func HostRequest(id, host string) (Request, bool) {
@@ -47,5 +47,5 @@ func HostRequest(id, host string) (Request, bool) {
 		Input:    json.RawMessage(JSON(map[string]string{"host": host}, "")),
 		Detail:   protocol.Detail{Kind: protocol.DetailMarkdown, Body: protocol.Body{Text: fmt.Sprintf(format, host)}},
 		Verdicts: []protocol.Verdict{protocol.Allow, protocol.Deny},
-	}, plainHost.MatchString(host)
+	}, plainHost().MatchString(host)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"rcd/internal/base/unixsock"
+	"rcd/internal/base/unixsock/farend"
 	"rcd/internal/protocol"
 )
 
@@ -37,7 +38,7 @@ func Dial(ctx context.Context, socket string) (*Client, error) {
 		case err != nil:
 			return nil, 0, fmt.Errorf("connect to the daemon: %w", err)
 		}
-		pid, _ := unixsock.PeerPID(conn) // only the remedy's wording needs it
+		pid, _ := farend.PID(conn) // only the remedy's wording needs it
 		return conn, pid, nil
 	})
 }

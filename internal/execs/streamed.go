@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 
+	"rcd/internal/base/pattern"
 	"rcd/internal/frame"
 	"rcd/internal/proctree"
 	"rcd/internal/protocol"
@@ -114,13 +114,13 @@ func sendExit(client *frame.Conn, result outcome) {
 	_ = client.WriteJSON(frame.Exit, result.ExecExit) // a client that does not get it says that the result is unknown
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+var plainWord = pattern.Lazy(`^[\w@%+=:,./-]+$`)
 
 // commandLine writes arguments as they would be typed, so that the audit log shows where each ends.
 func commandLine(argv []string) string {
 	var words []string
 	for _, word := range argv {
-		if !plainWord.MatchString(word) {
+		if !plainWord().MatchString(word) {
 			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 		words = append(words, word)

@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
+
+	"rcd/internal/base/pattern"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 	quitWithin = 500 * time.Millisecond
 )
 
-var hasExtension = regexp.MustCompile(`\.[[:alpha:]]\w*$`)
+var hasExtension = pattern.Lazy(`\.[[:alpha:]]\w*$`)
 
 // claudeDialect is spoken by the extensions that are made for Claude Code.
 type claudeDialect struct{ w *Window }
@@ -70,7 +71,7 @@ func (c claudeDialect) isScratch(name, path, selected string) bool {
 	if !c.isNeovim() {
 		return false
 	}
-	return strings.Contains(name, "://") || selected == "" && !hasExtension.MatchString(name) && !exists(path)
+	return strings.Contains(name, "://") || selected == "" && !hasExtension().MatchString(name) && !exists(path)
 }
 
 func (c claudeDialect) showDiff(ctx context.Context, d Diff) (Result, error) {

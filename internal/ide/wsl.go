@@ -5,9 +5,10 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"rcd/internal/base/pattern"
 )
 
 // defaultGateway is the address of Windows, unless WSL shares its network.
@@ -24,9 +25,9 @@ func defaultGateway() string {
 }
 
 var (
-	onDrive  = regexp.MustCompile(`^/?([A-Za-z]):[\\/]`)
-	onShare  = regexp.MustCompile(`(?i)^[\\/]{2}wsl(?:\$|\.localhost)[\\/]([^\\/]+)`)
-	inMounts = regexp.MustCompile(`^/mnt/([a-z])/`)
+	onDrive  = pattern.Lazy(`^/?([A-Za-z]):[\\/]`)
+	onShare  = pattern.Lazy(`(?i)^[\\/]{2}wsl(?:\$|\.localhost)[\\/]([^\\/]+)`)
+	inMounts = pattern.Lazy(`^/mnt/([a-z])/`)
 )
 
 // fromEditor turns a Windows path into WSL's. One in another distribution gives "".
@@ -34,10 +35,10 @@ func (h host) fromEditor(path string) string {
 	if h.distro == "" {
 		return path
 	}
-	if match := onDrive.FindStringSubmatch(path); match != nil {
+	if match := onDrive().FindStringSubmatch(path); match != nil {
 		return "/mnt/" + strings.ToLower(match[1]) + "/" + strings.ReplaceAll(path[len(match[0]):], `\`, "/")
 	}
-	if match := onShare.FindStringSubmatch(path); match != nil {
+	if match := onShare().FindStringSubmatch(path); match != nil {
 		if !strings.EqualFold(match[1], h.distro) {
 			return ""
 		}
@@ -51,7 +52,7 @@ func (h host) toEditor(l lock, path string) string {
 	if !l.windows {
 		return path
 	}
-	if match := inMounts.FindStringSubmatch(path); match != nil {
+	if match := inMounts().FindStringSubmatch(path); match != nil {
 		return strings.ToUpper(match[1]) + `:\` + strings.ReplaceAll(path[len(match[0]):], "/", `\`)
 	}
 	return `\\wsl.localhost\` + h.distro + strings.ReplaceAll(path, "/", `\`)

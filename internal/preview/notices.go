@@ -2,9 +2,10 @@ package preview
 
 import (
 	"fmt"
-	"html/template"
+	"html"
+	"io"
 	"net/http"
-	"sync"
+	"os"
 	"time"
 )
 
@@ -46,9 +47,17 @@ func noAnswer(port int) notice {
 	}
 }
 
-var noticePage = sync.OnceValue(func() *template.Template {
-	return template.Must(template.ParseFS(pages, "pages/notice.html"))
-})
+func (n notice) page() string {
+	blanks := map[string]string{"title": html.EscapeString(n.Title), "text": html.EscapeString(n.Text)}
+	switch {
+	case n.Opens:
+		blanks["action"] = `<noscript>The link needs JavaScript.</noscript><script type="module" src="open.js"></script>`
+	case n.Again != "":
+		blanks["action"] = `<a href="">` + html.EscapeString(n.Again) + "</a>"
+	}
+	page, _ := pages.ReadFile("pages/notice.html") // it is embedded
+	return os.Expand(string(page), func(name string) string { return blanks[name] })
+}
 
 func (p *preview) refuse(w http.ResponseWriter, r *http.Request, counter string, why notice) {
 	p.owner.Counters.Inc(counter)
@@ -78,5 +87,5 @@ func writePage(w http.ResponseWriter, n notice) {
 	w.Header().Set("Content-Security-Policy", policy)
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(n.status)
-	_ = noticePage().Execute(w, n) // the browser may have gone
+	_, _ = io.WriteString(w, n.page()) // the browser may have gone
 }

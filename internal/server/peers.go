@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"rcd/internal/base/unixsock"
+	"rcd/internal/base/unixsock/farend"
 	"rcd/internal/protocol"
 )
 
@@ -85,7 +85,7 @@ func (s *Server) Accept(listener *net.UnixListener, identify func(pid int) Calle
 			s.Life.Pause(acceptRetry)
 			continue
 		}
-		pid, err := unixsock.PeerPID(conn)
+		pid, err := farend.PID(conn)
 		if err != nil {
 			s.Counters.Inc(countClientsRefused)
 			_ = conn.Close()

@@ -1,14 +1,17 @@
 package service
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strconv"
 	"strings"
-	"text/template"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -87,33 +90,44 @@ func (d Definition) unit() (string, error) {
 			Fix("move rcd to another folder, such as ~/.local/bin")
 	}
 	// systemd expands "$" in neither a program's path nor an assignment.
-	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%", "{", `\x7b`)
-	return d.render(packaging.Unit, func(s string) string { return `"` + escape.Replace(s) + `"` })
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%", "{", `\x7b`).Replace
+	return d.fill(packaging.Unit, `"`+escape(d.Executable)+`"`, func(name, value string) string {
+		return `Environment="` + escape(name+"="+value) + "\"\n"
+	})
 }
 
 func (d Definition) plist() (string, error) {
-	return d.render(packaging.Plist, strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "{", "&#123;").Replace)
+	escape := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "{", "&#123;").Replace
+	return d.fill(packaging.Plist, escape(d.Executable), func(name, value string) string {
+		return "\t\t<key>" + escape(name) + "</key>\n\t\t<string>" + escape(value) + "</string>\n"
+	})
 }
 
-func (d Definition) render(source string, escape func(string) string) (string, error) {
-	var refusal error
-	quote := func(s string) string {
-		if !utf8.ValidString(s) || strings.ContainsFunc(s, unicode.IsControl) {
-			refusal = protocol.Errorf(protocol.CodeInvalid,
-				"a service file cannot hold %q, which is not plain text", s).
-				Fix("rename that folder, or take it out of PATH")
+// fill completes a service's file. It takes the executable, and the lines of a variable, as that format writes them.
+func (d Definition) fill(file, executable string, variable func(name, value string) string) (string, error) {
+	if err := refuseUnlessPlain(d.Executable); err != nil {
+		return "", err
+	}
+	var environment strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(d.Env)) {
+		if err := cmp.Or(refuseUnlessPlain(name), refuseUnlessPlain(d.Env[name])); err != nil {
+			return "", err
 		}
-		return escape(s)
+		environment.WriteString(variable(name, d.Env[name]))
 	}
-	parsed, err := template.New("").Funcs(template.FuncMap{"quote": quote}).Parse(source)
-	if err != nil {
-		return "", err
+	blanks := map[string]string{
+		"stamp": d.Stamp, "executable": executable, "environment": environment.String(),
+		"stop_seconds": strconv.Itoa(d.StopSeconds),
 	}
-	var text strings.Builder
-	if err := parsed.Execute(&text, d); err != nil {
-		return "", err
+	return os.Expand(file, func(name string) string { return blanks[name] }), nil
+}
+
+func refuseUnlessPlain(s string) error {
+	if utf8.ValidString(s) && !strings.ContainsFunc(s, unicode.IsControl) {
+		return nil
 	}
-	return text.String(), refusal
+	return protocol.Errorf(protocol.CodeInvalid, "a service file cannot hold %q, which is not plain text", s).
+		Fix("rename that folder, or take it out of PATH")
 }
 
 // InstalledPath is where this program is found now, and after an upgrade.

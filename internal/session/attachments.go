@@ -3,11 +3,11 @@ package session
 import (
 	"encoding/base64"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
 	"rcd/internal/agent"
+	"rcd/internal/base/pattern"
 	"rcd/internal/protocol"
 	"rcd/internal/state/attachment"
 )
@@ -24,7 +24,7 @@ type File struct {
 }
 
 // ownScreenshot matches each agent's name for rcd's screenshot tool.
-var ownScreenshot = regexp.MustCompile(`^(mcp_+)?rcd[._]+browser_screenshot$`)
+var ownScreenshot = pattern.Lazy(`^(mcp_+)?rcd[._]+browser_screenshot$`)
 
 // prompt shows the model the images, if it can see, and names every other file by its path.
 func (c *Change) prompt(text string, files []File) agent.Step {
@@ -61,7 +61,7 @@ func (c *Change) prompt(text string, files []File) agent.Step {
 
 // showImages attaches to a tool call the images that it returned. They are stored once the change is committed.
 func (w *writes) showImages(call *protocol.Item, images []string) {
-	if ownScreenshot.MatchString(call.Tool.Name) { // the transcript has had it since it was taken
+	if ownScreenshot().MatchString(call.Tool.Name) { // the transcript has had it since it was taken
 		return
 	}
 	for _, encoded := range images {

@@ -3,11 +3,11 @@ package session
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"rcd/internal/agent"
 	"rcd/internal/agent/hosted"
+	"rcd/internal/base/pattern"
 	"rcd/internal/base/plain"
 	"rcd/internal/protocol"
 )
@@ -80,11 +80,11 @@ func (r *Record) checkPromptable() error {
 	return nil
 }
 
-var slashCommand = regexp.MustCompile(`^/[a-z][\w:-]*(\s|$)`)
+var slashCommand = pattern.Lazy(`^/[a-z][\w:-]*(\s|$)`)
 
 // CheckCommand refuses a slash command that an agent at the desk would take for words to its model.
 func (r *Record) CheckCommand(prompt string) error {
-	if _, takes := r.Driver().(agent.CommandTaker); takes || r.AtDesk() == nil || !slashCommand.MatchString(prompt) {
+	if _, takes := r.Driver().(agent.CommandTaker); takes || r.AtDesk() == nil || !slashCommand().MatchString(prompt) {
 		return nil
 	}
 	return protocol.Errorf(protocol.CodeConflict, "at the desk, %s takes its commands only on its own screen", r.Agent).

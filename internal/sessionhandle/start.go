@@ -20,9 +20,6 @@ import (
 	"rcd/internal/state/statefile"
 )
 
-// Command is the hidden subcommand of rcd that runs a holder.
-const Command = "holder"
-
 // unresponsive is how long a holder may take, past any grace period, before it is killed.
 const unresponsive = 20 * time.Second
 
@@ -36,7 +33,7 @@ func Start(spec holder.Spec, env []string, port *os.File) (*Handle, error) {
 	spec.Command, spec.WorkDir, env = agent.Argv, agent.Dir, agent.Env
 	spec.KeepsPort = port != nil
 	launch := holderLaunch{
-		command: Command, dir: spec.Dir, spec: spec, env: append(slices.Clip(env), spec.Marker), port: port,
+		command: holder.Command, dir: spec.Dir, spec: spec, env: append(slices.Clip(env), spec.Marker), port: port,
 	}
 	child, err := launch.spawn()
 	if err != nil {

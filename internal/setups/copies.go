@@ -4,10 +4,10 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"rcd/internal/base/disk"
+	"rcd/internal/base/pattern"
 )
 
 // projectFiles are the settings that a project's tools read from its folder, and that people keep out of git.
@@ -21,7 +21,7 @@ var projectFiles = []string{
 
 // envFile matches the environments for development and tests. Those of deployments are never suggested, and nor is
 // Rails' master.key, which opens production's credentials.
-var envFile = regexp.MustCompile(`^\.env(\.(dev|development|test|testing))?(\.local)?$`)
+var envFile = pattern.Lazy(`^\.env(\.(dev|development|test|testing))?(\.local)?$`)
 
 // addCopies suggests ignored settings. It leaves installed packages to the command, since they hold absolute paths.
 func (s *survey) addCopies(ctx context.Context) error {
@@ -49,7 +49,7 @@ func (s *survey) addCopies(ctx context.Context) error {
 
 // isEnvironment reports whether path is an environment file below the workspace, or in a folder above it.
 func (s *survey) isEnvironment(path string) bool {
-	if !envFile.MatchString(filepath.Base(path)) || checkPath(path) != nil {
+	if !envFile().MatchString(filepath.Base(path)) || checkPath(path) != nil {
 		return false
 	}
 	file, workspace := filepath.Join(s.Root, path), filepath.Join(s.Root, s.Folder)

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"rcd/internal/base/pattern"
 	"rcd/internal/protocol"
 	"rcd/internal/worktree"
 )
@@ -16,7 +16,7 @@ import (
 const maxProjects = 4
 
 // sideFolders hold projects that the main one builds without.
-var sideFolders = regexp.MustCompile(
+var sideFolders = pattern.Lazy(
 	`(?i)^(\..*|docs?|examples?|samples?|demos?|tests?|testdata|fixtures|templates?|vendor|third[-_]party)$`)
 
 // A survey works out the suggestion for one workspace.
@@ -81,7 +81,7 @@ func (s *survey) projectsOf(managers []manager) (folders []string) {
 	for _, lock := range s.committed {
 		folder := filepath.Dir(lock)
 		ours := slices.ContainsFunc(managers, func(m manager) bool { return m.lock == filepath.Base(lock) })
-		below := filepath.Dir(folder) == s.Folder && !sideFolders.MatchString(filepath.Base(folder))
+		below := filepath.Dir(folder) == s.Folder && !sideFolders().MatchString(filepath.Base(folder))
 		if ours && below && checkPath(folder) == nil {
 			folders = append(folders, folder)
 		}
@@ -138,14 +138,14 @@ func (s *survey) choose(ctx context.Context, folder string, rivals []manager) (m
 	return rivals[max(newest, 0)], err
 }
 
-var plainFolder = regexp.MustCompile(`^[\w./-]+$`)
+var plainFolder = pattern.Lazy(`^[\w./-]+$`)
 
 // shellFolder writes a relative path for cd. The leading dot keeps it from being an option, or a name in CDPATH.
 func shellFolder(path string) string {
 	if filepath.IsLocal(path) {
 		path = "./" + path
 	}
-	if plainFolder.MatchString(path) {
+	if plainFolder().MatchString(path) {
 		return path
 	}
 	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"

@@ -3,9 +3,10 @@ package acp
 import (
 	"encoding/json"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"rcd/internal/base/pattern"
 )
 
 // padding lists the fields that the adapter of Codex adds to a command's input, and that do not bear on what runs.
@@ -14,7 +15,7 @@ var padding = []string{
 	"proposed_execpolicy_amendment",
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
+var plainWord = pattern.Lazy(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
 
 // commandLine returns a call's command as a person would type it. The command may be given as a list of words. If
 // those only hand a script to a shell, the script is the command, and shell is the rest.
@@ -35,7 +36,7 @@ func joinWords(words []string) string {
 	quoted := slices.Clone(words)
 	for i, word := range words {
 		assigns := i == 0 && strings.Contains(word, "=")
-		if assigns || !plainWord.MatchString(word) {
+		if assigns || !plainWord().MatchString(word) {
 			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}

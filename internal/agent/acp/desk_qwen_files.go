@@ -47,7 +47,7 @@ func makeQwenFiles(dir string) (*qwenFiles, error) {
 
 // flags name the files to Qwen Code, and keep its tools away from them.
 func (f *qwenFiles) flags() []string {
-	both := unsafeInRule.ReplaceAllString(filepath.Join(filepath.Dir(f.events.Name()), f.name), "*") + ".*"
+	both := unsafeInRule().ReplaceAllString(filepath.Join(filepath.Dir(f.events.Name()), f.name), "*") + ".*"
 	rules := []string{"Read(/" + both + ")", "Edit(/" + both + ")", "Bash(*" + f.name + "*)"}
 	return []string{
 		"--exclude-tools=" + strings.Join(rules, ","),

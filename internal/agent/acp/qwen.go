@@ -2,12 +2,12 @@ package acp
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"rcd/internal/agent"
 	"rcd/internal/agent/rpc"
+	"rcd/internal/base/pattern"
 	"rcd/internal/protocol"
 )
 
@@ -15,7 +15,7 @@ import (
 const maxModels = 200
 
 // qwenDecoration matches what Qwen Code puts around a model's name in its id, as in "$runtime|openai|m(openai)".
-var qwenDecoration = regexp.MustCompile(`^\$runtime\|[^|]*\||\([^()]*\)$`)
+var qwenDecoration = pattern.Lazy(`^\$runtime\|[^|]*\||\([^()]*\)$`)
 
 // nameModels gives Qwen Code's models the names that a person knows them by. Two that would share a name keep their
 // ids.
@@ -25,7 +25,7 @@ func (a *adapter) nameModels(models []protocol.Choice) {
 	}
 	ids := map[string][]string{}
 	for _, model := range models[:min(len(models), maxModels)] {
-		name := qwenDecoration.ReplaceAllString(model.ID, "")
+		name := qwenDecoration().ReplaceAllString(model.ID, "")
 		if strings.HasPrefix(model.ID, "qwen-route:") { // the rest is a hash
 			name = model.Label
 		}

@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"rcd/internal/agent"
+	"rcd/internal/base/pattern"
 	"rcd/internal/base/plain"
 )
 
@@ -32,13 +32,13 @@ func (d *dialect) KeepSecrets(state string, secrets []string, place agent.Place)
 }
 
 // unsafeInRule matches what Qwen Code would take for a separator or a pattern. In a rule a star stands in for it.
-var unsafeInRule = regexp.MustCompile(`[,()\[\]{}*?!\\]+`)
+var unsafeInRule = pattern.Lazy(`[,()\[\]{}*?!\\]+`)
 
 // qwenDenials returns flags that add deny rules. Qwen Code applies a rule for reading to the commands that it knows to
 // read, such as cat, wherever it can work out their paths. The rules for the shell cover the others.
 func qwenDenials(secrets []string) (flags []string) {
 	for _, secret := range secrets {
-		path := unsafeInRule.ReplaceAllString(secret, "*")
+		path := unsafeInRule().ReplaceAllString(secret, "*")
 		folder, name := filepath.Base(filepath.Dir(path)), filepath.Base(path)
 		rules := []string{"Read(/" + path + ")"}
 		// Qwen Code blanks a command's variables before it matches, so "$DIR/name" comes as " /name".

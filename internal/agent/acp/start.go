@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
 	"rcd/internal/agent"
 	"rcd/internal/agent/rpc"
+	"rcd/internal/base/pattern"
 	"rcd/internal/base/version"
 	"rcd/internal/protocol"
 )
@@ -248,8 +248,8 @@ func (a *adapter) explain(what string, cause error, remedy string) string {
 
 // Most agents pass on their model's HTTP status only in the text of an error.
 var (
-	unauthorized = regexp.MustCompile(`(?i)\b401\b|unauthorized`)
-	rateLimited  = regexp.MustCompile(
+	unauthorized = pattern.Lazy(`(?i)\b401\b|unauthorized`)
+	rateLimited  = pattern.Lazy(
 		`(?i)\b429\b|rate.limit|too many requests|quota.(exceeded|exhausted)|insufficient_quota`)
 )
 
@@ -259,5 +259,5 @@ func loggedOut(err error) bool {
 		return false
 	}
 	return refusal.Code == authRequired || refusal.Code == http.StatusUnauthorized ||
-		unauthorized.MatchString(refusal.Error())
+		unauthorized().MatchString(refusal.Error())
 }

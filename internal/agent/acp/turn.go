@@ -89,7 +89,7 @@ func (a *adapter) finishTurn(result turnResult, err error) agent.Step {
 	switch {
 	case a.Turn.Interrupted:
 		end.Outcome = protocol.TurnInterrupted
-	case refused && (refusal.Code == http.StatusTooManyRequests || rateLimited.MatchString(refusal.Error())):
+	case refused && (refusal.Code == http.StatusTooManyRequests || rateLimited().MatchString(refusal.Error())):
 		step.Events = append(step.Events, agent.Limited{})
 		end.Message = a.explain("The agent is rate limited", err, "Send the prompt again later.")
 	case err != nil:

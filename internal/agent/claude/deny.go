@@ -2,13 +2,13 @@ package claude
 
 import (
 	"path/filepath"
-	"regexp"
 
 	"rcd/internal/agent"
+	"rcd/internal/base/pattern"
 )
 
 // unfitForRule matches what could end a rule, part two of them, or be taken for a pattern.
-var unfitForRule = regexp.MustCompile(`[^\pL\pN/._-]+`)
+var unfitForRule = pattern.Lazy(`[^\pL\pN/._-]+`)
 
 // denyFlags adds rcd's deny rules to the user's own. They hold in every mode, and need no daemon to answer.
 func denyFlags(secrets []string) (flags []string) {
@@ -21,7 +21,7 @@ func denyFlags(secrets []string) (flags []string) {
 
 func secretRules(secrets []string) (rules []string) {
 	for _, path := range secrets {
-		pattern := unfitForRule.ReplaceAllString(path, "*")
+		pattern := unfitForRule().ReplaceAllString(path, "*")
 		rules = append(rules, "Read(/"+pattern+")", "Edit(/"+pattern+")")
 		// Those also cover the commands that Claude Code knows, such as cat. For any other program, the file's name
 		// counts after its folder's name, after .. or after a variable, so that a project's own file stays in reach.

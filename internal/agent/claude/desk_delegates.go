@@ -3,12 +3,12 @@ package claude
 import (
 	"cmp"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"rcd/internal/agent"
 	"rcd/internal/agent/sharing"
+	"rcd/internal/base/pattern"
 )
 
 // A delegateLog follows the file of a sub-agent.
@@ -19,13 +19,13 @@ type delegateLog struct {
 }
 
 // plainID matches an id that can stand in the name of a file.
-var plainID = regexp.MustCompile(`^[\w-]{1,100}$`)
+var plainID = pattern.Lazy(`^[\w-]{1,100}$`)
 
 // followDelegate begins to read the file of a sub-agent that a hook has named.
 func (l *conversationLog) followDelegate(id string) {
 	path := filepath.Join(strings.TrimSuffix(l.path, ".jsonl"), "subagents", "agent-"+id+".jsonl")
 	known := slices.ContainsFunc(l.delegates, func(d *delegateLog) bool { return d.path == path })
-	if !known && plainID.MatchString(id) {
+	if !known && plainID().MatchString(id) {
 		l.delegates = sharing.Keep(l.delegates, &delegateLog{tail: tail{path: path}})
 	}
 }
@@ -51,13 +51,13 @@ func (d *delegateLog) read(dir string) (events []agent.Event) {
 
 const taskEnd = "<task-notification>"
 
-var taskField = regexp.MustCompile(
+var taskField = pattern.Lazy(
 	`(?s)<(tool-use-id|status|summary|result)>(.*?)</(?:tool-use-id|status|summary|result)>`)
 
 // takeTaskEnd takes the words in which Claude Code tells the model that work in the background has ended.
 func (l *conversationLog) takeTaskEnd(text string) []agent.Event {
 	fields := map[string]string{}
-	for _, match := range taskField.FindAllStringSubmatch(text, -1) {
+	for _, match := range taskField().FindAllStringSubmatch(text, -1) {
 		fields[match[1]] = cmp.Or(fields[match[1]], match[2])
 	}
 	ended := taskLine{Call: fields["tool-use-id"], Status: fields["status"]}

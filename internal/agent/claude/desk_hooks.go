@@ -111,7 +111,7 @@ func (c *channel) followLocked(call deskHook) {
 // fileOf corrects the path that a hook gives. For a conversation that began in another folder, that is where the file
 // would be if it had begun in this one.
 func fileOf(conversation, given string) string {
-	if disk.Exists(given) || !plainID.MatchString(conversation) {
+	if disk.Exists(given) || !plainID().MatchString(conversation) {
 		return given
 	}
 	projects := filepath.Dir(filepath.Dir(given))

@@ -7,7 +7,6 @@ import (
 	"io"
 	"iter"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"rcd/internal/agent"
+	"rcd/internal/base/pattern"
 	"rcd/internal/base/plain"
 	"rcd/internal/protocol"
 )
@@ -172,11 +172,11 @@ func (l *conversationLog) take(e deskEntry) []agent.Event {
 	return nil
 }
 
-var commandOutput = regexp.MustCompile(`(?s)^<local-command-std(?:out|err)>(.*?)</local-command-std`)
+var commandOutput = pattern.Lazy(`(?s)^<local-command-std(?:out|err)>(.*?)</local-command-std`)
 
 // commandEvents reads the entry of a command, or that of what it printed.
 func commandEvents(text string) []agent.Event {
-	match := commandOutput.FindStringSubmatch(text)
+	match := commandOutput().FindStringSubmatch(text)
 	if match == nil {
 		return prompted(content{{Type: "text", Text: text}})
 	}
@@ -241,7 +241,7 @@ func (l *conversationLog) takeUser(e deskEntry) []agent.Event {
 		return l.end(protocol.TurnInterrupted, "")
 	case strings.HasPrefix(text, taskEnd):
 		return l.takeTaskEnd(text)
-	case strings.HasPrefix(text, "<") && injected.MatchString(text):
+	case strings.HasPrefix(text, "<") && injected().MatchString(text):
 		return commandEvents(text) // a slash or shell command, which begins a turn only if the model then answers
 	}
 	line := messageLine{Result: e.Result}

@@ -65,7 +65,7 @@ func withHooks(launch agent.DeskLaunch, socket string) (args []string, _ error) 
 	for _, rule := range secretRules(launch.Secrets) {
 		addTo(settings, "permissions", "deny", rule)
 	}
-	addTo(settings, "permissions", "allow", "Read(/"+unfitForRule.ReplaceAllString(launch.Attachments, "?")+"/**)")
+	addTo(settings, "permissions", "allow", "Read(/"+unfitForRule().ReplaceAllString(launch.Attachments, "?")+"/**)")
 	path := filepath.Join(launch.Private, "settings.json")
 	return append([]string{settingsFlag + "=" + path}, args...), statefile.Write(path, encode(settings))
 }

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"rcd/internal/agent"
+	"rcd/internal/base/pattern"
 	"rcd/internal/base/plain"
 	"rcd/internal/protocol"
 )
@@ -53,22 +53,22 @@ func readEntries(file io.Reader, visit func(entry) (more bool)) error {
 
 var (
 	// injected matches the text that Claude Code itself adds to a conversation as if the user had typed it.
-	injected = regexp.MustCompile(
+	injected = pattern.Lazy(
 		`^\s*(<(local-command-|command-|system-reminder|task-notification|ide_|bash-)|\[Request interrupted)`)
-	typedCommand = regexp.MustCompile(`<command-(?:name|args)>([^<]*)<`)
-	shellCommand = regexp.MustCompile(`(?s)^<bash-input>(.*)</bash-input>`)
+	typedCommand = pattern.Lazy(`<command-(?:name|args)>([^<]*)<`)
+	shellCommand = pattern.Lazy(`(?s)^<bash-input>(.*)</bash-input>`)
 	// pasted matches what the user pasted, with the tags that Claude Code puts around it.
-	pasted = regexp.MustCompile(`(?s)<pasted_content id="[0-9a-f]+">\n(.*?)\n?</pasted_content id="[0-9a-f]+">`)
+	pasted = pattern.Lazy(`(?s)<pasted_content id="[0-9a-f]+">\n(.*?)\n?</pasted_content id="[0-9a-f]+">`)
 )
 
 // prompt is what the person typed or pasted, if anything.
 func (e entry) prompt() string {
-	return strings.TrimSpace(pasted.ReplaceAllString(e.rawPrompt(), "$1"))
+	return strings.TrimSpace(pasted().ReplaceAllString(e.rawPrompt(), "$1"))
 }
 
 // topic is the start of a prompt. What was typed says more about it than what was pasted.
 func (e entry) topic() string {
-	typed := strings.TrimSpace(pasted.ReplaceAllString(e.rawPrompt(), " "))
+	typed := strings.TrimSpace(pasted().ReplaceAllString(e.rawPrompt(), " "))
 	if typed == "" {
 		typed = e.prompt()
 	}
@@ -82,12 +82,12 @@ func (e entry) rawPrompt() string {
 		case e.Type != "user":
 		case b.Type == "image":
 			typed = append(typed, "[image]")
-		case !injected.MatchString(b.Text):
+		case !injected().MatchString(b.Text):
 			typed = append(typed, b.Text)
-		case shellCommand.MatchString(b.Text):
-			typed = append(typed, "!"+shellCommand.FindStringSubmatch(b.Text)[1])
+		case shellCommand().MatchString(b.Text):
+			typed = append(typed, "!"+shellCommand().FindStringSubmatch(b.Text)[1])
 		default:
-			for _, part := range typedCommand.FindAllStringSubmatch(b.Text, -1) {
+			for _, part := range typedCommand().FindAllStringSubmatch(b.Text, -1) {
 				typed = append(typed, part[1])
 			}
 		}

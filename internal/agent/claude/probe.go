@@ -7,12 +7,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"rcd/internal/agent"
+	"rcd/internal/base/pattern"
 	"rcd/internal/base/plain"
 	"rcd/internal/proctree"
 )
@@ -53,11 +53,11 @@ func (driver) Probe(ctx context.Context, command, env []string) (agent.Health, e
 	return health, nil
 }
 
-var versionNumber = regexp.MustCompile(`\d+\.\d+\S*`)
+var versionNumber = pattern.Lazy(`\d+\.\d+\S*`)
 
 // versionIn takes the last number that was printed, since a wrapper's banner comes first and may have its own.
 func versionIn(printed string) string {
-	numbers := versionNumber.FindAllString(printed, -1)
+	numbers := versionNumber().FindAllString(printed, -1)
 	if numbers == nil {
 		return "(no version)"
 	}

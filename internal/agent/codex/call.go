@@ -3,11 +3,11 @@ package codex
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"rcd/internal/agent"
+	"rcd/internal/base/pattern"
 	"rcd/internal/base/plain"
 	"rcd/internal/protocol"
 )
@@ -88,10 +88,10 @@ func jsonDetail(value any) protocol.Detail {
 
 // shellCall matches a wrapper such as `/bin/bash -lc 'make'`, so that only the command inside is shown. A command with
 // any harder quoting is shown with its wrapper.
-var shellCall = regexp.MustCompile(`^(?:/usr)?/bin/(?:ba|z)?sh -l?c (?:'([^']+)'|([\w./-]+))$`)
+var shellCall = pattern.Lazy(`^(?:/usr)?/bin/(?:ba|z)?sh -l?c (?:'([^']+)'|([\w./-]+))$`)
 
 func (a *adapter) commandDetail(command, dir string) protocol.Detail {
-	if match := shellCall.FindStringSubmatch(command); match != nil {
+	if match := shellCall().FindStringSubmatch(command); match != nil {
 		command = match[1] + match[2]
 	}
 	detail := protocol.Detail{Kind: protocol.DetailCommand, Body: protocol.Body{Text: command}}

@@ -9,6 +9,7 @@ import (
 
 	"rcd/internal/agent"
 	"rcd/internal/base/unixsock"
+	"rcd/internal/base/unixsock/farend"
 )
 
 // Listen opens a socket for the terminal program alone, until ctx ends. That program is in the host's session, in the
@@ -42,7 +43,7 @@ func (l listener) Accept() (net.Conn, error) {
 }
 
 func isOfThisSession(conn *net.UnixConn) bool {
-	pid, err := unixsock.PeerPID(conn)
+	pid, err := farend.PID(conn)
 	if err != nil || pid <= 0 { // to Getsid, 0 means this process
 		return false
 	}

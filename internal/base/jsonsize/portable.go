@@ -2,8 +2,9 @@ package jsonsize
 
 import (
 	"bytes"
-	"regexp"
 	"unicode/utf8"
+
+	"rcd/internal/base/pattern"
 )
 
 // maxDepth leaves room for the message around a value, within the 256 levels that jq reads.
@@ -30,7 +31,7 @@ func TooDeep(text []byte) bool {
 
 // escape matches a surrogate pair, a surrogate on its own, or the start of any other escape. The last keeps an
 // escaped backslash from passing for the start of a surrogate.
-var escape = regexp.MustCompile(`(?i)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\ud[89a-f][0-9a-f]{2}|\\.`)
+var escape = pattern.Lazy(`(?i)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\ud[89a-f][0-9a-f]{2}|\\.`)
 
 // Mend replaces what is no Unicode in a JSON text with U+FFFD: bytes that are not UTF-8, and halves of surrogate
 // pairs. Go passes both on in raw JSON, and stricter parsers then refuse the whole message.
@@ -42,7 +43,7 @@ func Mend(text []byte) []byte {
 		return text
 	}
 	const lone = `\ufffd`
-	return escape.ReplaceAllFunc(text, func(match []byte) []byte {
+	return escape().ReplaceAllFunc(text, func(match []byte) []byte {
 		if len(match) == len(lone) {
 			return []byte(lone)
 		}

@@ -1,14 +1,14 @@
-// Package unixsock listens on and dials unix sockets at paths of any length,
-// and identifies the process at the other end.
+// Package unixsock listens on and dials unix sockets at paths of any length.
 package unixsock
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
+
+	"rcd/internal/base/unixsock/farend"
 )
 
 // maxPath is the shorter of Linux's and macOS's limits on a socket address.
@@ -37,31 +37,11 @@ func Dial(path string) (*net.UnixConn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := PeerPID(conn); err != nil {
+	if _, err := farend.PID(conn); err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
 	return conn, nil
-}
-
-// PeerPID returns the process at the other end, or zero if it is in a process
-// namespace that this one cannot see. Another user's process is an error.
-func PeerPID(conn *net.UnixConn) (int, error) {
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return 0, err
-	}
-	var uid, pid int
-	var credErr error
-	err = raw.Control(func(fd uintptr) { uid, pid, credErr = credentials(int(fd)) })
-	err = errors.Join(err, credErr)
-	if err != nil {
-		return 0, fmt.Errorf("identify the socket's peer: %w", err)
-	}
-	if uid != os.Geteuid() {
-		return 0, fmt.Errorf("the socket's peer is user %d, not this user", uid)
-	}
-	return pid, nil
 }
 
 // viaShortPath reaches a long path through a private, short-lived link to its folder.

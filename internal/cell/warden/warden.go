@@ -18,7 +18,7 @@ import (
 	"rcd/internal/base/footprint"
 	"rcd/internal/cell"
 	"rcd/internal/proctree"
-	"rcd/internal/sessionhandle/holder"
+	"rcd/internal/sessionhandle/contact"
 )
 
 const (
@@ -49,7 +49,7 @@ func Run() error {
 	debug.SetGCPercent(50)
 	proctree.SetName("rcd-warden")
 	var spec cell.Spec
-	listener, err := holder.Inherit(&spec)
+	listener, err := contact.Inherit(&spec)
 	if err != nil {
 		return err
 	}

@@ -8,11 +8,11 @@ import (
 	"sync"
 	"time"
 
-	"rcd/internal/base/unixsock"
+	"rcd/internal/base/unixsock/farend"
 	"rcd/internal/frame"
 	"rcd/internal/proctree"
 	"rcd/internal/protocol"
-	"rcd/internal/sessionhandle/holder"
+	"rcd/internal/sessionhandle/contact"
 	"rcd/internal/sessionhandle/termholder"
 	"rcd/internal/term/hub"
 )
@@ -65,7 +65,7 @@ func (d *door) accept(listener *net.UnixListener) {
 }
 
 func (d *door) identify(conn *net.UnixConn) (isDaemon, isAdmitted bool) {
-	pid, pidErr := unixsock.PeerPID(conn)
+	pid, pidErr := farend.PID(conn)
 	peer, findErr := proctree.Find(pid)
 	if pidErr != nil || findErr != nil {
 		return false, false
@@ -75,7 +75,7 @@ func (d *door) identify(conn *net.UnixConn) (isDaemon, isAdmitted bool) {
 	if peer == d.admitted {
 		return false, true
 	}
-	if !d.daemon.Alive() && holder.IsDaemon(pid, d.spec.DaemonSocket, filepath.Dir(d.spec.Dir)) {
+	if !d.daemon.Alive() && contact.IsDaemon(pid, d.spec.DaemonSocket, filepath.Dir(d.spec.Dir)) {
 		d.daemon = peer
 	}
 	return peer == d.daemon, false

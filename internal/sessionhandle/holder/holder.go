@@ -2,10 +2,7 @@ package holder
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"net"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -109,22 +106,6 @@ func Run() error {
 	_ = listener.SetDeadline(time.Now().Add(10 * time.Millisecond))
 	clients.Wait()
 	return err
-}
-
-// Inherit takes what the daemon gives a holder of either kind: its lock, its socket, and instructions for spec.
-func Inherit(spec any) (*net.UnixListener, error) {
-	const lockFD, socketFD = 3, 4
-	socket := os.NewFile(socketFD, "socket")
-	listener, err := net.FileListener(socket)
-	if err != nil {
-		return nil, fmt.Errorf("only the daemon starts a holder: %w", err)
-	}
-	_ = socket.Close()
-	syscall.CloseOnExec(lockFD)
-	if err := json.NewDecoder(os.Stdin).Decode(spec); err != nil {
-		return nil, fmt.Errorf("read the holder's instructions: %w", err)
-	}
-	return listener.(*net.UnixListener), nil
 }
 
 // order asks for a stop. The first order stands.

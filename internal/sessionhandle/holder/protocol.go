@@ -19,6 +19,9 @@ import (
 	"rcd/internal/state/statefile"
 )
 
+// Command is the hidden subcommand of rcd that runs a holder.
+const Command = "holder"
+
 // Version covers the messages, the files and SegmentSize. A daemon adopts any
 // holder up to its own version, so fields are only ever added.
 const Version = 1

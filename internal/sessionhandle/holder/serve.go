@@ -4,14 +4,12 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"net"
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 	"time"
 
-	"rcd/internal/base/unixsock"
+	"rcd/internal/base/unixsock/farend"
 )
 
 const (
@@ -21,9 +19,9 @@ const (
 	lastWordWait = 2 * time.Second
 )
 
-func (h *holder) accept(listener *net.UnixListener, clients *sync.WaitGroup) {
+func (h *holder) accept(listener *os.File, clients *sync.WaitGroup) {
 	for {
-		conn, err := listener.AcceptUnix()
+		conn, err := acceptOn(listener)
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			time.AfterFunc(lastWordWait, func() { os.Exit(0) })
 			return
@@ -40,8 +38,8 @@ func (h *holder) accept(listener *net.UnixListener, clients *sync.WaitGroup) {
 
 // admit reports whether a client may connect. An agent's processes may not, since a client can write verdicts to the
 // agent.
-func (h *holder) admit(conn *net.UnixConn) bool {
-	pid, err := unixsock.PeerPID(conn)
+func (h *holder) admit(conn *os.File) bool {
+	pid, err := farend.PID(conn)
 	if err != nil {
 		return false
 	}
@@ -64,7 +62,7 @@ func (h *holder) arrive() bool {
 }
 
 // serve sends the latest Status whenever it differs from the last one sent.
-func (h *holder) serve(conn *net.UnixConn) {
+func (h *holder) serve(conn *os.File) {
 	var gone, wantsStderr bool
 	go func() {
 		h.obey(conn, &wantsStderr)
@@ -108,8 +106,8 @@ func (h *holder) obey(conn io.Reader, wantsStderr *bool) {
 		if decoder.Decode(&request) != nil {
 			return
 		}
-		if socket, ok := conn.(*net.UnixConn); ok && request.Op == OpPort && h.spec.KeepsPort {
-			_, _, _ = socket.WriteMsgUnix([]byte("\n"), syscall.UnixRights(portFD), nil)
+		if socket, ok := conn.(*os.File); ok && request.Op == OpPort && h.spec.KeepsPort {
+			_ = sendDescriptor(socket, portFD) // the daemon notices that none came
 		}
 		h.change(func() {
 			switch request.Op {
@@ -132,20 +130,4 @@ func (h *holder) obey(conn io.Reader, wantsStderr *bool) {
 			}
 		})
 	}
-}
-
-// IsDaemon reports whether a process listens on the daemon's socket, and runs below no holder in any of folders.
-func IsDaemon(pid int, socket string, folders ...string) bool {
-	for _, folder := range folders {
-		if held, err := Holds(folder, pid); held || err != nil {
-			return false
-		}
-	}
-	conn, err := unixsock.Dial(socket)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = conn.Close() }()
-	listening, err := unixsock.PeerPID(conn)
-	return err == nil && listening == pid
 }

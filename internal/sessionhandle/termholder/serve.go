@@ -8,9 +8,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"rcd/internal/base/unixsock"
+	"rcd/internal/base/unixsock/farend"
 	"rcd/internal/frame"
 	"rcd/internal/proctree"
+	"rcd/internal/sessionhandle/contact"
 	"rcd/internal/sessionhandle/holder"
 )
 
@@ -41,7 +42,7 @@ func (p *process) acceptOne(listener *net.UnixListener) bool {
 // fromDaemon reports whether a connection is the daemon's. Any other process could type with the terminal's rights, and
 // leave no trace in the audit log.
 func (p *process) fromDaemon(conn *net.UnixConn) bool {
-	pid, pidErr := unixsock.PeerPID(conn)
+	pid, pidErr := farend.PID(conn)
 	peer, findErr := proctree.Find(pid)
 	if pidErr != nil || findErr != nil {
 		return false
@@ -49,7 +50,7 @@ func (p *process) fromDaemon(conn *net.UnixConn) bool {
 	terminals := filepath.Dir(p.spec.Dir)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if peer != p.daemon && p.controls == 0 && holder.IsDaemon(pid, p.spec.DaemonSocket, p.spec.Runs, terminals) {
+	if peer != p.daemon && p.controls == 0 && contact.IsDaemon(pid, p.spec.DaemonSocket, p.spec.Runs, terminals) {
 		p.daemon = peer
 	}
 	return peer == p.daemon

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"rcd/internal/proctree"
+	"rcd/internal/sessionhandle/contact"
 	"rcd/internal/sessionhandle/holder"
 	"rcd/internal/state/statefile"
 	"rcd/internal/term/hub"
@@ -64,7 +65,7 @@ func Run() error {
 	debug.SetGCPercent(25)
 	proctree.SetName("rcd-terminal")
 	var spec Spec
-	listener, err := holder.Inherit(&spec)
+	listener, err := contact.Inherit(&spec)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -18,6 +17,7 @@ import (
 	"time"
 	"unicode"
 
+	"rcd/internal/base/pattern"
 	"rcd/internal/base/plain"
 	"rcd/internal/protocol"
 )
@@ -38,7 +38,7 @@ const (
 )
 
 var (
-	idShape    = regexp.MustCompile(`^[A-Z2-7]{26}$`)
+	idShape    = pattern.Lazy(`^[A-Z2-7]{26}$`)
 	imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 )
 
@@ -85,7 +85,7 @@ func check(piece protocol.UploadArgs, data []byte) error {
 		return protocol.Errorf(protocol.CodeInvalid,
 			"the piece is over %d KiB, or lies outside the file", protocol.MaxPiece>>10).
 			Fix("send the file in order, in smaller pieces")
-	case piece.ID != "" && !idShape.MatchString(piece.ID):
+	case piece.ID != "" && !idShape().MatchString(piece.ID):
 		return missing(piece.ID)
 	}
 	return nil
@@ -189,7 +189,7 @@ func (s *Store) open(folder, id string) (*os.File, error) {
 	}
 	defer func() { _ = root.Close() }()
 	entries, _ := fs.ReadDir(root.FS(), id)
-	if !idShape.MatchString(id) || len(entries) != 1 || !entries[0].Type().IsRegular() {
+	if !idShape().MatchString(id) || len(entries) != 1 || !entries[0].Type().IsRegular() {
 		return nil, missing(id)
 	}
 	return root.OpenFile(filepath.Join(id, entries[0].Name()), os.O_RDONLY|syscall.O_NONBLOCK, 0)

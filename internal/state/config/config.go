@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"io/fs"
 	"reflect"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/pelletier/go-toml/v2"
 
+	"rcd/internal/base/pattern"
 	"rcd/internal/base/plain"
 )
 
@@ -229,7 +229,7 @@ func explain(err *toml.DecodeError) string {
 	return message
 }
 
-var agentName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,31}$`)
+var agentName = pattern.Lazy(`^[a-z0-9][a-z0-9_-]{0,31}$`)
 
 func (c *Config) check() error {
 	if c.Version > Version {
@@ -251,7 +251,7 @@ func (c *Config) check() error {
 	agents := make(map[string]Agent, len(c.Agents))
 	for typed, agent := range c.Agents {
 		name := strings.ToLower(typed)
-		if _, twice := agents[name]; twice || !agentName.MatchString(name) {
+		if _, twice := agents[name]; twice || !agentName().MatchString(name) {
 			return fmt.Errorf("agents.%s: a name is unique and has up to 32 letters, digits, - and _", typed)
 		}
 		if len(agent.Command) == 0 || agent.Command[0] == "" {

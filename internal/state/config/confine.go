@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"rcd/internal/base/disk"
+	"rcd/internal/base/pattern"
 	"rcd/internal/cell/gateway"
 )
 
@@ -30,7 +30,7 @@ type Confine struct {
 
 func defaultConfine() Confine { return Confine{Processes: 4096, Disk: Size{20 << 30}} }
 
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w*\*?$`)
+var variableName = pattern.Lazy(`^[A-Za-z_]\w*\*?$`)
 
 func (c *Confine) check() error {
 	if c.Processes < fewestProcesses {
@@ -43,7 +43,7 @@ func (c *Confine) check() error {
 	}
 	for i, name := range c.Env {
 		c.Env[i] = strings.TrimSpace(name)
-		if !variableName.MatchString(c.Env[i]) {
+		if !variableName().MatchString(c.Env[i]) {
 			return errors.New(`confine.env takes the names of variables, such as "DATABASE_URL", and not their values`)
 		}
 	}

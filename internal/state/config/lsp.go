@@ -41,7 +41,7 @@ func (l *LSP) check() error {
 	servers := make(map[string]LSPServer, len(l.Servers))
 	for typed, server := range l.Servers {
 		name := strings.ToLower(typed)
-		if _, twice := servers[name]; twice || !agentName.MatchString(name) {
+		if _, twice := servers[name]; twice || !agentName().MatchString(name) {
 			return fmt.Errorf("lsp.servers.%s: a name is unique and has up to 32 letters, digits, - and _", typed)
 		}
 		if server.Command != nil && (len(server.Command) == 0 || server.Command[0] == "") {

@@ -6,17 +6,17 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"rcd/internal/base/pattern"
 	"rcd/internal/base/plain"
 	"rcd/internal/state/statefile"
 )
 
 var (
-	assignment = regexp.MustCompile(`^(?:export\s+)?([A-Za-z_]\w*)\s*=([^\x00]*)$`)
-	commented  = regexp.MustCompile(`^\s*?(|"[^"]*"|'[^']*'|[^"'\s].*?)\s+#`)
+	assignment = pattern.Lazy(`^(?:export\s+)?([A-Za-z_]\w*)\s*=([^\x00]*)$`)
+	commented  = pattern.Lazy(`^\s*?(|"[^"]*"|'[^']*'|[^"'\s].*?)\s+#`)
 )
 
 // Read returns the file's variables, or none if it does not exist. A value is the
@@ -52,12 +52,12 @@ func parse(line string) (name, value string, _ error) {
 	} else if line == "" || line[0] == '#' {
 		return "", "", nil
 	}
-	match := assignment.FindStringSubmatch(line)
+	match := assignment().FindStringSubmatch(line)
 	if match == nil {
 		return "", "", errors.New("expected NAME=value")
 	}
 	name, value = match[1], match[2]
-	if before := commented.FindStringSubmatch(value); before != nil {
+	if before := commented().FindStringSubmatch(value); before != nil {
 		value = before[1]
 	}
 	value = strings.TrimSpace(value)

@@ -2,24 +2,25 @@ package keyfile
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"rcd/internal/base/pattern"
 )
 
 // shortestSecret keeps numbers and words such as "true" from being masked wherever they occur.
 const shortestSecret = 8
 
 var (
-	secretName = regexp.MustCompile(`(?i)KEY|TOKEN|SECRET|PASS`)
+	secretName = pattern.Lazy(`(?i)KEY|TOKEN|SECRET|PASS`)
 	// plainWord matches a setting such as "development", which answers and paths are full of.
-	plainWord = regexp.MustCompile(`^[A-Za-z][a-z]{0,11}$`)
+	plainWord = pattern.Lazy(`^[A-Za-z][a-z]{0,11}$`)
 )
 
 type secret struct{ name, value string }
 
 func (s secret) isOrdinary() bool {
-	return len(s.value) < shortestSecret || plainWord.MatchString(s.value) && !secretName.MatchString(s.name)
+	return len(s.value) < shortestSecret || plainWord().MatchString(s.value) && !secretName().MatchString(s.name)
 }
 
 // A Masker replaces each secret in a text with its name in brackets.

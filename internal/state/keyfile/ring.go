@@ -85,7 +85,7 @@ func (r *Ring) Masker() *Masker {
 	}
 	secrets = append(secrets, r.former...)
 	for _, entry := range os.Environ() {
-		if name, value, _ := strings.Cut(entry, "="); secretName.MatchString(name) {
+		if name, value, _ := strings.Cut(entry, "="); secretName().MatchString(name) {
 			secrets = append(secrets, secret{name, value})
 		}
 	}

@@ -1,11 +1,11 @@
 package console
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
+	"rcd/internal/base/pattern"
 	"rcd/internal/base/plain"
 )
 
@@ -14,9 +14,9 @@ const narrowest = 8
 
 var (
 	// margin matches the indentation and the marks that begin a line of a transcript, a list or a numbered diff.
-	margin  = regexp.MustCompile(`^(?: *\d+ │)?(?: *[│┆~→>*?!•-] | +)*(?:\d+\. )?`)
-	notRule = regexp.MustCompile(`[^│┆]`)
-	pen     = regexp.MustCompile(`\x1b\[[0-9;:]*m`)
+	margin  = pattern.Lazy(`^(?: *\d+ │)?(?: *[│┆~→>*?!•-] | +)*(?:\d+\. )?`)
+	notRule = pattern.Lazy(`[^│┆]`)
+	pen     = pattern.Lazy(`\x1b\[[0-9;:]*m`)
 )
 
 // Wrap cuts lines into rows that keep their margin, so that an agent's long line cannot reach the left edge and pass
@@ -33,11 +33,11 @@ func wrapLine(line string, width int) (rows []string) {
 	if len(line) <= width {
 		return []string{line}
 	}
-	marks := margin.FindString(ansi.Strip(plain.Head(line, 16*width)))
+	marks := margin().FindString(ansi.Strip(plain.Head(line, 16*width)))
 	if !strings.HasSuffix(marks, " ") {
 		marks = "  "
 	}
-	hanging := ansi.Truncate(notRule.ReplaceAllString(marks, " "), width/2, "")
+	hanging := ansi.Truncate(notRule().ReplaceAllString(marks, " "), width/2, "")
 	var lead, colours string
 	for line != "" {
 		end := rowEnd(line, width-ansi.StringWidth(lead))
@@ -54,7 +54,7 @@ func wrapLine(line string, width int) (rows []string) {
 
 // inForce returns the colour sequences that still apply at the end of a row.
 func inForce(row string) (colours string) {
-	for _, code := range pen.FindAllString(row, -1) {
+	for _, code := range pen().FindAllString(row, -1) {
 		switch {
 		case code == ansi.ResetStyle || code == "\x1b[0m":
 			colours = ""

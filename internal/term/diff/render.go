@@ -2,16 +2,16 @@ package diff
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"rcd/internal/base/pattern"
 	"rcd/internal/base/plain"
 	"rcd/internal/term/console"
 )
 
 // hunk matches the line that gives the first old and new line numbers of a hunk.
-var hunk = regexp.MustCompile(`^@@ -(\d+)(?:,\d+)? \+(\d+)`)
+var hunk = pattern.Lazy(`^@@ -(\d+)(?:,\d+)? \+(\d+)`)
 
 // Colour returns a unified diff line for line, inert and in its colours.
 func Colour(patch string, styles console.Styles) string {
@@ -53,7 +53,7 @@ func numbered(patch string, styles console.Styles) string {
 	inHunk := false
 	for line := range strings.Lines(patch) {
 		text := plain.Text(strings.TrimSuffix(line, "\n"))
-		starts := hunk.FindStringSubmatch(line)
+		starts := hunk().FindStringSubmatch(line)
 		switch {
 		case starts != nil:
 			oldLine, _ = strconv.Atoi(starts[1]) // only a number too large for any file fails

@@ -1,15 +1,15 @@
 package hub
 
 import (
-	"regexp"
 	"time"
 
+	"rcd/internal/base/pattern"
 	"rcd/internal/frame"
 	"rcd/internal/term/vt"
 )
 
 // reports matches what a terminal sends with no key pressed: its focus, answers to queries, and a moving mouse.
-var reports = regexp.MustCompile(
+var reports = pattern.Lazy(
 	`^(\x1b\[([IO]|[?>]?[\d;]*([cRnt]|\$y)|\?\d+u|<35;\d+;\d+M)|\x1b[\]P_][^\a\x1b]*(\a|\x1b\\))+$`)
 
 // ServeDesk is Serve for the terminal at which the program was started, or one that takes its place. That gets the
@@ -84,7 +84,7 @@ func (c *client) takeDeskNewsLocked() (frame.Type, []byte) {
 }
 
 func (c *client) types(keys []byte) bool {
-	return frame.Types(keys) && (!c.raw || !reports.Match(keys))
+	return frame.Types(keys) && (!c.raw || !reports().Match(keys))
 }
 
 func (c *client) noteKeyLocked() {

@@ -3,9 +3,9 @@
 package markdown
 
 import (
-	"regexp"
 	"strings"
 
+	"rcd/internal/base/pattern"
 	"rcd/internal/base/plain"
 	"rcd/internal/term/console"
 )
@@ -19,11 +19,11 @@ const (
 )
 
 var (
-	fenceLine = regexp.MustCompile("^\\s*(?:(```+)([^`]*)|(~~~+)(.*))$")
-	ruleLine  = regexp.MustCompile(`^ {0,3}(?:---+|\*\*\*+|___+)\s*$`)
+	fenceLine = pattern.Lazy("^\\s*(?:(```+)([^`]*)|(~~~+)(.*))$")
+	ruleLine  = pattern.Lazy(`^ {0,3}(?:---+|\*\*\*+|___+)\s*$`)
 	// marks matches what may begin a line of prose: indentation, quotation marks, a bullet, a heading's marks, and more
 	// indentation. None of that may reach the parser, which drops an indented line.
-	marks = regexp.MustCompile(`^([ \t]*)((?:> ?)*)([-*+] +)?(#{1,6} +)?([ \t]*)`)
+	marks = pattern.Lazy(`^([ \t]*)((?:> ?)*)([-*+] +)?(#{1,6} +)?([ \t]*)`)
 )
 
 // A Stream renders a text that comes in pieces. Set Styles, and it is ready.
@@ -83,7 +83,7 @@ func (s *Stream) take(line string) string {
 
 func (s *Stream) render(line string) string {
 	var fence, info string
-	if found := fenceLine.FindStringSubmatch(line); found != nil {
+	if found := fenceLine().FindStringSubmatch(line); found != nil {
 		fence, info = found[1]+found[3], strings.TrimSpace(found[2]+found[4])
 	}
 	switch {
@@ -95,14 +95,14 @@ func (s *Stream) render(line string) string {
 		return s.Styles.Faint.Render("└")
 	case s.fence != "":
 		return codeIndent + s.Styles.Accent.Render(line)
-	case ruleLine.MatchString(line):
+	case ruleLine().MatchString(line):
 		return s.Styles.Faint.Render("────────")
 	}
 	return s.prose(line)
 }
 
 func (s *Stream) prose(line string) string {
-	found := marks.FindStringSubmatch(line)
+	found := marks().FindStringSubmatch(line)
 	lead, quotes, bullet, heading := found[1], found[2], found[3], found[4]
 	lead += strings.Repeat("┆ ", strings.Count(quotes, ">"))
 	if bullet != "" {

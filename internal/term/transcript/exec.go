@@ -3,19 +3,19 @@ package transcript
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
+	"rcd/internal/base/pattern"
 	"rcd/internal/base/plain"
 	"rcd/internal/client"
 	"rcd/internal/protocol"
 )
 
 // penCode matches the only escape sequences that the daemon leaves in a command's output.
-var penCode = regexp.MustCompile(`\x1b\[0(;[12])?(;3[1-6])?m`)
+var penCode = pattern.Lazy(`\x1b\[0(;[12])?(;3[1-6])?m`)
 
 // exec prints what is new of a command that a person ran.
 func (p *Printer) exec(ctx context.Context, c *client.Client, item protocol.Item, before *shown) error {
@@ -74,9 +74,9 @@ func (p *Printer) freshOutput(lines []string, total int, before *shown) string {
 
 // coloured makes a line inert but for its colours. It does not count on the daemon, which may be another machine's.
 func (p *Printer) coloured(line string) string {
-	codes := penCode.FindAllString(line, -1)
+	codes := penCode().FindAllString(line, -1)
 	var out strings.Builder
-	for i, part := range penCode.Split(line, -1) {
+	for i, part := range penCode().Split(line, -1) {
 		out.WriteString(plain.Text(part))
 		if i < len(codes) && p.styles.Colour {
 			out.WriteString(codes[i])
@@ -96,7 +96,7 @@ func markdownExec(item protocol.Item) string {
 		if item.Exec.Dropped > 0 {
 			label = fmt.Sprintf("Output, without its first %d lines", item.Exec.Dropped)
 		}
-		text += labelled(label, penCode.ReplaceAllString(output.Text, ""))
+		text += labelled(label, penCode().ReplaceAllString(output.Text, ""))
 	}
 	return text + "\n" + span(execState(item)) + "\n"
 }

@@ -60,7 +60,7 @@ func Output(ctx context.Context, c *client.Client, session, id string) (string, 
 		return "", err
 	}
 	output, err := c.Whole(ctx, *items[0].Tool.Output)
-	return penCode.ReplaceAllString(output, ""), err
+	return penCode().ReplaceAllString(output, ""), err
 }
 
 // since returns the item with an id and all after it, or nothing if there is no such item. With no id it returns all.

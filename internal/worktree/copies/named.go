@@ -5,13 +5,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tailscale/hujson"
 
+	"rcd/internal/base/pattern"
 	"rcd/internal/base/plain"
 )
 
@@ -28,11 +28,11 @@ var (
 	}
 	scriptEndings = []string{".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".jq"}
 
-	bareWord   = regexp.MustCompile("[^\\s\"'`;&|<>()=,]+")
-	quotedWord = regexp.MustCompile(`"[^"\n]+"|'[^'\n]+'`)
+	bareWord   = pattern.Lazy("[^\\s\"'`;&|<>()=,]+")
+	quotedWord = pattern.Lazy(`"[^"\n]+"|'[^'\n]+'`)
 	// baseFolder matches the "$CLAUDE_PROJECT_DIR/" or "$(dirname $0)/" that a path begins with.
-	baseFolder = regexp.MustCompile(`^(.*(\$\w+|[)}]))?/`)
-	importLine = regexp.MustCompile(`(?:^|\s)@(\S+\.md)\b`)
+	baseFolder = pattern.Lazy(`^(.*(\$\w+|[)}]))?/`)
+	importLine = pattern.Lazy(`(?:^|\s)@(\S+\.md)\b`)
 )
 
 // scan returns the text of a file that has not been searched yet, or else nothing.
@@ -50,7 +50,7 @@ func (g *gathering) scan(path string) []byte {
 
 // addImports collects the files that an instruction file takes in with "@path".
 func (g *gathering) addImports(path string) {
-	for _, match := range importLine.FindAllSubmatch(g.scan(path), -1) {
+	for _, match := range importLine().FindAllSubmatch(g.scan(path), -1) {
 		if imported := filepath.Join(filepath.Dir(path), string(match[1])); filepath.IsLocal(imported) {
 			g.add(imported, false)
 			g.addImports(imported)
@@ -123,9 +123,9 @@ func eachString(value any, keys []string, visit func(keys []string, text string)
 
 // wordsOf returns the parts of a command or script that could be relative paths.
 func wordsOf(text string) []string {
-	words := slices.Concat(bareWord.FindAllString(text, -1), quotedWord.FindAllString(text, -1))
+	words := slices.Concat(bareWord().FindAllString(text, -1), quotedWord().FindAllString(text, -1))
 	for i, word := range words {
-		words[i] = baseFolder.ReplaceAllString(strings.Trim(word, `"'`), "")
+		words[i] = baseFolder().ReplaceAllString(strings.Trim(word, `"'`), "")
 	}
 	return words
 }

@@ -3,7 +3,6 @@ package fresh
 import (
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -19,7 +18,7 @@ var (
 	// login is a user's or a host's name. It cannot begin with a dash, which ssh would take for an option.
 	login = pattern.Lazy(`^[\pL\pN_:][\pL\pN_.:@+~-]*$`)
 	// shortForm is ssh's user@host:path. A second colon would make the host the name of a helper program.
-	shortForm = regexp.MustCompile(`^(?:\w[\w.+-]*@)?\w[\w.-]*:([^:-].*)$`)
+	shortForm = pattern.Lazy(`^(?:\w[\w.+-]*@)?\w[\w.-]*:([^:-].*)$`)
 )
 
 // An Address names a repository on a server. It is never an option, a command or a path on this machine.
@@ -36,7 +35,7 @@ func ParseAddress(typed string) (Address, error) {
 	}
 	scheme, rest, isURL := strings.Cut(text, "://")
 	if !isURL {
-		match := shortForm.FindStringSubmatch(text)
+		match := shortForm().FindStringSubmatch(text)
 		if match == nil {
 			return Address{}, refusal
 		}

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"rcd/internal/base/pattern"
 	"rcd/internal/base/plain"
 	"rcd/internal/worktree/tell"
 )
@@ -20,10 +20,10 @@ const (
 )
 
 // takenLine matches Take's lines about commits and repositories. It stops at a bracket, where file names begin.
-var takenLine = regexp.MustCompile(`^[^(]*(inner repositor|on a detached HEAD)`)
+var takenLine = pattern.Lazy(`^[^(]*(inner repositor|on a detached HEAD)`)
 
 // FoundByTake reports whether a line of LooseWork is one that Take finds again for as long as it is true.
-func FoundByTake(line string) bool { return takenLine.MatchString(line) }
+func FoundByTake(line string) bool { return takenLine().MatchString(line) }
 
 // findings collects what an inventory finds, and words it.
 type findings struct {

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"strings"
 
+	"rcd/internal/base/pattern"
 	"rcd/internal/protocol"
 	"rcd/internal/worktree/git"
 	"rcd/internal/worktree/private"
@@ -66,14 +66,14 @@ func advance(ctx context.Context, t site.Site, m move) error {
 func checkStrategy(ctx context.Context, checkout, branch string) error {
 	key := "branch." + branch + ".mergeOptions"
 	options, err := git.In(checkout).Lookup(ctx, "config", "--get", key)
-	if forcesMerge.MatchString(options) {
+	if forcesMerge().MatchString(options) {
 		return protocol.Errorf(protocol.CodeConflict, "%s names a strategy that cannot fast-forward", key).
 			Fix("unset it, or merge with git itself; nothing was changed")
 	}
 	return err
 }
 
-var forcesMerge = regexp.MustCompile(`(^|\s)(-\w*s|--strategy)[\s='"]*(ours|subtree)`)
+var forcesMerge = pattern.Lazy(`(^|\s)(-\w*s|--strategy)[\s='"]*(ours|subtree)`)
 
 // Settle completes the record of a merge that got through, or takes back the
 // files of one that was cut short. It does nothing when none is pending.

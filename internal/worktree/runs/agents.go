@@ -3,11 +3,11 @@ package runs
 import (
 	"context"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"rcd/internal/base/disk"
+	"rcd/internal/base/pattern"
 	"rcd/internal/worktree"
 	"rcd/internal/worktree/copies"
 )
@@ -15,9 +15,9 @@ import (
 // A skill, a command or a sub-agent can run something unasked through some keys of its front matter, which YAML lets
 // it spell with escapes, or through a command in its text.
 var (
-	frontMatter = regexp.MustCompile(`(?s)^\W*?---.*?\n---`)
-	activeKey   = regexp.MustCompile(`(?i)hooks|allowed.?tools|mcp.?servers|permission|\\[xu]`)
-	inlineShell = regexp.MustCompile("!`|```!|!\\{")
+	frontMatter = pattern.Lazy(`(?s)^\W*?---.*?\n---`)
+	activeKey   = pattern.Lazy(`(?i)hooks|allowed.?tools|mcp.?servers|permission|\\[xu]`)
+	inlineShell = pattern.Lazy("!`|```!|!\\{")
 )
 
 // addAgents shows agents' project files, and the scripts that those name.
@@ -60,7 +60,7 @@ func (s *survey) addMainCheckout(ctx context.Context, layout worktree.Layout) er
 // mayRun is false only for a file that is known to hold nothing but words for the model, or names to ignore.
 func mayRun(path, text string) bool {
 	if filepath.Ext(path) == ".md" {
-		return activeKey.MatchString(frontMatter.FindString(text)) || inlineShell.MatchString(text)
+		return activeKey().MatchString(frontMatter().FindString(text)) || inlineShell().MatchString(text)
 	}
 	name := filepath.Base(path)
 	return !strings.HasPrefix(name, ".") || !strings.HasSuffix(name, "ignore")

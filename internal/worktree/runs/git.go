@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -34,7 +33,7 @@ var inert = pattern.Lazy(`^(` + strings.Join([]string{
 }, "|") + `)$`)
 
 // address matches the settings that name a remote, which run a program only in the form helper::address.
-var address = regexp.MustCompile(`^((remote|submodule)\..+\.(url|pushurl)|branch\..+\.(remote|pushremote))$`)
+var address = pattern.Lazy(`^((remote|submodule)\..+\.(url|pushurl)|branch\..+\.(remote|pushremote))$`)
 
 // addGit shows the hooks and settings of the checkout at dir, and of its submodules, in which git status also runs.
 func (s *survey) addGit(ctx context.Context, dir string, depth int) error {
@@ -129,7 +128,8 @@ func (s *survey) addSettings(ctx context.Context, dir string) error {
 			return git.Unreadable(record[0])
 		}
 		key, value, _ := strings.Cut(record[2], "\n")
-		if !isOwn(record[0]) || inert().MatchString(key) || address.MatchString(key) && !strings.Contains(value, "::") {
+		plainAddress := address().MatchString(key) && !strings.Contains(value, "::")
+		if !isOwn(record[0]) || inert().MatchString(key) || plainAddress {
 			continue
 		}
 		s.add(kindSetting, key+where, value)

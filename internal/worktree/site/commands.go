@@ -3,9 +3,9 @@ package site
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
+	"rcd/internal/base/pattern"
 	"rcd/internal/worktree/child"
 	"rcd/internal/worktree/git"
 )
@@ -16,7 +16,7 @@ const GitConfigFile = "config"
 const configVariable = "GIT_CONFIG_PARAMETERS"
 
 // special matches what cannot stand for itself in a pattern or in configVariable. A "?" stands for each.
-var special = regexp.MustCompile(`[\n\r*?\[\\'=]`)
+var special = pattern.Lazy(`[\n\r*?\[\\'=]`)
 
 // GitEnv returns the environment by which git leaves the copies out, in this worktree and in no other
 // repository. It is not GIT_CONFIG_COUNT, since agents drop variables with KEY in their name.
@@ -24,7 +24,7 @@ func (s Site) GitEnv() []string {
 	if s.InPlace {
 		return nil
 	}
-	admin := special.ReplaceAllString(filepath.Dir(s.IndexPath()), "?")
+	admin := special().ReplaceAllString(filepath.Dir(s.IndexPath()), "?")
 	file := strings.ReplaceAll(s.CopiesPath(GitConfigFile), "'", `'\''`)
 	setting := "'includeIf.gitdir:" + admin + ".path=" + file + "'"
 	return []string{configVariable + "=" + strings.TrimSpace(os.Getenv(configVariable)+" "+setting)}

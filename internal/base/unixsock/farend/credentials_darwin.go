@@ -1,4 +1,4 @@
-package unixsock
+package farend
 
 import "golang.org/x/sys/unix"
 
