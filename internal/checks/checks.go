@@ -21,7 +21,7 @@ import (
 	"rcd/internal/worktree"
 )
 
-// The counters. docs/checks.md says what each counts.
+// The counters. docs/counters.md lists them.
 const (
 	countTimedOut      = "checks_timed_out"
 	countUnfinished    = "checks_unfinished"

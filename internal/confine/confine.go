@@ -27,7 +27,7 @@ import (
 	"rcd/internal/state/keyfile"
 )
 
-// The counters. docs/confinement.md says what each counts.
+// The counters. docs/counters.md lists them.
 const (
 	countFailed    = "sandboxes_failed"
 	countRefused   = "confined_connections_refused"

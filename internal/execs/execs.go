@@ -23,7 +23,7 @@ import (
 	"rcd/internal/state/home"
 )
 
-// The counters. docs/exec.md says what each counts.
+// The counters. docs/counters.md lists them.
 const (
 	countOverLimit    = "execs_over_limit"
 	countCut          = "execs_cut"

@@ -21,7 +21,7 @@ import (
 	"rcd/internal/worktree/child"
 )
 
-// The counters. docs/pull-requests.md says what each counts.
+// The counters. docs/counters.md lists them.
 const (
 	countPollsFailed  = "forge_polls_failed"
 	countLogsMissed   = "forge_logs_missed"

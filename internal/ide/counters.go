@@ -1,6 +1,6 @@
 package ide
 
-// The counters of editors. docs/editors.md says what each counts.
+// The counters of editors. docs/counters.md lists them.
 const (
 	countLocksSkipped    = "ide_locks_skipped"
 	countLocksRemoved    = "ide_locks_removed"

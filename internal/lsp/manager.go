@@ -25,7 +25,7 @@ import (
 // Patience is the longest that an agent or a person waits for a server.
 const Patience = 10 * time.Second
 
-// The counters. docs/language-servers.md says what each counts.
+// The counters. docs/counters.md lists them.
 const (
 	countRestarts  = "lsp_restarts"
 	countFailed    = "lsp_servers_failed"

@@ -22,7 +22,7 @@ import (
 	"rcd/internal/state/home"
 )
 
-// The counters. docs/servers.md says what each counts.
+// The counters. docs/counters.md lists them.
 const (
 	countRefused    = "port_connections_refused"
 	countUnlisted   = "ports_not_listed"

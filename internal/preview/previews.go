@@ -26,7 +26,7 @@ import (
 	"rcd/internal/session"
 )
 
-// The counters. docs/previews.md says what each counts.
+// The counters. docs/counters.md lists them.
 const (
 	countUnavailable    = "previews_unavailable"
 	countEvicted        = "preview_evictions"

@@ -21,7 +21,7 @@ import (
 	"rcd/internal/worktree/runs"
 )
 
-// The counters. docs/repositories.md says what each counts.
+// The counters. docs/counters.md lists them.
 const (
 	countListsCut      = "repository_lists_cut"
 	countClonesFailed  = "clones_failed"

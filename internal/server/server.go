@@ -17,7 +17,7 @@ import (
 	"rcd/internal/protocol"
 )
 
-// The server's counters. docs/protocol.md says what each counts.
+// The server's counters. docs/counters.md lists them.
 const (
 	countClientsRefused    = "clients_refused"
 	countClientsSlow       = "clients_too_slow"

@@ -23,7 +23,7 @@ import (
 	"rcd/internal/state/home"
 )
 
-// The counters. docs/shell.md says what each counts.
+// The counters. docs/counters.md lists them.
 const (
 	countOverLimit      = "shells_over_limit"
 	countLost           = "shells_lost"

@@ -22,7 +22,7 @@ import (
 	"rcd/internal/server"
 )
 
-// The counters. docs/security.md says what each counts.
+// The counters. docs/counters.md lists them.
 const (
 	countRaised  = "alerts_raised"
 	countDropped = "alerts_dropped"

@@ -17,7 +17,7 @@ import (
 	"rcd/internal/worktree/child"
 )
 
-// The counters. docs/pull-requests.md says what each counts.
+// The counters. docs/counters.md lists them.
 const (
 	countLimited       = "forge_rate_limited"
 	countListsCut      = "forge_lists_cut"

@@ -17,7 +17,7 @@ import (
 	"rcd/internal/session"
 )
 
-// countOverLimit is described in docs/servers.md.
+// countOverLimit counts tries of a forwarded connection that found no place.
 const countOverLimit = "forwards_over_limit"
 
 const (

@@ -24,7 +24,7 @@ import (
 	"rcd/internal/state/config"
 )
 
-// The counters. docs/servers.md says what each counts.
+// The counters. docs/counters.md lists them.
 const (
 	countStarts  = "page_browser_starts"
 	countFailed  = "page_pictures_failed"

@@ -9,7 +9,7 @@
 //	machine → hello record, or a close record that refuses
 //
 // Message 1 can be replayed, so it carries nothing, and nothing changes on the
-// machine until the device's hello has decrypted. docs/security.md has the rest.
+// machine until the device's hello has decrypted. docs/wire.md has the rest.
 package channel
 
 import (
