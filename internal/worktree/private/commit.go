@@ -16,6 +16,9 @@ func Commit(ctx context.Context, t site.Site, command []string) error {
 		if err != nil {
 			return err
 		}
+		if err := r.give(ctx, tree); err != nil {
+			return err
+		}
 		const index = "rcd-index"
 		defer func() { _ = r.files.RemoveAll(index) }()
 		g, indexPath := t.Inside(), filepath.Join(r.layer.Git(), index)

@@ -95,9 +95,13 @@ func (r repository) stageOutside(ctx context.Context, head string, entries []git
 	return g.Input(git.JoinNUL(records)).Run(ctx, "update-index", "-z", "--index-info")
 }
 
-// Restage gives the session's own index the records of git update-index --index-info that the real one has had.
-func Restage(ctx context.Context, t site.Site, records []string) error {
+// Restage gives the session's own index the records of git update-index --index-info that the real one has had, and the
+// blobs that they name.
+func Restage(ctx context.Context, t site.Site, records, blobs []string) error {
 	return with(ctx, t, func(r repository) error {
+		if err := r.give(ctx, blobs...); err != nil {
+			return err
+		}
 		err := t.Inside().Input(git.JoinNUL(records)).Run(ctx, "update-index", "-z", "--index-info")
 		return errors.Join(err, r.note(noteStaged, ""))
 	})

@@ -6,6 +6,7 @@
 package private
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -72,6 +73,9 @@ func (r repository) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := r.holdStart(ctx, refs, head); err != nil {
+		return err
+	}
 	var packed strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(refs)) {
 		packed.WriteString(refs[name] + " " + name + "\n")
@@ -93,10 +97,23 @@ func (r repository) create(ctx context.Context) error {
 	return r.write("HEAD", strings.NewReader(pointer+"\n"))
 }
 
+// holdStart makes all that a new repository begins with safe from git gc outside.
+func (r repository) holdStart(ctx context.Context, shared map[string]string, head string) error {
+	start := maps.Clone(shared)
+	start["base"] = cmp.Or(r.site.Base, head)
+	// What an earlier private repository was given has gone with it.
+	if err := errors.Join(r.note(noteAgreed, ""), r.lend(ctx, start)); err != nil {
+		return err
+	}
+	return r.give(ctx, head)
+}
+
 func (r repository) ownSettings(format string) (text string) {
 	for _, s := range []git.Setting{
 		{Key: "core.repositoryformatversion", Value: "1"}, {Key: "core.logallrefupdates", Value: "true"},
 		{Key: "extensions.objectformat", Value: format}, {Key: "gc.auto", Value: "0"},
+		// Or git gc inside would drop every object that it can borrow for now.
+		{Key: "extensions.preciousobjects", Value: "true"},
 		{Key: "include.path", Value: filepath.Join(r.layer.Shown(), shownSettings)},
 	} {
 		text += s.Text()

@@ -25,15 +25,11 @@ const maxPack = 2 << 30
 // receive copies objects of the session's into the real repository, with all that they lead to. They wait in a
 // folder of their own until git has checked each, so a refusal leaves the repository as it was.
 func (r repository) receive(ctx context.Context, roots []string, known string) error {
-	waiting := r.layer.File("incoming")
-	if err := errors.Join(disk.RemoveAll(waiting), os.MkdirAll(filepath.Join(waiting, "pack"), 0o700)); err != nil {
+	waiting, checked, err := r.waitingRoom()
+	if err != nil {
 		return err
 	}
 	defer func() { _ = disk.RemoveAll(waiting) }()
-	repo := r.site.Outside()
-	objects := filepath.Join(r.site.CommonDir(), "objects")
-	checked := repo.With("GIT_OBJECT_DIRECTORY="+waiting, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+git.Quote(objects),
-		"GIT_ALLOW_PROTOCOL=")
 	send := []string{"pack-objects", "--quiet", "--revs", "--local", "--stdout"}
 	check := []string{"index-pack", "--stdin", "--strict", fmt.Sprint("--max-input-size=", maxPack)}
 	wanted := strings.Join(roots, "\n") + "\n"
@@ -50,7 +46,17 @@ func (r repository) receive(ctx context.Context, roots []string, known string) e
 		tell.Counters.Inc("confined_commits_refused")
 		return errors.New("the objects did not pass git's checks: " + plain.Line(protocol.Reason(checkErr)))
 	}
-	return errors.Join(git.CopyObjects(ctx, checked, repo, ids), r.receiveLargeFiles())
+	return errors.Join(git.CopyObjects(ctx, checked, r.site.Outside(), ids), r.receiveLargeFiles())
+}
+
+// waitingRoom makes an empty folder for objects on their way between the two repositories. The command reads the real
+// one, and writes new objects into that folder.
+func (r repository) waitingRoom() (folder string, _ git.Command, _ error) {
+	folder = r.layer.File("incoming")
+	objects := filepath.Join(r.site.CommonDir(), "objects")
+	g := r.site.Outside().With("GIT_OBJECT_DIRECTORY="+folder, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+git.Quote(objects),
+		"GIT_ALLOW_PROTOCOL=")
+	return folder, g, errors.Join(disk.RemoveAll(folder), os.MkdirAll(filepath.Join(folder, "pack"), 0o700))
 }
 
 // receiveLargeFiles copies what Git LFS has stored in the private repository. Each file's name is its hash.

@@ -47,14 +47,19 @@ func (r repository) renewRefs(ctx context.Context) error {
 		return err
 	}
 	noted := r.notedRefs()
+	moved := map[string]string{}
 	var updates []string
 	for name, id := range refs {
 		if noted[name] != id {
+			moved[name] = id
 			updates = append(updates, "update "+name+" "+id)
 		}
 	}
 	if len(updates) == 0 {
 		return nil
+	}
+	if err := r.lend(ctx, moved); err != nil {
+		return err
 	}
 	if err := r.keepOwnCommits(ctx, noted, refs); err != nil {
 		return err

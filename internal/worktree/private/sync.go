@@ -54,6 +54,9 @@ func (r repository) has(name string) bool {
 }
 
 func (r repository) showInside(ctx context.Context, commit string) error {
+	if err := r.give(ctx, commit); err != nil {
+		return err
+	}
 	if err := r.site.Inside().Run(ctx, "reset", "--quiet", commit, "--"); err != nil {
 		return err
 	}
@@ -86,6 +89,9 @@ func (r repository) bringOut(ctx context.Context, inside, outside, agreed string
 // diverged shows the session the commit that its branch has outside, and returns the refusal with the way to join it.
 func (r repository) diverged(ctx context.Context, outside, command string) error {
 	const message = "the session has made commits, and others were added to its branch from outside"
+	if err := r.give(ctx, outside); err != nil {
+		return err
+	}
 	return errors.Join(r.site.Inside().UpdateRefs(ctx, "update "+outsideRef+" "+outside),
 		protocol.Errorf(protocol.CodeConflict, message).Fix("ask the agent to run: %s", command))
 }

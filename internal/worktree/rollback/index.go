@@ -136,7 +136,7 @@ func (r *rollback) applyToIndex(ctx context.Context) error {
 	records := slices.Concat(removals, additions)
 	err := g.Input(git.JoinNUL(records)).Run(ctx, "update-index", "-z", "--index-info")
 	if err == nil {
-		err = private.Restage(ctx, t, records)
+		err = private.Restage(ctx, t, records, blobs)
 	}
 	intended = slices.DeleteFunc(intended, func(path string) bool { return !t.HasFile(path) })
 	if err != nil || len(intended) == 0 {
