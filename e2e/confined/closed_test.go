@@ -124,3 +124,15 @@ func TestALanguageServerIsInside(t *testing.T) {
 	sh(m, s, "test -e ~/served")
 	expect.NoFile(t, m.Home, "served")
 }
+
+// No network namespace holds a vsock, which leads to the host of a virtual machine. Nothing here connects.
+func TestOnlySocketsThatTheSandboxHoldsCanBeMade(t *testing.T) {
+	perl := harness.NeedProgram(t, "perl")
+	m, s := started(t)
+	const script = ` -le 'my ($unix, $inet, $netlink, $vsock, $datagrams, $ring) = (1, 2, 16, 40, 2, "\0" x 120);
+		print socket(S, $_, $datagrams, 0) ? "made" : $! for $unix, $inet, $netlink;
+		print socket(S, $vsock, 1, 0) ? "made" : $!;
+		print syscall(425, 1, $ring) >= 0 ? "a ring" : $!'`
+	expect.Equal(t, "what came of each", sh(m, s, perl+script),
+		"made\nmade\nmade\nAddress family not supported by protocol\nFunction not implemented")
+}
