@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -48,8 +49,15 @@ type sizedFile struct {
 	size int64
 }
 
-// overMark is there while cells start on a layer that is past its limit.
+// overMark is there while cells start on a layer that is past its limit. It holds their excess, so that they share
+// one elbowRoom until the limit has ended another of them, which the user is told.
 func overMark(l layer.Layer) string { return l.File("over") }
+
+func (d *diskWatch) lastExcess() (excess int64, known bool) {
+	text, _ := os.ReadFile(overMark(d.layer)) // without it, the excess is set afresh
+	excess, err := strconv.ParseInt(string(text), 10, 64)
+	return excess, err == nil
+}
 
 // exceeded says why the cell has to end, if it has to.
 func (d *diskWatch) exceeded() (said string) {
@@ -147,7 +155,10 @@ func (d *diskWatch) makeRoom(report func(cell.Event)) error {
 		return errors.Join(os.RemoveAll(l.Full()), os.RemoveAll(overMark(l)))
 	}
 	d.excess = d.used + elbowRoom - d.limit
-	return errors.Join(os.WriteFile(overMark(l), nil, 0o600), os.RemoveAll(l.Full()))
+	if last, known := d.lastExcess(); known && !justEnded {
+		d.excess = min(d.excess, last)
+	}
+	return errors.Join(os.WriteFile(overMark(l), fmt.Append(nil, d.excess), 0o600), os.RemoveAll(l.Full()))
 }
 
 func (d *diskWatch) dropTemporary() error {

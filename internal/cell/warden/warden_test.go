@@ -110,6 +110,18 @@ func TestALayerPastItsLimitGetsCellsUntilItGrows(t *testing.T) {
 	if said := growing.exceeded(); !strings.Contains(said, "~/more (9.0 MiB), ~/big") {
 		t.Fatalf("a cell that grows: %q", said)
 	}
+	must(t, os.Remove(l.Root()+"/home/me/more"))
+	for round, ended := 0, false; !ended; round++ {
+		if round == 2 {
+			t.Fatal("each start lets the layer grow again")
+		}
+		creeping := start()
+		fill(fmt.Sprint("creep", round), elbowRoom*3/4)
+		ended = creeping.exceeded() != ""
+	}
+	if said := start().exceeded(); said != "" {
+		t.Fatalf("no cell is left in which to delete something: %q", said)
+	}
 	must(t, os.RemoveAll(l.Root()+"/home"))
 	emptied := start()
 	fill("big", 2<<20)
