@@ -238,7 +238,10 @@ func hasProblem(text string) func(protocol.Machine) bool {
 }
 
 func TestAScheduleThatCannotRunSaysSo(t *testing.T) {
-	m := harness.Started(t, "")
+	t.Parallel()
+	m := harness.New(t)
+	events := m.NotifyIntoFile()
+	m.Start()
 	m.Git(m.Repo, "branch", "release")
 	id := add(m, "--cron", notSoon(), "--base", "release", "x")
 	m.Git(m.Repo, "branch", "-m", "release", "away")
@@ -246,8 +249,15 @@ func TestAScheduleThatCannotRunSaysSo(t *testing.T) {
 	harness.Contains(t, awaitRun(m, 1, protocol.RunRefused).Text, `"release" is not a branch`)
 	m.AwaitMachine("a problem", hasProblem("could not start its session"))
 	m.AwaitCount("schedule_runs_refused", 1)
+	awaitEvent := func(text string) {
+		harness.Eventually(t, "a notification", func() bool { return strings.Contains(m.ReadFile(events), text) })
+	}
+	awaitEvent("is not a branch")
+	m.Refused("schedule", "run", id)
 	m.Git(m.Repo, "branch", "-m", "away", "release")
 	m.Run("schedule", "run", id)
+	awaitEvent(`"settled"`)
+	expect.Equal(t, "notifications", strings.Count(m.ReadFile(events), "is not a branch"), 1)
 	expect.Equal(t, "the problem stays", hasProblem("schedule")(m.Status().Machine), false)
 
 	// A field that this version does not know could be a restriction.

@@ -7,6 +7,7 @@ package schedule
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -173,6 +174,19 @@ func (b *Book) showTrouble(before []entry) {
 			})
 		}
 	}
+}
+
+// Alarms returns a notification for each schedule whose work is not being done, since it has no session to send one.
+func (b *Book) Alarms() (alarms []protocol.Notification) {
+	for _, e := range b.all() {
+		if !e.Alarmed.IsZero() {
+			alarms = append(alarms, protocol.Notification{
+				Event: protocol.NotifyOpened, Kind: protocol.NotifyFailure, Tag: problemCode + e.ID, At: e.Alarmed,
+				Title: cmp.Or(e.New.Title, "Schedule "+e.ID), Body: e.Trouble,
+			})
+		}
+	}
+	return alarms
 }
 
 func resolve(entries []entry, name string) (int, error) {

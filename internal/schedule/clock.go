@@ -101,6 +101,7 @@ func (b *Book) pauseIfRevoked(e *entry) {
 	}
 	e.Paused = true
 	e.Trouble = "A schedule is paused, because the device that set it is no longer paired."
+	e.alarm()
 }
 
 // start gives a pending run its session. It is safe to repeat, even at the same time.
@@ -123,12 +124,15 @@ func (b *Book) start(ctx context.Context, e entry, r run) (protocol.Created, err
 		if !noted {
 			return nil
 		}
-		stored.Session, e.Trouble = created.ID, ""
-		if refusal != nil {
+		stored.Session = created.ID
+		if refusal == nil {
+			e.clearTrouble()
+		} else {
 			e.Trouble = "A schedule could not start its session: " + protocol.Reason(refusal)
 		}
 		if final {
 			stored.Outcome, stored.Refusal = protocol.RunRefused, protocol.Reason(refusal)
+			e.alarm()
 		}
 		return nil
 	})

@@ -14,6 +14,8 @@ const (
 	keptQuiet = 5
 	// clockError is how far the clock may be put back with no time run again. Past it, the clock was wrong before.
 	clockError = 24 * time.Hour
+	// alarmEvery tells of each refused night, and not of each refused minute.
+	alarmEvery = 12 * time.Hour
 )
 
 // An entry is one schedule. Its JSON is a stored format.
@@ -33,7 +35,18 @@ type entry struct {
 	Quiet []string `json:"quiet,omitempty"`
 	// Trouble says why it starts no sessions, until it has started one or a person has dealt with it.
 	Trouble string `json:"trouble,omitempty"`
+	// Alarmed is when the trouble was last worth a notification. It is zero while a start is still being tried.
+	Alarmed time.Time `json:"alarmed,omitzero"`
 }
+
+// alarm makes the trouble news, unless it has lately been.
+func (e *entry) alarm() {
+	if time.Since(e.Alarmed) > alarmEvery {
+		e.Alarmed = time.Now().UTC()
+	}
+}
+
+func (e *entry) clearTrouble() { e.Trouble, e.Alarmed = "", time.Time{} }
 
 // A run is stored before its session is started. It holds nothing that was said in the session, so that a purge or
 // history_days leaves no copy here.

@@ -216,7 +216,8 @@ func (h handlers) remove(_ *server.Call, args protocol.ScheduleArgs) (none proto
 
 func (b *Book) pause(_ *server.Call, args protocol.ScheduleArgs) (none protocol.None, _ error) {
 	return none, b.changeOne(args.Schedule, func(e *entry) error {
-		e.Paused, e.Trouble = true, ""
+		e.Paused = true
+		e.clearTrouble()
 		return nil
 	})
 }
@@ -227,7 +228,8 @@ func (b *Book) resume(call *server.Call, args protocol.ScheduleArgs) (none proto
 		if e.Paused && e.Cron != "" {
 			e.Since = time.Now().UTC()
 		}
-		e.Paused, e.Trouble, e.By = false, "", call.Actor
+		e.Paused, e.By = false, call.Actor
+		e.clearTrouble()
 		return nil
 	})
 }

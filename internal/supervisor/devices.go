@@ -79,7 +79,7 @@ func (d *Daemon) startNotifier() {
 	recent, horizon := d.sessions.recentViews()
 	d.notifier = push.Start(push.Options{
 		File: d.paths.Push(), Machine: d.State.Identity.ID(), Log: d.Log,
-		Counters: d.Counters, Alerts: d.witness.Alerts,
+		Counters: d.Counters, Alerts: d.witness.Alerts, Alarms: d.schedules.Alarms,
 		Command: d.Config.NotifyCommand, Allowed: d.Config.PushAllow, Environ: d.keys.WithoutKeys,
 		Link: func() (protocol.Bridge, []protocol.Device) {
 			link := d.link.State()

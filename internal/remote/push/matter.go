@@ -27,6 +27,14 @@ var headlines = map[protocol.NotifyKind]string{
 	protocol.NotifyAlert:    "Something was done at the machine. Was it you?",
 }
 
+func (o Options) openMatters(sessions []protocol.Session) map[string]matter {
+	matters := withAlert(mattersOf(sessions), o.Alerts())
+	for _, alarm := range o.Alarms() {
+		matters[alarm.Tag] = alarm
+	}
+	return matters
+}
+
 func mattersOf(sessions []protocol.Session) map[string]matter {
 	matters := map[string]matter{}
 	for _, s := range sessions {
@@ -121,7 +129,7 @@ func (n *Notifier) settlement(tag string, told telling) (note protocol.Notificat
 		Event: protocol.NotifySettled, Kind: told.Kind, Tag: tag, At: time.Now().UTC(), Session: told.Session,
 		Title: "rcd", Body: "It no longer needs you.",
 	}
-	if tag == told.Session {
+	if tag == told.Session || told.Session == "" {
 		return note, ""
 	}
 	note.Approval = tag

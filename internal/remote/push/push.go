@@ -44,6 +44,8 @@ type Options struct {
 	Approval func(id string) *protocol.Approval
 	// Alerts returns the machine's alerts, oldest first. It is asked at each Observe.
 	Alerts func() []protocol.Alert
+	// Alarms returns the open matters that belong to no session. It is asked likewise.
+	Alarms func() []protocol.Notification
 }
 
 // stored is the content of the Notifier's file. It holds no text from a session.
@@ -79,7 +81,7 @@ type Notifier struct {
 func Start(o Options, sessions []protocol.Session, horizon time.Time) *Notifier {
 	n := &Notifier{
 		Options: o,
-		matters: withAlert(mattersOf(sessions), o.Alerts()),
+		matters: o.openMatters(sessions),
 		horizon: horizon,
 		looks:   map[any]look{},
 		typing:  typingAt(sessions),
@@ -123,7 +125,7 @@ func (n *Notifier) Close() {
 
 // Observe takes the sessions as they are now. Those that came to rest no later than horizon may be left out.
 func (n *Notifier) Observe(sessions []protocol.Session, horizon time.Time) {
-	matters := withAlert(mattersOf(sessions), n.Alerts())
+	matters := n.openMatters(sessions)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if horizon.After(n.horizon) && horizon.Before(time.Now()) {

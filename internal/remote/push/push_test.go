@@ -36,6 +36,7 @@ func options(t *testing.T) Options {
 		Command: []string{"unused"}, Log: zap.NewNop(), Counters: &counter.Set{},
 		Link:     func() (protocol.Bridge, []protocol.Device) { return protocol.Bridge{}, nil },
 		Approval: func(string) *protocol.Approval { return nil },
+		Alarms:   func() []protocol.Notification { return nil },
 		Alerts:   func() []protocol.Alert { return nil },
 	}
 }

@@ -50,8 +50,8 @@ type entry struct {
 
 func (n *Notifier) recordLocked(id string, note protocol.Notification, o outcome, reason string) {
 	what := fmt.Sprintf("%s in session %s", note.Kind, note.Session)
-	if note.Kind == protocol.NotifyAlert {
-		what = "alert"
+	if note.Session == "" {
+		what = string(note.Kind)
 	}
 	switch note.Event {
 	case protocol.NotifyTest:

@@ -21,7 +21,8 @@ async function show({ event, kind, tag, title, body, session, approval }: Note):
   const settled = event === "settled";
   const alert = kind === "alert";
   const sessionPlace = session ? [machine, "session", session, approval ?? ""] : [];
-  const place = alert ? [machine, "alerts"] : sessionPlace;
+  const otherPlace = tag.startsWith("schedule") ? [machine, "schedules"] : sessionPlace;
+  const place = alert ? [machine, "alerts"] : otherPlace;
   const options = {
     body,
     tag,
