@@ -165,3 +165,21 @@ func TestSoakFilesThatTheCheckChangesAreNamedAndDoNotLandUnchanged(t *testing.T)
 	p.Run("commit", id)
 	harness.Contains(t, p.Run("merge", id), "It passed the check")
 }
+
+func TestAMergeThatChangesTheDependenciesIsSetUpBeforeItsCheck(t *testing.T) {
+	p := started(t, `setup = 'cp package-lock.json installed; echo ran >>"$HOME/setups"'
+check = 'test "$(cat package-lock.json)" = "$(cat installed)"'`)
+	p.CommitFiles(p.Repo, ".gitignore", "installed\n", "package-lock.json", "one")
+	s := p.IdleSession()
+	p.CommitFiles(s.Dir, "feature", "text")
+	p.CommitFiles(p.Repo, "code", "main's")
+	p.Run("merge", "--yes", s.ID)
+	expect.Equal(t, "setups with the same dependencies", p.ReadFile(p.Home, "setups"), "ran\n")
+
+	p.CommitFiles(s.Dir, "feature", "more")
+	p.CommitFiles(p.Repo, "package-lock.json", "two")
+	p.Shell(p.Repo, "git checkout -qb aside; echo 'setup = \"false\"' >.rcd.toml; git commit -qam aside")
+	p.Run("merge", "--yes", s.ID)
+	expect.Equal(t, "what landed", p.Git(p.Repo, "show", "main:feature"), "more")
+	expect.Equal(t, "what the session has installed", p.ReadFile(s.Dir, "installed"), "one")
+}

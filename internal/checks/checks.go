@@ -18,6 +18,7 @@ import (
 	"rcd/internal/gate"
 	"rcd/internal/protocol"
 	"rcd/internal/session"
+	"rcd/internal/setups"
 	"rcd/internal/worktree"
 )
 
@@ -65,6 +66,7 @@ type Options struct {
 	Counters   *counter.Set
 	// Environ returns the daemon's environment, with no keys.
 	Environ func() []string
+	Setups  *setups.Book
 }
 
 // Checks holds the checks that are under way.

@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"rcd/internal/execs"
 	"rcd/internal/protocol"
 	"rcd/internal/server"
 	"rcd/internal/session"
+	"rcd/internal/setups"
 	"rcd/internal/worktree"
+	"rcd/internal/worktree/site"
 )
 
 // maxTrials bounds how often a merge is checked while somebody outside the queue keeps moving its branch.
@@ -151,9 +154,45 @@ func (m *merge) runIn(ctx context.Context, checkout worktree.Tree) (result proto
 		return result, "", err
 	}
 	defer func() { _ = files.root.Close() }()
+	setup, err := m.setupDue(ctx)
+	if err != nil {
+		return result, "", err
+	}
+	if setup != "" {
+		result, report, err = m.run(ctx, checkout, setup)
+		if result.State != protocol.CheckPassed {
+			return result, report, err
+		}
+	}
+	result, report, err = m.run(ctx, checkout, m.settings.Check)
+	if result.State != protocol.CheckPassed {
+		return result, report, err
+	}
+	if rewritten := files.broken(); len(rewritten) > 0 {
+		result.State, result.Changed = protocol.CheckUnknown, names(rewritten)
+		result.Text = "It passed on other files than those that would land"
+	}
+	return result, report, err
+}
+
+// setupDue returns the setup command if the merge has other dependencies than the session, whose installed ones the
+// trial has copies of. Otherwise it is not run again, since a setup may be slow, or reset the session's database.
+func (m *merge) setupDue(ctx context.Context) (string, error) {
+	changed, err := site.Site(*m.tree).Repo().Changed(ctx, m.trial.Head, m.trial.Tree, "")
+	if err != nil || !slices.ContainsFunc(changed.Sorted(), setups.ListsDependencies) {
+		return "", err
+	}
+	settings, err := m.Setups.Settings(*m.tree)
+	return settings.Setup, err
+}
+
+// run runs one command in the trial's checkout.
+func (m *merge) run(
+	ctx context.Context, checkout worktree.Tree, command string,
+) (result protocol.Check, report string, _ error) {
 	limited, cancel := limit(ctx, m.settings.Timeout.Duration)
 	defer cancel()
-	script := m.script(m.session.Record(), checkout, m.settings.Check)
+	script := m.script(m.session.Record(), checkout, command)
 	script.By = protocol.Actor{Name: "the merge into " + m.trial.Branch}
 	script.Begin = func(c *session.Change, _ string) error {
 		if _, allowed := m.consent(c.Record, m.settings.Check); !allowed {
@@ -165,14 +204,7 @@ func (m *merge) runIn(ctx context.Context, checkout worktree.Tree) (result proto
 		result, report = m.resultOf(limited, ended), ended.Report()
 		return func(*session.Change) {}
 	}
-	err = m.Execs.RunScript(limited, m.session, script)
-	if result.State != protocol.CheckPassed {
-		return result, report, err
-	}
-	if rewritten := files.broken(); len(rewritten) > 0 {
-		result.State, result.Changed = protocol.CheckUnknown, names(rewritten)
-		result.Text = "It passed on other files than those that would land"
-	}
+	err := m.Execs.RunScript(limited, m.session, script)
 	return result, report, err
 }
 

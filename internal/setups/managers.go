@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"rcd/internal/base/plain"
@@ -47,6 +48,21 @@ func lockNames() (names []string) {
 		}
 	}
 	return names
+}
+
+// otherLists are the files that name a project's dependencies, besides the lock files that lead to a suggestion.
+var otherLists = []string{
+	"package.json", "bun.lock", "bun.lockb", "deno.lock", "pyproject.toml", "requirements*.txt", "Pipfile.lock",
+	"pdm.lock", "pixi.lock", "environment.yml", "Gemfile", "mix.lock", "pubspec.lock", "Podfile.lock",
+	"packages.lock.json",
+}
+
+// ListsDependencies reports whether a change to a file leaves out of date what a setup has installed.
+func ListsDependencies(file string) bool {
+	return slices.ContainsFunc(append(lockNames(), otherLists...), func(pattern string) bool {
+		matched, _ := filepath.Match(pattern, filepath.Base(file)) // the patterns are valid
+		return matched
+	})
 }
 
 // commandIn returns the command for the project in dir, or "" if its program is not on the daemon's PATH.

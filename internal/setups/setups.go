@@ -37,7 +37,7 @@ func (b *Book) Register(s *server.Server) {
 // Settings returns those of a tree's .rcd.toml, or else its workspace's answer. With an error it returns the defaults.
 func (b *Book) Settings(tree worktree.Tree) (worktree.Settings, error) {
 	settings, err := tree.Settings()
-	if err != nil || tree.InPlace || worktree.HasSettings(tree.Workspace) {
+	if err != nil || tree.InPlace || settings.DecideSetup() {
 		return settings, err
 	}
 	answer, err := b.answerFor(tree.Workspace)

@@ -51,3 +51,30 @@ func TestACheckWrittenAsASectionIsExplained(t *testing.T) {
 		}
 	}
 }
+
+func TestASessionsSetupIsThatOfItsBaseBranch(t *testing.T) {
+	const prelude = `put() { echo "setup = '$1'" >.rcd.toml; git add -A; git commit -qm x; }
+		leave() { git checkout -qb other; }; `
+	for _, test := range []struct{ branch, later, want string }{
+		{"main", "echo \"setup = 'edited'\" >.rcd.toml", "edited"},
+		{"main", "leave; put other", "main"},
+		{"main", "leave; git rm -q .rcd.toml; git commit -qm x", "main"},
+		{"other", "leave; git rm -q .rcd.toml; git commit -qm x; git checkout -q main", ""},
+		// What an agent or a stranger may have written never counts.
+		{"rcd/work", "git checkout -qb rcd/work; put agents; git checkout -q main", "main"},
+		{"", "git checkout -q --detach; put desks", "desks"},
+		{"main", "leave; put desks; git branch -qD main", "desks"},
+	} {
+		root := t.TempDir()
+		base := sh(t, root, prelude+"git init -qb main; put main; git rev-parse HEAD")
+		sh(t, root, prelude+test.later)
+		tree := Tree{
+			Workspace: root, GitDir: filepath.Join(root, ".git"), Path: "/tree", Dir: "/tree",
+			Base: base, BaseBranch: test.branch,
+		}
+		settings, err := tree.Settings()
+		if err != nil || settings.Setup != test.want || settings.DecideSetup() != (test.want != "") {
+			t.Errorf("after %q the settings of %q are %+v (%v)", test.later, test.branch, settings, err)
+		}
+	}
+}

@@ -28,12 +28,10 @@ func CheckoutOf(ctx context.Context, workspace string) (Checkout, error) {
 	return Checkout{root, folder}, err
 }
 
-// HasSettings reports whether a workspace has a .rcd.toml, valid or not, that decides its setup. One that only names a
-// check does not, or adding a check would take away the setup that a person has chosen.
+// HasSettings reports whether a workspace has a .rcd.toml, valid or not, that decides its setup.
 func HasSettings(workspace string) bool {
-	s, _ := Tree{Workspace: workspace}.Settings() // the defaults have no check
-	onlyChecks := s.Check != "" && s.Setup == "" && s.Teardown == ""
-	return !onlyChecks && disk.Exists(filepath.Join(workspace, settingsFile))
+	s, err := Tree{Workspace: workspace}.Settings()
+	return err != nil || s.DecideSetup()
 }
 
 // HasIncludeFile reports whether the workspace's worktrees follow a .worktreeinclude.

@@ -38,11 +38,22 @@ type Settings struct {
 	Timeout config.Duration `toml:"timeout"`
 	// Copy holds the files of a protocol.Recipe, where one stands in for the file.
 	Copy []string `toml:"-"`
+
+	fromFile bool
 }
 
-// Settings reads the workspace's file. The worktree's copy, which the agent can write, never counts.
-// With an error it returns the defaults.
-func (t Tree) Settings() (Settings, error) {
+func defaultSettings() Settings {
+	return Settings{Version: settingsVersion, Timeout: config.Duration{Duration: 10 * time.Minute}}
+}
+
+// DecideSetup reports whether they come of a file that decides the setup. One that only names a check does not, or
+// adding a check would take away the setup that a person has chosen.
+func (s Settings) DecideSetup() bool {
+	return s.fromFile && (s.Check == "" || s.Setup != "" || s.Teardown != "")
+}
+
+// workspaceSettings reads the file in the workspace's folder. With an error it returns the defaults.
+func (t Tree) workspaceSettings() (Settings, error) {
 	path := filepath.Join(t.Workspace, settingsFile)
 	return decodeSettings(path, func(into *Settings) error {
 		if t.InPlace {
@@ -57,8 +68,7 @@ func (t Tree) Settings() (Settings, error) {
 
 // decodeSettings has decode fill in the defaults, and checks the result. Errors call the file path.
 func decodeSettings(path string, decode func(into *Settings) error) (Settings, error) {
-	defaults := Settings{Version: settingsVersion, Timeout: config.Duration{Duration: 10 * time.Minute}}
-	s := defaults
+	s := defaultSettings()
 	err := decode(&s)
 	// A command of several lines keeps the file's line endings, and a shell would not take CRLF.
 	clean := func(command string) string { return strings.TrimSpace(strings.ReplaceAll(command, "\r\n", "\n")) }
@@ -76,9 +86,10 @@ func decodeSettings(path string, decode func(into *Settings) error) (Settings, e
 		err = fmt.Errorf("%s: %w", path, unfit)
 	}
 	if err != nil {
-		return defaults, protocol.Errorf(protocol.CodeInvalid, "%v", err).
+		return defaultSettings(), protocol.Errorf(protocol.CodeInvalid, "%v", err).
 			Fix(`the file takes setup = "…", teardown = "…", check = "…", check_retries = 2 and timeout = "10m"`)
 	}
+	s.fromFile = true
 	return s, nil
 }
 
