@@ -55,6 +55,7 @@ type Client struct {
 	heard      atomic.Bool // set by every line, and cleared by checkWhileQuiet
 	checks     sync.WaitGroup
 	stopChecks func()
+	daemonPID  int // zero if it is not known
 
 	mu      sync.Mutex
 	changed *sync.Cond
@@ -79,7 +80,7 @@ func New(ctx context.Context, conn io.ReadWriteCloser) (*Client, error) {
 
 func awaitGreeting(ctx context.Context, conn io.ReadWriteCloser, pid int) (*Client, error) {
 	c := &Client{conn: conn, done: make(chan struct{}), calls: map[string]chan protocol.Receipt{}}
-	c.stopChecks = func() {}
+	c.daemonPID, c.stopChecks = pid, func() {}
 	c.changed = sync.NewCond(&c.mu)
 	go c.read()
 	ctx, cancel := withPatience(ctx, unresponsive(pid))

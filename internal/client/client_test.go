@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -170,6 +172,28 @@ func TestUnfinishedPiecesAreBounded(t *testing.T) {
 			}).connect(t)
 			if _, err := Call(t.Context(), c, protocol.Ping, protocol.None{}); !errors.Is(err, errTooManyPieces) {
 				t.Fatalf("got %v", err)
+			}
+		})
+	}
+}
+
+func TestOnlyADaemonInAnotherProcessIsCheckedOn(t *testing.T) {
+	for pid, wantChecks := range map[int]bool{os.Getpid(): false, os.Getpid() + 1: true} {
+		synctest.Test(t, func(t *testing.T) {
+			d := newFakeDaemon(nil)
+			var connections atomic.Int32
+			c, err := dial(t.Context(), func() (io.ReadWriteCloser, int, error) {
+				connections.Add(1)
+				conn, _, err := d.open()
+				return conn, pid, err
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer c.Close()
+			time.Sleep(time.Hour)
+			if checked := connections.Load() > 1; checked != wantChecks {
+				t.Errorf("process %d made %d connections to process %d", os.Getpid(), connections.Load(), pid)
 			}
 		})
 	}

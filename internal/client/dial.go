@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"syscall"
 	"time"
 
@@ -47,6 +48,10 @@ func dial(ctx context.Context, open opener) (*Client, error) {
 	c, err := open.greeted(ctx)
 	if err != nil {
 		return nil, err
+	}
+	// What rcd run shows comes from the daemon in the same process, which it could never see suspended.
+	if c.daemonPID == os.Getpid() {
+		return c, nil
 	}
 	life, end := context.WithCancel(context.Background())
 	c.stopChecks = end

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"rcd/internal/base/beat"
 	"rcd/internal/bridge"
 	"rcd/internal/protocol"
 	"rcd/internal/relay/wire"
@@ -130,7 +131,7 @@ func (r *runner) bridgeUntilRefused(ctx context.Context) *protocol.Error {
 	watcher.Go(func() {
 		for {
 			select {
-			case <-time.After(recheckEvery):
+			case <-beat.Next(recheckEvery):
 			case <-ctx.Done():
 				return
 			}

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"rcd/internal/base/awake"
+	"rcd/internal/base/beat"
 	"rcd/internal/base/footprint"
 	"rcd/internal/protocol"
 	"rcd/internal/state/config"
@@ -22,7 +23,7 @@ const (
 
 // chores does the daemon's frequent work.
 func (d *Daemon) chores() {
-	keys, refresh := time.Tick(keysEvery), time.Tick(refreshEvery)
+	keys, refresh := beat.Next(keysEvery), beat.Next(refreshEvery)
 	ttl := d.ttl()
 	var memory footprint.Trimmer
 	for {
@@ -30,6 +31,7 @@ func (d *Daemon) chores() {
 		case <-d.life.Work.Done():
 			return
 		case <-refresh:
+			refresh = beat.Next(refreshEvery)
 			d.refreshPointer()
 			d.news.machineChanged() // a branch or an agent may have come or gone
 		case <-d.nudge:
@@ -41,6 +43,7 @@ func (d *Daemon) chores() {
 				s.ring()
 			}
 		case <-keys:
+			keys = beat.Next(keysEvery)
 			d.readKeys()
 			for _, s := range d.sessions.recent() {
 				s.endLimit()
