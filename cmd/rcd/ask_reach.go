@@ -21,7 +21,7 @@ const lookPatience = 3 * time.Second
 
 const whatToGet = `To reach it from anywhere, get Tailscale: https://tailscale.com/download
 Log in, here and on the phone, and then run: rcd --tailscale
-Or get cloudflared or ngrok; docs/tunnels.md has a recipe for each.
+Or get cloudflared or ngrok; docs/remote.md has a recipe for each.
 
 `
 
@@ -67,7 +67,7 @@ func reachChoices(ctx context.Context) (choices []reachChoice, found bool) {
 		}}
 	for _, program := range []string{"cloudflared", "ngrok"} {
 		if _, err := exec.LookPath(program); err == nil {
-			tunnel.lines = append(tunnel.lines, "You have "+program+"; rcd can run it: see docs/tunnels.md")
+			tunnel.lines = append(tunnel.lines, "You have "+program+"; rcd can run it: see docs/remote.md")
 			found = true
 		}
 	}

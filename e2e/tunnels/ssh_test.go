@@ -55,7 +55,7 @@ func (s server) start() {
 // recipe returns the manual's tunnel_command for ssh, from the server's address far to the machine's near.
 func recipe(m *harness.Machine, far, near string) string {
 	m.T.Helper()
-	manual := m.ReadFile(harness.Root(), "docs/tunnels.md")
+	manual := m.ReadFile(harness.Root(), "docs/remote.md")
 	found := regexp.MustCompile(`tunnel_command = \[\s*"ssh"[^]]*]`).FindString(manual)
 	harness.Contains(m.T, found, "127.0.0.1:7433:127.0.0.1:7433", "me@")
 	return strings.NewReplacer("127.0.0.1:7433:127.0.0.1:7433", far+":"+near, "me@", "nobody@").Replace(found)

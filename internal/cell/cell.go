@@ -7,6 +7,9 @@
 // The warden stays outside and outlives the daemon. It carries the cell's connections, keeps its login in step, and
 // ends it when nothing runs there. A process that is to be confined is replaced by rcd enter, which has the init start
 // the real one.
+//
+// Only rcd's own git touches the worktree from outside. Package fence keeps that to the worktree and the repository,
+// and lets it write only one of the two at a time, so a symlink that is made at the last moment leads it nowhere.
 package cell
 
 import (

@@ -12,6 +12,7 @@ import (
 )
 
 // Suffix follows the hash in the name of the folder that holds a repository's confined worktrees.
+// A worktree is confined by where it lies, so that holds even after a repair has lost the session's record.
 const Suffix = ".confined"
 
 const (

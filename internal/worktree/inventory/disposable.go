@@ -6,7 +6,7 @@ import (
 )
 
 // disposableFolders are those that tools fill with dependencies, caches and build output, and can fill again.
-// Names that as often hold data, such as tmp, data, log and env, do not belong here. docs/trash.md has this list.
+// Names that as often hold data, such as tmp, data, log and env, do not belong here. docs/review.md has this list.
 var disposableFolders = []string{
 	// Dependencies.
 	"node_modules", "bower_components", ".pnpm-store", "vendor", ".venv", "venv", ".tox", ".nox", ".eggs",

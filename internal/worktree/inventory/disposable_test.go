@@ -8,13 +8,13 @@ import (
 )
 
 func TestTheManualListsWhatIsDisposable(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/trash.md")
+	manual, err := os.ReadFile("../../../docs/review.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, name := range slices.Concat(disposableFolders, disposableFiles) {
 		if !strings.Contains(string(manual), "`"+name+"`") {
-			t.Errorf("docs/trash.md does not list %s", name)
+			t.Errorf("docs/review.md does not list %s", name)
 		}
 	}
 }
