@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"rcd/internal/base/beat"
 )
 
 const (
@@ -51,7 +53,7 @@ func (c *clock) awake() time.Duration {
 func (c *clock) watch(ctx context.Context) {
 	for {
 		select {
-		case <-time.After(clockTick):
+		case <-beat.Next(clockTick):
 			c.awake()
 		case <-ctx.Done():
 			return

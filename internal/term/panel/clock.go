@@ -7,6 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"rcd/internal/base/beat"
 	"rcd/internal/protocol"
 )
 
@@ -37,7 +38,8 @@ func (c *clock) set(ctx context.Context, due time.Time) tea.Cmd {
 			select {
 			case <-ctx.Done():
 				return nil
-			case <-time.After(min(left, sleepCheck)):
+			case <-time.After(left):
+			case <-beat.Next(sleepCheck):
 			}
 		}
 		return outcome(func() tea.Cmd {
