@@ -57,7 +57,7 @@ func (h *Hub) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 	case "ReviewThreads":
 		pull, threads := h.issues[request.Variables.Number-1], []object{}
 		for n, remark := range pull.remarks {
-			first := object{"nodes": []object{{"databaseId": remark["id"]}}}
+			first := object{"nodes": []object{{"fullDatabaseId": fmt.Sprint(remark["id"])}}}
 			threads = append(threads, object{"isResolved": n < pull.resolved, "comments": first})
 		}
 		page := object{"nodes": threads, "pageInfo": object{"hasNextPage": false}}

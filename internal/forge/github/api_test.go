@@ -49,6 +49,20 @@ func TestALogEndsAtItsLastError(t *testing.T) {
 	}
 }
 
+func TestALogWithColoursIsReadThroughANewerGh(t *testing.T) {
+	const script = `printf 'HTTP/1.1 200 OK\nA: b\r\n\r\n'
+		case "$*" in *--allow-escape-sequences*) printf '\033[31mfailed'; exit; esac
+		echo the response contains terminal escape sequences\; pass --allow-escape-sequences to output it anyway >&2
+		exit 1`
+	newer := New(func(spec child.Spec, ctx context.Context) error {
+		spec.Argv = append([]string{"sh", "-c", script}, spec.Argv...)
+		return spec.Run(ctx)
+	}, &counter.Set{})
+	if got, err := newer.Log(t.Context(), Repository{}, 1, 100); err != nil || got != "\x1b[31mfailed" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestAnAnswerThatCannotBeReadIsAnError(t *testing.T) {
 	for _, body := range []string{"", "<html>Sign in first</html>", strings.Repeat(" ", maxBody) + "{}"} {
 		if _, err := answering(body).Pull(t.Context(), Link{}); err == nil {

@@ -89,11 +89,18 @@ func (c *Client) Checks(ctx context.Context, r Repository, commit string) (check
 	return checks, moreRuns || more, nil
 }
 
+// allowEscapes is what a newer gh asks for before it prints a log with colours. An older one does not know the flag.
+const allowEscapes = "--allow-escape-sequences"
+
 var timestamp = pattern.Lazy(`(?m)^\x{FEFF}?\d{4}-\d\d-\d\dT[\d:.]+Z ?`)
 
 // Log returns the end of a job's log: up to most bytes before its last error. What follows that is only cleaning up.
 func (c *Client) Log(ctx context.Context, r Repository, job int64, most int) (string, error) {
-	answer, err := c.request(ctx, r.Host, fmt.Sprintf("repos/%s/actions/jobs/%d/logs", r.Name, job))
+	path := fmt.Sprintf("repos/%s/actions/jobs/%d/logs", r.Name, job)
+	answer, err := c.request(ctx, r.Host, path)
+	if err != nil && strings.Contains(err.Error(), allowEscapes) {
+		answer, err = c.request(ctx, r.Host, path, allowEscapes)
+	}
 	if err != nil {
 		return "", err
 	}

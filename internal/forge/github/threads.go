@@ -7,14 +7,19 @@ import (
 )
 
 // threadsQuery asks for what the REST API does not tell. A reply names its thread's first comment, so that is enough.
+// Comments' ids have outgrown the 32 bits of databaseId, which GitHub has deprecated.
 const threadsQuery = `query ReviewThreads($owner: String!, $name: String!, $number: Int!, $after: String) {
 repository(owner: $owner, name: $name) { pullRequest(number: $number) { reviewThreads(first: 100, after: $after) {
-nodes { isResolved comments(first: 1) { nodes { databaseId } } } pageInfo { hasNextPage endCursor } } } } }`
+nodes { isResolved comments(first: 1) { nodes { fullDatabaseId } } } pageInfo { hasNextPage endCursor } } } } }`
 
 type threadPage struct {
 	Nodes []struct {
 		IsResolved bool
-		Comments   struct{ Nodes []struct{ DatabaseID int64 } }
+		Comments   struct {
+			Nodes []struct {
+				ID int64 `json:"fullDatabaseId,string"`
+			}
+		}
 	}
 	PageInfo struct {
 		HasNextPage bool
@@ -42,7 +47,7 @@ func (c *Client) resolvedThreads(ctx context.Context, l Link) map[int64]bool {
 		page := got.Data.Repository.PullRequest.ReviewThreads
 		for _, thread := range page.Nodes {
 			for _, first := range thread.Comments.Nodes {
-				resolved[first.DatabaseID] = thread.IsResolved
+				resolved[first.ID] = thread.IsResolved
 			}
 		}
 		if !page.PageInfo.HasNextPage {
