@@ -54,8 +54,7 @@ func TestAgentsCodexWithItsDefaults(t *testing.T) {
 		}
 		a.ExpectAllUnderstood()
 		expect.Equal(a.T, "key", a.Model.Last().Key, key)
-		// While it runs, Codex keeps a copy of its whole environment for its shell.
-		search := a.Program("grep", "-rl", "--exclude-dir=shell_snapshots", key, a.Paths.State, a.Home+"/.codex")
+		search := a.Program("grep", "-rl", key, a.Paths.State, a.Home+"/.codex")
 		holders := a.Finish(search).Stdout
 		expect.Equal(a.T, "other files that hold the key", strings.TrimPrefix(holders, a.Paths.KeyFile()+"\n"), "")
 	})

@@ -90,6 +90,8 @@ type Launch struct {
 	// Secrets are the absolute paths of rcd's own secret files, some of which may not exist. The adapter has its agent
 	// deny, or ask about, every call that names one.
 	Secrets []string
+	// HasKeys means that the environment holds values of keys.env.
+	HasKeys bool
 	// Sandboxed is nil unless commands are to run in the agent's own sandbox, and so without asking.
 	Sandboxed *Sandbox
 	// AllowedModes are the permission modes that config.toml lists, in any letter case.

@@ -137,6 +137,7 @@ func (s *runner) prepareLaunchLocked() (l launch, err error) {
 	l.start.Launch = agent.Launch{
 		ReportEdits: d.languages.Installed(s), Attachments: d.attachments.Dir(s.id),
 		Apart: r.OwnWorktree() != "" && r.Layout().FromMain == "", Secrets: d.paths.Secrets(d.Config.TokenFile),
+		HasKeys: len(keys) > 0,
 	}
 	if args := s.atDesk; args != nil {
 		s.atDesk, l.start.AtDesk = nil, true

@@ -46,6 +46,9 @@ func (a *adapter) Start(launch agent.Launch) ([]string, agent.Step) {
 	if launch.Confined { // it would fetch its catalog of plugins from GitHub at every start, and so raise a card
 		args = append(args, "--config=features.plugins=false")
 	}
+	if launch.HasKeys { // it would save its whole environment in ~/.codex, and leave it there if it is killed
+		args = append(args, "--config=features.shell_snapshot=false")
+	}
 	a.Profiled = launch.Sandboxed != nil
 	args = append(args, sandboxFlags(launch.Sandboxed)...)
 	if launch.LogIn {
