@@ -19,6 +19,7 @@ func withProgram(t *testing.T, script string) *harness.Machine {
 	t.Parallel()
 	m := harness.New(t)
 	m.Link("stty", harness.NeedProgram(t, "stty"))
+	script = strings.Replace(script, "\n", "\nshift # past the policy that guards rcd's secret files\n", 1)
 	m.Configure(fmt.Sprintf("[agents.gemini]\ncommand = [%q]", m.WriteProgram("program", script)))
 	return m
 }

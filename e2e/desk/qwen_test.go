@@ -1,7 +1,9 @@
 package desk
 
 import (
-	"path/filepath"
+	"fmt"
+	"os"
+	"strings"
 	"testing"
 
 	"rcd/e2e/harness"
@@ -65,19 +67,48 @@ func TestSoakQwenGoesToTheDeskAndBack(t *testing.T) {
 	d.resumeWithoutTheDesk("fresh", "old script:")
 }
 
-func TestSoakQwensToolsAreKeptFromItsCommandFile(t *testing.T) {
+// qwenFile returns the file that the running program was given with a flag.
+func (d *sharedDesk) qwenFile(flag string) string {
+	for _, p := range d.Processes() {
+		words, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", p.PID)) // it may have ended
+		if _, rest, found := strings.Cut(string(words), flag+"="); found {
+			path, _, _ := strings.Cut(rest, "\x00")
+			return path
+		}
+	}
+	d.T.Fatal("no process has " + flag)
+	return ""
+}
+
+func TestSoakQwensCommandsCannotWriteItsInput(t *testing.T) {
 	harness.OnlyInSoak(t)
 	d := newQwenDesk(t, "yolo")
-	paths, _ := filepath.Glob(filepath.Join(d.HolderFolder(d.id), "desk/*.commands"))
-	expect.Equal(t, "files", len(paths), 1)
-	d.sendPrompt("tools", harness.Bash("echo x >>"+paths[0]), harness.Write(paths[0], "x\n"), harness.Say("Tried."))
+	events, commands := d.qwenFile("--json-file"), d.qwenFile("--input-file")
+	d.sendPrompt("tools", harness.Bash("echo x >>"+events), harness.Write(events, "x\n"),
+		harness.Bash(d.WriteProgram("meddle", "#!/bin/sh\necho stranger >>"+commands)), harness.Say("Tried."))
 	calls := d.awaitTurn().Of(protocol.KindTool)
-	expect.Equal(t, "calls", len(calls), 2)
+	expect.Equal(t, "calls", len(calls), 3)
 	for _, call := range calls {
 		expect.Equal(t, call.Tool.Name, call.Tool.Status, protocol.ToolFailed)
 	}
-	expect.Without(t, d.ReadFile(paths[0]), "x\n")
+	expect.Without(t, d.ReadFile(commands), "stranger\n")
 
-	d.WriteFile(paths[0], "\n")
+	harness.Check(t, os.Truncate(commands, 1<<20))
 	d.AwaitState(d.id, protocol.Failed)
+}
+
+func TestSoakWhatIsTypedDuringQwensTurnIsInTheTranscript(t *testing.T) {
+	harness.OnlyInSoak(t)
+	d := newQwenDesk(t, "yolo")
+	d.sendPrompt("first", harness.Say("Before"), harness.Hold("typing"), harness.Bash("true"), harness.Say("After."))
+	d.AwaitText(d.id, protocol.KindText, "Before")
+	d.field = "" // its mark depends on the mode
+	d.typeLine("meanwhile, a remark")
+	d.w.Await("queued")
+	d.Model.Release("typing")
+	d.awaitTurn()
+	harness.Contains(t, d.asked("first script:"), "meanwhile, a remark")
+	d.AwaitText(d.id, protocol.KindUser, "meanwhile, a remark")
+	d.sendPrompt("last", harness.Say("Done."))
+	expect.Equal(t, "prompts in the end", firstWords(d.awaitTurn()), "first meanwhile, last")
 }

@@ -42,6 +42,12 @@ type Channel interface {
 	Close()
 }
 
+// A DeskSecretKeeper is a Driver that keeps its terminal program from DeskLaunch.Secrets with no help from a Channel.
+type DeskSecretKeeper interface {
+	// KeepSecretsAtDesk returns what takes the place of launch.Place.
+	KeepSecretsAtDesk(launch DeskLaunch) (Place, error)
+}
+
 // A DeskLaunch describes a run of a terminal program.
 type DeskLaunch struct {
 	// Place has the agent's command without Args, and the user's environment.

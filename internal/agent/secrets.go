@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"rcd/internal/protocol"
 )
 
 // SecretPattern matches a path or command that names a secret file. The file's name alone is not enough, since a
@@ -19,6 +21,11 @@ func SecretPattern(secrets []string) string {
 		patterns = append(patterns, lead+quotedSlash+name+`([^`+word+`.-]|$)`)
 	}
 	return strings.Join(patterns, "|")
+}
+
+// SecretsUnguarded warns that a terminal program runs without the guard. It is the user's own, and so still runs.
+func SecretsUnguarded(why string) Notice {
+	return Notice{Level: protocol.LevelWarning, Text: "Nothing keeps the agent from rcd's secret files: " + why}
 }
 
 // GuardName is a word in every GuardCommand, by which rcd's hook is told from the user's.

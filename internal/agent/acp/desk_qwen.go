@@ -56,6 +56,7 @@ type qwenChannel struct {
 	mu       sync.Mutex
 	files    *qwenFiles
 	stream   qwenStream
+	chat     qwenChat
 	obstacle sharing.Obstacle
 	mode     string
 	// lastWork is when the turn last showed a sign of life. shownWorking is set once the screen has shown the turn.
@@ -83,6 +84,7 @@ func (c *qwenChannel) Open(ctx context.Context, launch agent.DeskLaunch) (agent.
 	}
 	c.ctx = ctx
 	c.stream = qwenStream{dir: launch.Dir, conversation: launch.Conversation}
+	c.chat = newQwenChat(launch.Env)
 	go sharing.Watch(ctx, c.desk, func(agent.Screen) bool {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -91,7 +93,7 @@ func (c *qwenChannel) Open(ctx context.Context, launch agent.DeskLaunch) (agent.
 	})
 	place := launch.Place
 	// A flag that takes a list would also take a first argument of the user's, so those come first.
-	place.Command = slices.Concat(launch.Command, qwenDenials(launch.Secrets), c.files.flags(), launch.Args)
+	place.Command = slices.Concat(launch.Command, c.files.flags(), launch.Args)
 	return place, nil
 }
 
@@ -104,7 +106,7 @@ func (c *qwenChannel) catchUpLocked() (obstacle string) {
 	footer := qwenFooterOn(screen)
 	c.stream.keyedLately = time.Since(screen.LastKey) < qwenWakeUp
 	c.readLocked()
-	if c.files.undoStrangersInput() {
+	if c.files.commands.undoStrangers() {
 		c.desk.Report(agent.Failed{Message: "Another program than rcd wrote to the file from which Qwen Code takes " +
 			"prompts and verdicts, so the agent was stopped. Look at its last commands before you resume it."})
 	}
@@ -136,6 +138,9 @@ func (c *qwenChannel) readLocked() {
 		}
 		c.lastWork = time.Now()
 		c.desk.Report(step.Events...)
+	}
+	for _, typed := range c.chat.newlyTyped(c.stream.conversation) {
+		c.desk.Report(c.stream.steered(typed)...)
 	}
 }
 
@@ -214,7 +219,7 @@ func (c *qwenChannel) Answer(answer agent.Answer) {
 }
 
 func (c *qwenChannel) sendLocked(command object) {
-	if err := c.files.send(agent.JSON(command, "")); err != nil {
+	if err := c.files.commands.send(agent.JSON(command, "") + "\n"); err != nil {
 		c.desk.Report(warn("That did not reach Qwen Code: " + err.Error()).Events...)
 	}
 }
@@ -233,4 +238,5 @@ func (c *qwenChannel) Close() {
 	defer c.mu.Unlock()
 	c.readLocked()
 	c.files.close()
+	c.chat.close()
 }

@@ -20,29 +20,29 @@ const (
 // qwenFiles are those of Qwen Code's dual output. They are plain files, since Qwen Code takes commands from nothing
 // else, and stops writing for good to a pipe that is full for a moment.
 type qwenFiles struct {
-	// name is in both files' names, so that a rule can deny the calls that mention it.
-	name             string
-	events, commands *os.File
-	reader           *bufio.Reader
-	// partial is the start of a line whose end has not been written.
-	partial []byte
-	// read, freed and written count bytes.
-	read, freed, written int64
+	// name is in the files' names, so that a rule can deny the calls that mention it.
+	name     string
+	events   *growingFile
+	commands *commandFile
+	// freed counts bytes of the events.
+	freed int64
 }
 
 func makeQwenFiles(dir string) (*qwenFiles, error) {
 	name := "rcd" + rand.Text()
-	create := func(suffix string) (*os.File, error) {
-		return os.OpenFile(filepath.Join(dir, name+suffix), os.O_RDWR|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600)
-	}
-	events, eventsErr := create(".events")
-	commands, commandsErr := create(".commands")
-	files := &qwenFiles{name: name, events: events, commands: commands, reader: bufio.NewReader(events)}
-	if err := errors.Join(eventsErr, commandsErr); err != nil {
-		files.close()
+	events, err := createNew(filepath.Join(dir, name+".events"))
+	if err != nil {
 		return nil, err
 	}
-	return files, nil
+	commands, err := makeCommandFile(filepath.Join(dir, name+".commands"))
+	if err != nil {
+		return nil, errors.Join(err, events.Close())
+	}
+	return &qwenFiles{name: name, events: follow(events), commands: commands}, nil
+}
+
+func createNew(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600)
 }
 
 // flags name the files to Qwen Code, and keep its tools away from them.
@@ -51,14 +51,43 @@ func (f *qwenFiles) flags() []string {
 	rules := []string{"Read(/" + both + ")", "Edit(/" + both + ")", "Bash(*" + f.name + "*)"}
 	return []string{
 		"--exclude-tools=" + strings.Join(rules, ","),
-		"--json-file=" + f.events.Name(), "--input-file=" + f.commands.Name(),
+		"--json-file=" + f.events.Name(), "--input-file=" + f.commands.path,
 	}
 }
 
 // newLines yields the events that have been written since the last call.
 func (f *qwenFiles) newLines() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		defer f.free()
+		f.events.newLines()(yield)
+		if f.events.read-f.freed >= freeEvery {
+			f.freed = f.events.read
+			freeStart(f.events.Name(), f.freed)
+		}
+	}
+}
+
+func (f *qwenFiles) close() {
+	_ = f.events.Close()
+	f.commands.close()
+}
+
+// A growingFile is one that Qwen Code adds lines to.
+type growingFile struct {
+	*os.File
+	reader *bufio.Reader
+	// partial is the start of a line whose end has not been written.
+	partial []byte
+	// read counts bytes.
+	read int64
+}
+
+func follow(file *os.File) *growingFile {
+	return &growingFile{File: file, reader: bufio.NewReader(file)}
+}
+
+// newLines yields the lines that have been completed since the last call.
+func (f *growingFile) newLines() iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
 		for {
 			piece, err := f.reader.ReadSlice('\n')
 			f.read += int64(len(piece))
@@ -76,34 +105,4 @@ func (f *qwenFiles) newLines() iter.Seq[[]byte] {
 			}
 		}
 	}
-}
-
-func (f *qwenFiles) free() {
-	if f.read-f.freed >= freeEvery {
-		f.freed = f.read
-		freeStart(f.events.Name(), f.freed)
-	}
-}
-
-func (f *qwenFiles) send(command string) error {
-	n, err := f.commands.WriteString(command + "\n")
-	f.written += int64(n)
-	return err
-}
-
-// undoStrangersInput reports whether anything but rcd has changed the length of the commands. It then empties them,
-// mostly before Qwen Code has looked.
-func (f *qwenFiles) undoStrangersInput() bool {
-	info, err := os.Stat(f.commands.Name())
-	if err != nil || info.Size() == f.written {
-		return false
-	}
-	f.written = 0
-	_ = os.Truncate(f.commands.Name(), 0) // the run is ended in any case
-	return true
-}
-
-func (f *qwenFiles) close() {
-	_ = f.events.Close()
-	_ = f.commands.Close()
 }

@@ -137,6 +137,18 @@ func (s *qwenStream) user(line qwenLine) (step agent.Step) {
 	return step.Then(s.begin())
 }
 
+// steered reports what joined a turn under way. That is a prompt of the phone's if the desk began a turn just before it.
+func (s *qwenStream) steered(typed string) []agent.Event {
+	if i := slices.Index(s.expected, strings.TrimSpace(typed)); i >= 0 {
+		s.expected = slices.Delete(s.expected, i, i+1)
+		return nil
+	}
+	if typed == "" {
+		return nil
+	}
+	return []agent.Event{agent.Prompted{Text: typed}}
+}
+
 // without returns what the desk has typed of a prompt. Qwen Code joins prompts that wait together, and rewrites
 // a slash command and the paths after an @.
 func (s *qwenStream) without(expected, prompt string) string {

@@ -75,14 +75,6 @@ globalThis.fetch = Object.assign((target: Request | URL | string, options?: Requ
   return send(target, own ? { ...options, keepalive: false } : options);
 }, send);
 
-/** Fails a call that names one of rcd's secret files, whatever the rules would say to it. */
-async function keepSecrets(_: Call, call: { args?: Record<string, unknown> }): Promise<void> {
-  const pattern = process.env.RCD_SECRET_PATTERN;
-  const { command, filePath, path, include } = call.args ?? {};
-  const named = [command, filePath, path, `${path}/${include}`].join("\n");
-  if (pattern && new RegExp(pattern).test(named)) throw new Error("That file holds rcd's own secrets.");
-}
-
 async function configure(config: Config): Promise<void> {
   ask(config);
   waitForTools(config);
@@ -90,6 +82,5 @@ async function configure(config: Config): Promise<void> {
 
 export const AskFirst = async () => ({
   config: configure,
-  "tool.execute.before": keepSecrets,
   "tool.execute.after": brief,
 });

@@ -17,6 +17,9 @@ import (
 //go:embed opencode-plugin.ts
 var plugin []byte
 
+//go:embed opencode-secrets.ts
+var secretsPlugin []byte
+
 const (
 	configVariable     = "OPENCODE_CONFIG_CONTENT"
 	permissionVariable = "OPENCODE_PERMISSION"
@@ -36,7 +39,7 @@ func (d *dialect) Prepare(state string, env []string) ([]string, error) {
 		return env, nil
 	}
 	path := filepath.Join(state, "opencode-plugin.ts")
-	if err := writeIfChanged(path, plugin); err != nil {
+	if err := writeIfChanged(path, slices.Concat(plugin, secretsPlugin)); err != nil {
 		return nil, err
 	}
 	// opencode also runs an HTTP server. Without a password, any user of the machine could answer its permission
@@ -44,6 +47,27 @@ func (d *dialect) Prepare(state string, env []string) ([]string, error) {
 	env, _ = take(env, passwordVariable)
 	env = append(env, passwordVariable+"="+rand.Text())
 
+	env, err := withPlugin(env, path)
+	if err != nil {
+		return nil, err
+	}
+
+	// A last rule denies everything, so that nothing runs unasked if the plug-in fails to load. It is appended to the
+	// JSON text, because the order of rules matters and a Go map would lose it.
+	env, own := takeObject(env, permissionVariable)
+	var rules map[string]json.RawMessage
+	if json.Unmarshal([]byte(own), &rules) != nil || rules == nil {
+		return nil, notAnObject(permissionVariable)
+	}
+	own = strings.TrimSuffix(own, "}")
+	if len(rules) > 0 {
+		own += ","
+	}
+	return append(env, permissionVariable+"="+own+`"***":"deny"}`), nil
+}
+
+// withPlugin has opencode's server load a plug-in after the user's.
+func withPlugin(env []string, path string) ([]string, error) {
 	env, own := takeObject(env, configVariable)
 	var config map[string]json.RawMessage
 	var plugins []any
@@ -54,19 +78,7 @@ func (d *dialect) Prepare(state string, env []string) ([]string, error) {
 		return nil, notAnObject(configVariable)
 	}
 	config["plugin"] = json.RawMessage(agent.JSON(append(plugins, (&url.URL{Scheme: "file", Path: path}).String()), ""))
-
-	// A last rule denies everything, so that nothing runs unasked if the plug-in fails to load. It is appended to the
-	// JSON text, because the order of rules matters and a Go map would lose it.
-	env, own = takeObject(env, permissionVariable)
-	var rules map[string]json.RawMessage
-	if json.Unmarshal([]byte(own), &rules) != nil || rules == nil {
-		return nil, notAnObject(permissionVariable)
-	}
-	own = strings.TrimSuffix(own, "}")
-	if len(rules) > 0 {
-		own += ","
-	}
-	return append(env, configVariable+"="+agent.JSON(config, ""), permissionVariable+"="+own+`"***":"deny"}`), nil
+	return append(env, configVariable+"="+agent.JSON(config, "")), nil
 }
 
 // take removes a variable from an environment, and returns its value.

@@ -42,6 +42,8 @@ func (driver) DeskCapabilities() []protocol.Capability {
 type channel struct {
 	desk agent.Desk
 	ctx  context.Context
+	// hasSecrets is set if the app-servers have the guard among their hooks.
+	hasSecrets bool
 	// links is read-locked by each link while it lasts, so that Close can wait for all of them.
 	links sync.RWMutex
 
@@ -90,7 +92,8 @@ func (c *channel) Open(ctx context.Context, launch agent.DeskLaunch) (agent.Plac
 	}
 	terminal, server := launch.Place, launch.Place
 	terminal.Command = slices.Concat(launch.Command, []string{"--remote", "unix://" + socket}, args.terminal)
-	server.Command = slices.Concat(launch.Command, []string{subcommand}, args.server)
+	server.Command = slices.Concat(launch.Command, []string{subcommand}, guardFlags(launch.Secrets), args.server)
+	c.hasSecrets = len(launch.Secrets) > 0
 	go c.serve(ctx, listener, server)
 	return terminal, nil
 }
@@ -123,6 +126,12 @@ func (c *channel) fromServer(l *link, line []byte) []byte {
 	case m.Method != "":
 		c.hearLocked(l, m)
 		return line
+	case m.Answers() == guardID:
+		select {
+		case l.guard.listed <- m:
+		default: // it was asked only once
+		}
+		return nil
 	case strings.HasPrefix(m.Answers(), ownPrefix):
 		return c.takeReplyLocked(l, m)
 	}

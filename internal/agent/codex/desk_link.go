@@ -14,6 +14,7 @@ import (
 	"github.com/coder/websocket"
 
 	"rcd/internal/agent"
+	"rcd/internal/agent/rpc"
 	"rcd/internal/base/plain"
 	"rcd/internal/proctree"
 )
@@ -33,6 +34,7 @@ const (
 type link struct {
 	unsent chan []byte
 	cut    context.CancelFunc
+	guard  deskGuard
 	// withheld is the reply that opened a thread. The terminal program gets it once the phone has the thread's past, so
 	// that no new turn can show in that too. The channel's lock guards it.
 	withheld []byte
@@ -84,7 +86,7 @@ func (c *channel) serve(ctx context.Context, listener net.Listener, place agent.
 func (c *channel) relay(ctx context.Context, conn *websocket.Conn, server *appServer) error {
 	ctx, cut := context.WithCancel(ctx)
 	defer cut()
-	l := &link{unsent: make(chan []byte, maxUnsent), cut: cut}
+	l := &link{unsent: make(chan []byte, maxUnsent), cut: cut, guard: deskGuard{listed: make(chan rpc.Message, 1)}}
 	go server.feed(ctx, l.unsent)
 	go func() {
 		defer cut()
@@ -93,7 +95,7 @@ func (c *channel) relay(ctx context.Context, conn *websocket.Conn, server *appSe
 			if err != nil {
 				return
 			}
-			c.fromTerminal(l, line)
+			c.fromTerminal(l, c.guarded(ctx, l, line))
 		}
 	}()
 

@@ -121,6 +121,8 @@ func (c *channel) terminalCallsLocked(l *link, m rpc.Message, line []byte) []byt
 		if !params.Ephemeral {
 			return c.permittedLocked(m)
 		}
+	case "hooks/list":
+		c.calls = sharing.Keep(c.calls, call)
 	case "thread/settings/update":
 		if params.Permissions != nil || params.ApprovalPolicy != nil || params.SandboxPolicy != nil {
 			// What is chosen on the screen replaces the flags.
@@ -165,6 +167,9 @@ func (c *channel) terminalAnsweredLocked(l *link, m rpc.Message, line []byte) []
 	}
 	call := c.calls[i]
 	c.calls = slices.Delete(c.calls, i, i+1)
+	if call.method == "hooks/list" {
+		return withoutGuard(m, line)
+	}
 	var opened struct {
 		threadSettings
 		Thread struct{ ID, ParentThreadID string }

@@ -40,8 +40,9 @@ func secretPattern(secrets []string) string {
 	return strings.Join(patterns, "|")
 }
 
-// hooksListed trusts the guard, and no other hook, for this run. Without the guard, a person is asked about every call.
-func (a *adapter) hooksListed(m rpc.Message) agent.Step {
+// guardTrustIn takes the reply to hooks/list, and returns the setting that trusts the guard and no other hook. It is nil
+// if the guard is not listed.
+func guardTrustIn(m rpc.Message) json.RawMessage {
 	var list struct {
 		Data []struct {
 			Hooks []struct{ Key, Command, Source, CurrentHash string }
@@ -50,12 +51,22 @@ func (a *adapter) hooksListed(m rpc.Message) agent.Step {
 	_ = m.Into(&list) // a Codex that cannot list hooks runs none
 	for _, folder := range list.Data {
 		for _, hook := range folder.Hooks {
-			if hook.Source == "sessionFlags" && strings.Contains(hook.Command, agent.GuardName) {
+			if isGuard(hook.Source, hook.Command) {
 				trust := object{hook.Key: object{"trusted_hash": hook.CurrentHash, "enabled": true}}
-				a.GuardTrust = json.RawMessage(agent.JSON(trust, ""))
+				return json.RawMessage(agent.JSON(trust, ""))
 			}
 		}
 	}
+	return nil
+}
+
+func isGuard(source, command string) bool {
+	return source == "sessionFlags" && strings.Contains(command, agent.GuardName)
+}
+
+// hooksListed trusts the guard for this run. Without the guard, a person is asked about every call.
+func (a *adapter) hooksListed(m rpc.Message) agent.Step {
+	a.GuardTrust = guardTrustIn(m)
 	if a.GuardTrust != nil || string(a.Policy) == askAlways {
 		return a.open()
 	}

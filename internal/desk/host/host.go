@@ -137,14 +137,24 @@ func (h *host) run(argv []string, private string) protocol.ExecExit {
 // open opens the side channel, and returns how to start the program. It runs even without a channel.
 func (h *host) open(ctx context.Context, argv []string, private string) agent.Place {
 	dir, _ := syscall.Getwd() // the holder has just entered it
-	bare := agent.Place{Command: argv, Env: os.Environ(), Dir: dir}
-	if sharer, ok := registry.Driver(h.spec.Protocol).(agent.Sharer); ok {
+	launch := agent.DeskLaunch{
+		Place: agent.Place{Command: slices.Clip(argv[:h.spec.Own]), Env: os.Environ(), Dir: dir},
+		Args:  argv[h.spec.Own:], Conversation: h.spec.Conversation, Private: private,
+		Hook: []string{h.spec.Executable, HookCommand}, Attachments: h.spec.Attachments, Secrets: h.spec.Secrets,
+	}
+	driver := registry.Driver(h.spec.Protocol)
+	if keeper, ok := driver.(agent.DeskSecretKeeper); ok {
+		if place, err := keeper.KeepSecretsAtDesk(launch); err == nil {
+			launch.Place = place
+		} else {
+			h.desk.Report(agent.SecretsUnguarded(err.Error()))
+		}
+	}
+	bare := launch.Place
+	bare.Command = slices.Concat(launch.Command, launch.Args)
+	if sharer, ok := driver.(agent.Sharer); ok {
 		channel := sharer.NewChannel(h.desk)
-		place, err := channel.Open(ctx, agent.DeskLaunch{
-			Place: agent.Place{Command: slices.Clip(argv[:h.spec.Own]), Env: bare.Env, Dir: dir},
-			Args:  argv[h.spec.Own:], Conversation: h.spec.Conversation, Private: private,
-			Hook: []string{h.spec.Executable, HookCommand}, Attachments: h.spec.Attachments, Secrets: h.spec.Secrets,
-		})
+		place, err := channel.Open(ctx, launch)
 		if err == nil {
 			h.channel = channel
 			return place

@@ -1,0 +1,80 @@
+package codex
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"rcd/internal/agent"
+	"rcd/internal/agent/rpc"
+)
+
+// guardID is the id of rcd's own hooks/list.
+const guardID = ownPrefix + "guard"
+
+// threadOpeners are the calls whose settings must trust the guard.
+var threadOpeners = []string{"thread/start", "thread/resume", "thread/fork"}
+
+// A deskGuard has one app-server run the guard. Trust in a hook is given by a hash that only Codex can tell, so the
+// call that opens the first thread waits for that.
+type deskGuard struct {
+	// listed takes the reply to rcd's hooks/list.
+	listed chan rpc.Message
+	asked  bool
+	trust  json.RawMessage
+}
+
+// guarded returns a line of the terminal program, with trust in the guard if it opens a thread. One goroutine calls it.
+func (c *channel) guarded(ctx context.Context, l *link, line []byte) []byte {
+	m, err := rpc.Parse(line)
+	if err != nil || !c.hasSecrets || !m.IsRequest() || !slices.Contains(threadOpeners, m.Method) {
+		return line
+	}
+	g := &l.guard
+	if !g.asked {
+		g.asked = true
+		l.send([]byte(agent.JSON(object{"id": guardID, "method": "hooks/list", "params": object{}}, "")))
+		select {
+		case list := <-g.listed:
+			g.trust = guardTrustIn(list)
+		case <-ctx.Done():
+			return line
+		}
+		if g.trust == nil {
+			c.desk.Report(agent.SecretsUnguarded("Codex's hooks are turned off, or your -c has replaced rcd's."))
+		}
+	}
+	if g.trust == nil {
+		return line
+	}
+	var given struct{ Config map[string]json.RawMessage }
+	_ = json.Unmarshal(m.Params, &given) // the app-server judges them
+	config := object{"hooks.state": g.trust}
+	for name, value := range given.Config {
+		config[name] = value
+	}
+	params := paramsOf(m)
+	params["config"] = config
+	return []byte(agent.JSON(object{"id": m.ID, "method": m.Method, "params": params}, ""))
+}
+
+// withoutGuard takes the guard out of a reply to the terminal program's own hooks/list. That program knows nothing of a
+// thread's trust, and would ask the user to review the hook at every start.
+func withoutGuard(m rpc.Message, line []byte) []byte {
+	var list struct {
+		Data []map[string]json.RawMessage
+	}
+	if m.Into(&list) != nil {
+		return line
+	}
+	for _, folder := range list.Data {
+		hooks := []json.RawMessage{}
+		_ = json.Unmarshal(folder["hooks"], &hooks) // a folder with none has no guard either
+		hooks = slices.DeleteFunc(hooks, func(raw json.RawMessage) bool {
+			var hook struct{ Source, Command string }
+			return json.Unmarshal(raw, &hook) == nil && isGuard(hook.Source, hook.Command)
+		})
+		folder["hooks"] = json.RawMessage(agent.JSON(hooks, ""))
+	}
+	return []byte(agent.JSON(object{"id": m.ID, "result": object{"data": list.Data}}, ""))
+}
