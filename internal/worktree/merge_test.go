@@ -76,3 +76,29 @@ func TestGitConfigVariableHidesNoSetting(t *testing.T) {
 	must(t, err)
 	same(t, "main's last commit", sh(t, tree.Workspace, "git log -1 --format=%s"), "A merge commit")
 }
+
+func TestASecretThatOnlyTheHistoryHasIsAskedAbout(t *testing.T) {
+	tree := newTree(t)
+	hub := t.TempDir()
+	sh(t, tree.Workspace, "git clone -q --bare . "+hub+"; git remote add origin "+hub)
+	sh(t, tree.Path, `echo key >private.env; echo x >scratch; echo work >c; git add .; git commit -qm Work
+		git rm -q --cached private.env; git rm -q scratch; echo private.env >>.gitignore; git add .; git commit -qm Oops`)
+	expectQuestion := func(result protocol.Change, err error) {
+		t.Helper()
+		must(t, err)
+		if result.Ask == nil || !strings.Contains(result.Ask.Lines[0], "would keep private.env, which git ignores") {
+			t.Fatalf("it gave %+v", result)
+		}
+	}
+	expectQuestion(tree.Merge(t.Context(), protocol.MergeArgs{Message: "Merge"}))
+	expectQuestion(tree.Push(t.Context(), ""))
+
+	sh(t, tree.Path, "git push -q origin HEAD; git commit -qm More --allow-empty")
+	pushed, err := tree.Push(t.Context(), "")
+	must(t, err)
+	squashed, err := tree.Merge(t.Context(), protocol.MergeArgs{Message: "Squash", Squash: true})
+	must(t, err)
+	if pushed.Ask != nil || squashed.Commit == "" {
+		t.Errorf("a push with nothing new to hide gave %+v, and a squash %+v", pushed, squashed)
+	}
+}

@@ -150,5 +150,9 @@ func (l landing) surprises(ctx context.Context, landed []git.Change, squash bool
 		return nil, err
 	}
 	history, err := l.historyDoubts(ctx, git.PathsOf(landed), squash)
-	return slices.Concat(lines, pointers, history), err
+	if err != nil || squash {
+		return slices.Concat(lines, pointers, history), err
+	}
+	buried, err := buriedDoubts(ctx, l.Survey, l.withMarks.BaseTip)
+	return slices.Concat(lines, pointers, history, buried), err
 }

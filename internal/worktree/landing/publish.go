@@ -55,8 +55,12 @@ func Push(ctx context.Context, t site.Site, commit, confirm string) (result prot
 	if err != nil {
 		return result, err
 	}
+	buried, err := buriedDoubts(ctx, v, "--remotes="+remote, cmp.Or(v.Marks.BaseTip, t.Base))
+	if err != nil {
+		return result, err
+	}
 	v.Store.Close() // a push may take minutes, and a review should not wait for it
-	result.Ask = v.Ask("Push all the same?", append(pointers, hooks.doubts...), confirm)
+	result.Ask = v.Ask("Push all the same?", slices.Concat(pointers, buried, hooks.doubts), confirm)
 	if result.Ask != nil {
 		return result, nil
 	}
