@@ -18,17 +18,20 @@ import (
 	"rcd/internal/state/statefile"
 )
 
-func TestTheOldestRuleAndAuditEntryMakeRoom(t *testing.T) {
+func TestTheRulesAndTheAuditLogAreBounded(t *testing.T) {
 	m := harness.Started(t, "")
 	id := m.NewSession(harness.Fake, "")
-	allowAlways := func(command string) (approval string) {
+	ask := func(command string) (approval string) {
 		m.Send(id,
 			harness.Script(harness.Raw(1,
 				fmt.Sprintf(`{"type":"control_request","request_id":%[1]q,"request":{"subtype":"can_use_tool",`+
 					`"tool_name":"Bash","input":{"command":%[1]q},`+
 					`"permission_suggestions":[{"type":"addRules","behavior":"allow",`+
 					`"destination":"localSettings","rules":[{"toolName":"Bash","ruleContent":%[1]q}]}]}}`, command))))
-		approval = m.AwaitApproval(id).ID
+		return m.AwaitApproval(id).ID
+	}
+	allowAlways := func(command string) (approval string) {
+		approval = ask(command)
 		m.Run("approve", approval, "--always")
 		m.AwaitState(id, protocol.Idle)
 		return approval
@@ -38,6 +41,8 @@ func TestTheOldestRuleAndAuditEntryMakeRoom(t *testing.T) {
 	aging.EditJournal(m, `WITH RECURSIVE copies(n) AS (VALUES (2) UNION ALL SELECT n + 1 FROM copies WHERE n < 1000)
 		INSERT INTO rules
 			SELECT n, session, temporary, CAST(replace(CAST(rule AS TEXT), id, n) AS BLOB) FROM rules, copies`)
+	aging.EditJournal(m, `UPDATE rules
+		SET rule = CAST(replace(CAST(rule AS TEXT), '"withdrawable":true', '"withdrawable":false') AS BLOB) WHERE id = '2'`)
 	aging.EditJournal(m,
 		`INSERT INTO audit SELECT column1, session, CAST(replace(CAST(decision AS TEXT), ?, column1) AS BLOB)
 		FROM audit, (VALUES (2), (100000))`, oldest)
@@ -45,8 +50,8 @@ func TestTheOldestRuleAndAuditEntryMakeRoom(t *testing.T) {
 	newest := allowAlways("last")
 
 	rules := harness.Call(m, protocol.ListRules, protocol.None{}).Rules
-	expect.Equal(t, "rules", fmt.Sprint(len(rules), " from ", rules[0].ID, " to ", rules[len(rules)-1].ID),
-		"1000 from 2 to "+newest)
+	expect.Equal(t, "rules", fmt.Sprint(len(rules), " from ", rules[0].ID, " and ", rules[1].ID),
+		"1000 from "+oldest+" and 3")
 	expect.Counted(m, "rules_forgotten", 1)
 	expect.Counted(m, "audit_entries_dropped", 1)
 	var audited []string
@@ -54,6 +59,11 @@ func TestTheOldestRuleAndAuditEntryMakeRoom(t *testing.T) {
 		audited = append(audited, decision.Approval)
 	}
 	expect.Equal(t, "the audit log", strings.Join(audited, " "), "2 100000 "+newest)
+
+	oneMore := ask("one more")
+	harness.Contains(t, m.Refused("approve", oneMore, "--always"), "1000 rules are saved", "withdraw a rule")
+	expect.Counted(m, "rules_refused", 1)
+	m.Run("approve", oneMore)
 }
 
 func TestAttachmentsAreBounded(t *testing.T) {

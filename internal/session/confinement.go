@@ -124,7 +124,9 @@ func (f Confining) AllowHost(host string, always bool, by protocol.Actor) error 
 	if always {
 		where = "the workspace's confined sessions"
 		approval := protocol.Approval{ID: NewID(8), Rule: f.rule(host)}
-		c.saveRule(OpenApproval{Approval: approval, Request: hostRequest}, by)
+		if err := c.saveRule(OpenApproval{Approval: approval, Request: hostRequest}, by); err != nil {
+			return err
+		}
 	}
 	f.noteVerdict(host, verdict)
 	c.Audit("allow_host", by, host+", for "+where)

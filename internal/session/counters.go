@@ -30,6 +30,7 @@ const (
 	countProcessesSurvived  = "processes_survived"
 	countRequestsRefused    = "agent_requests_refused"
 	countRulesForgotten     = "rules_forgotten"
+	countRulesRefused       = "rules_refused"
 	countScriptOutputCut    = "script_output_bytes_dropped"
 	countScriptsFailed      = "scripts_failed"
 	countStderrDropped      = "stderr_lines_dropped"
@@ -44,7 +45,8 @@ var CounterNames = []string{
 	countBriefingsSkipped, countDeliveryUnknown, countFieldsCut, countHistoriesMissed, countHoldersLost,
 	countImagesAsFiles, countImagesNotShown, countKeyRestarts, countLinesLarge, countLinesRead, countLinesTooLong,
 	countLinesUnreadable, countModesRefused, countModesReverted, countNotesDropped, countOutputLost,
-	countProcessesKilled, countProcessesSurvived, countRequestsRefused, countRulesForgotten, countScriptOutputCut,
+	countProcessesKilled, countProcessesSurvived, countRequestsRefused, countRulesForgotten, countRulesRefused,
+	countScriptOutputCut,
 	countScriptsFailed, countStderrDropped, countToolsUntracked, countTurnsCut, countVerdictsLate,
 	countDesksUnshared, countForksRecapped, countCallsConfined,
 }

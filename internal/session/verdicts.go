@@ -70,7 +70,7 @@ func (c *Change) Decide(args protocol.DecideArgs, by protocol.Actor) error {
 	case protocol.Reply:
 		err = checkAnswers(open.Approval.Questions, args.Answers)
 	case protocol.AllowAlways:
-		c.saveRule(open, by)
+		err = c.saveRule(open, by)
 	case protocol.AllowWithEdits:
 		// With a plan, and at the desk, the agent changes its mode itself.
 		if open.Approval.Kind == protocol.AskTool && c.AtDesk() == nil {
