@@ -245,3 +245,15 @@ func TestASecondMachineMovesWithoutLeavingTheInbox(t *testing.T) {
 	phone.See("Made afterwards")
 	expect.Equal(t, "the page", browser.Eval[string](phone, "location.origin")+"/", page)
 }
+
+func TestOneRelaysTokenIsNotSentToTheNext(t *testing.T) {
+	t.Parallel()
+	first, second, m := network.NewRelay(t).Start(), network.NewRelay(t).Start(), harness.New(t)
+	m.WriteFile(m.Paths.RelayToken(""), network.Token)
+	m.Start("--relay", first.URL)
+	m.AwaitBridge(protocol.BridgeConnected)
+	harness.Contains(t, m.Refused("reach", "--yes", "--relay", second.URL), "is that of "+first.URL, "even if")
+	m.WriteFile(m.Paths.RelayToken(""), network.Token)
+	m.Run("reach", "--yes", "--relay", second.URL)
+	expect.Equal(t, "where a new link leads", network.NewDevice(m, "phone", transport.Options{}).Relay, second.URL)
+}

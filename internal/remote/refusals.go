@@ -30,6 +30,15 @@ const (
 type refusals struct {
 	Version int            `json:"version"`
 	Tokens  []refusedToken `json:"tokens"` // oldest first
+	Owner   tokenOwner     `json:"owner,omitzero"`
+}
+
+// A tokenOwner is the relay that last accepted a token.
+type tokenOwner struct {
+	Relay       string `json:"relay"`
+	Fingerprint string `json:"fingerprint"`
+	// Saved is the time of the token's file, in nanoseconds. To save that again is to mean it for another relay.
+	Saved int64 `json:"saved"`
 }
 
 type refusedToken struct {
@@ -66,7 +75,11 @@ func (r *runner) loadRefusals(t token) (refusals, refusedToken, error) {
 // Only the daemon writes the record, and there is one at a time.
 func (r *runner) recordAnswer(t token, accepted bool) {
 	record, entry, err := r.loadRefusals(t)
-	if err != nil || (accepted && entry.Count == 0) {
+	owner := record.Owner
+	if accepted && t != (token{}) && !r.superseded.Load() {
+		record.Owner = tokenOwner{r.relay, entry.Fingerprint, t.saved}
+	}
+	if err != nil || (accepted && entry.Count == 0 && record.Owner == owner) {
 		return // deadGate reports a record that cannot be read
 	}
 	if !accepted {
@@ -77,6 +90,17 @@ func (r *runner) recordAnswer(t token, accepted bool) {
 		r.options.Counters.Inc("token_refusals_unsaved")
 		r.options.Log.Error("store the relay's answer to the token", zap.Error(err))
 	}
+}
+
+// ownerGate keeps one relay's token from the next, when only the address has been changed.
+func (r *runner) ownerGate(t token) *protocol.Error {
+	record, entry, _ := r.loadRefusals(t) // deadGate reports a record that cannot be read
+	owner := record.Owner
+	if r.relay == "" || owner.Relay == r.relay || owner.Fingerprint != entry.Fingerprint || owner.Saved != t.saved {
+		return nil
+	}
+	return protocol.GateErrorf(gateCredential, "the token from %s is that of %s, so it was not sent to %s",
+		t.source, owner.Relay, r.relay).Fix("save this relay's token in %s, even if it is the same", r.tokenFile())
 }
 
 // deadGate refuses a token that is dead and not yet due for its hourly try.

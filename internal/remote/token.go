@@ -14,7 +14,11 @@ import (
 )
 
 // A token admits a machine to a relay. The embedded relay takes the zero token.
-type token struct{ secret, source string }
+type token struct {
+	secret, source string
+	// saved is the time of its file, in nanoseconds.
+	saved int64
+}
 
 func (l *Link) tokenFile() string { return l.options.Paths.RelayToken(l.options.Config.TokenFile) }
 
@@ -32,6 +36,9 @@ func (r *runner) readToken() (token, *protocol.Error) {
 	text, err := plain.ReadFile(t.source)
 	if errors.Is(err, fs.ErrNotExist) && r.options.Config.TokenFile == "" {
 		text, err, t.source = []byte(os.Getenv(wire.TokenVariable)), nil, wire.TokenVariable
+	}
+	if info, err := os.Stat(r.tokenFile()); err == nil {
+		t.saved = info.ModTime().UnixNano()
 	}
 	t.secret = strings.TrimSpace(string(text))
 	var refusal *protocol.Error
@@ -54,7 +61,11 @@ func (r *runner) readToken() (token, *protocol.Error) {
 func (r *runner) ownToken() (token, *protocol.Error) {
 	switch {
 	case !r.superseded.Load():
-		return r.readToken()
+		t, refusal := r.readToken()
+		if refusal == nil {
+			refusal = r.ownerGate(t)
+		}
+		return t, refusal
 	case r.offered.secret == "":
 		return token{}, protocol.GateErrorf(gateCredential, "the token in %s is now another relay's", r.tokenFile()).
 			Fix("close this address with: rcd reach close %s", r.relay).Offer(protocol.StepAtMachine)
