@@ -34,6 +34,8 @@ func (h *Hub) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 	fail := func(message string) { answer(w, http.StatusOK, object{"errors": []object{{"message": message}}}) }
 	give := func(data object) { answer(w, http.StatusOK, object{"data": data}) }
 	switch input := request.Variables.Input; name[1] {
+	case "Issue_fields": // by which a newer gh learns what an Enterprise server lacks
+		give(object{"Issue": object{"fields": []object{}}})
 	case "RepositoryInfo":
 		give(object{"repository": object{
 			"id": "R_1", "name": "app", "owner": object{"login": "acme"}, "url": h.URL, "viewerPermission": "ADMIN",
