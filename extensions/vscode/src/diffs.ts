@@ -18,6 +18,8 @@ interface Diff {
   filePath: string;
   current: vscode.Uri;
   proposed: vscode.Uri;
+  /** Set once a person has changed the proposal. */
+  typedIn?: boolean;
 }
 
 const same = (a: vscode.Uri, b: vscode.Uri) => a.toString() === b.toString();
@@ -42,6 +44,10 @@ export class Diffs {
       // command as well, since a save that meets an auto save in progress is not announced.
       const diff = this.at(document.uri);
       if (diff && diff === this.active() && reason === vscode.TextDocumentSaveReason.Manual) void this.accept();
+    }),
+    vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
+      const diff = this.at(document.uri);
+      if (diff && contentChanges.length > 0) diff.typedIn = true;
     }),
     vscode.workspace.onDidSaveTextDocument((document) => {
       const diff = this.at(document.uri);
@@ -111,7 +117,18 @@ export class Diffs {
     this.open.delete(diff);
     if (verdict) diff.client.notify(verdict, { id: diff.id, filePath: diff.filePath, content });
     this.log(`${verdict ?? "Withdrawn"}: ${diff.filePath}`);
+    if (!verdict && diff.typedIn) await this.rescue(diff);
     await this.close(diff);
+  }
+
+  /** Moves a person's version to a tab of its own, since they did not choose to give it up. */
+  private async rescue(diff: Diff) {
+    const typed = documentOf(diff);
+    if (!typed) return;
+    const copy = await vscode.workspace.openTextDocument({ content: typed.getText(), language: typed.languageId });
+    await vscode.window.showTextDocument(copy, { preview: false, preserveFocus: true });
+    const name = basename(diff.filePath);
+    void vscode.window.showWarningMessage(`The edit of ${name} no longer waits here. Your version is in a new tab.`);
   }
 
   private async close(diff: Diff) {
