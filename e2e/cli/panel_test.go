@@ -11,18 +11,6 @@ import (
 	"rcd/internal/protocol"
 )
 
-// panelScan waits for a QR code, other than one already seen, and returns its URL.
-func panelScan(w *tmux.Window, theme qrscan.Theme, seen string) (url string) {
-	w.Until("a QR code that scans", func(screen string) bool {
-		if !strings.Contains(screen, "█") {
-			return false
-		}
-		url, _ = qrscan.Scan(w.Styled(), theme)
-		return url != "" && url != seen
-	})
-	return url
-}
-
 // panelPair pairs another machine's command line with a link.
 func panelPair(t *testing.T, url string) harness.Result {
 	phone := harness.New(t)
@@ -36,8 +24,8 @@ func TestPanelAt80By24(t *testing.T) {
 	m := harness.New(t)
 	w := tmux.Open(m, 80, 24, "rcd", "run", "--yes", "--listen", "127.0.0.1:0")
 	w.Await("link connected", "A phone cannot reach this address", "--lan")
-	url := panelScan(w, qrscan.Dark, "")
-	if light := panelScan(w, qrscan.Light, ""); light != url {
+	url := w.Scan(qrscan.Dark, "")
+	if light := w.Scan(qrscan.Light, ""); light != url {
 		t.Errorf("a light terminal shows %q, a dark one %q", light, url)
 	}
 	w.Await(url)
@@ -57,14 +45,14 @@ func TestPanelAt80By24(t *testing.T) {
 	w.Await("Fix 世界 idle")
 
 	w.Press("q", "p") // q must not stop a daemon that this terminal owns
-	url = panelScan(w, qrscan.Dark, url)
+	url = w.Scan(qrscan.Dark, url)
 	w.Resize(80, 12)
 	if screen := w.Await("needs 20 rows"); strings.Contains(screen, "█") {
 		t.Errorf("a cropped code is showing:\n%s", screen)
 	}
 	w.Resize(130, 30)
 	w.Await("Fix 世界 idle", "Scan to pair")
-	if beside := panelScan(w, qrscan.Dark, ""); beside != url {
+	if beside := w.Scan(qrscan.Dark, ""); beside != url {
 		t.Errorf("resizing changed the link from %q to %q", url, beside)
 	}
 
@@ -73,7 +61,7 @@ func TestPanelAt80By24(t *testing.T) {
 
 	agent := m.Session(id).PID
 	m.Run("restart")
-	result = panelPair(t, panelScan(w, qrscan.Dark, url))
+	result = panelPair(t, w.Scan(qrscan.Dark, url))
 	if result.Code != 0 {
 		t.Errorf("the link shown after a restart does not pair: %s", result.Stderr)
 	}
@@ -95,9 +83,9 @@ func TestJoinedPanelDetachesAndOutlastsACrash(t *testing.T) {
 	m.Env["NO_COLOR"] = "1"
 	w := tmux.Open(m, 80, 30, "rcd") // with room for the warning of a binary that lacks the app
 	w.Await("No agent is on PATH", "--agent demo", "npm install")
-	url := panelScan(w, qrscan.Dark, "")
+	url := w.Scan(qrscan.Dark, "")
 	w.Press("i")
-	if light := panelScan(w, qrscan.Light, ""); light != url || strings.Contains(w.Styled(), "\x1b[") {
+	if light := w.Scan(qrscan.Light, ""); light != url || strings.Contains(w.Styled(), "\x1b[") {
 		t.Errorf("without colour, scanned %q and %q from:\n%q", url, light, w.Styled())
 	}
 	m.Kill()
@@ -164,7 +152,7 @@ func TestPairPrintsALinkThatWorksOnce(t *testing.T) {
 	}
 	w := tmux.Open(m, 80, 24, "rcd", "pair")
 	w.Await("works once", "A phone cannot reach")
-	result := panelPair(t, panelScan(w, qrscan.Light, ""))
+	result := panelPair(t, w.Scan(qrscan.Light, ""))
 	if result.Code != 0 {
 		t.Errorf("the scanned link does not pair: %s", result.Stderr)
 	}

@@ -60,7 +60,7 @@ func TestFirstRunAsksOnceAndAClosedTerminalStopsIt(t *testing.T) {
 	w.Enter("HTTPS://Desk.test/")
 	w.Await("May sessions use it?")
 	w.Enter("n")
-	if url := panelScan(w, qrscan.Dark, ""); !strings.HasPrefix(url, "https://desk.test/#") {
+	if url := w.Scan(qrscan.Dark, ""); !strings.HasPrefix(url, "https://desk.test/#") {
 		t.Errorf("the code holds %q", url)
 	}
 	harness.Contains(t, m.Try("run", "--listen", "7433").Stderr, "already running")

@@ -24,6 +24,7 @@ type Model struct {
 	mu       sync.Mutex
 	requests []Request
 	gates    map[string]*gate
+	answers  []answer
 	refusal  int
 	resets   time.Time
 	titles   titles

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -20,7 +22,7 @@ type speaker interface {
 
 // play sends the steps that are due, up to and including the first tool calls.
 func (m *Model) play(ctx context.Context, conversation json.RawMessage, out speaker) {
-	steps, next := place(conversation)
+	steps, next := m.place(conversation)
 	called := false
 	for !called && next < len(steps) {
 		step := steps[next]
@@ -54,7 +56,7 @@ func (m *Model) play(ctx context.Context, conversation json.RawMessage, out spea
 var nextStep = regexp.MustCompile(`toolu_(\d+)_`)
 
 // place finds the conversation's last script and the step to go on from.
-func place(conversation json.RawMessage) (steps []Step, next int) {
+func (m *Model) place(conversation json.RawMessage) (steps []Step, next int) {
 	var messages []json.RawMessage
 	_ = json.Unmarshal(conversation, &messages)
 	for _, raw := range messages {
@@ -68,7 +70,7 @@ func place(conversation json.RawMessage) (steps []Step, next int) {
 				next, _ = strconv.Atoi(string(id[1]))
 			}
 		case message.Role == "user", message.Type == "agent_message": // which is how Codex briefs a sub-agent
-			if script, found := parseScript(string(raw)); found {
+			if script, found := m.scriptFor(string(raw)); found {
 				steps, next = script, 0
 			}
 		}
@@ -77,6 +79,33 @@ func place(conversation json.RawMessage) (steps []Step, next int) {
 		return unscripted, 0
 	}
 	return steps, next
+}
+
+// Answer gives the steps to each prompt that has these words and no script, so that it can read as a person's does.
+// A tool's output counts as a prompt, so choose words that none has. The words that were given last win.
+func (m *Model) Answer(words string, steps ...Step) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.answers = append(m.answers, answer{words, steps})
+}
+
+type answer struct {
+	words string
+	steps []Step
+}
+
+func (m *Model) scriptFor(message string) (steps []Step, found bool) {
+	if steps, found := parseScript(message); found {
+		return steps, true
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, a := range slices.Backward(m.answers) {
+		if strings.Contains(message, a.words) {
+			return a.steps, true
+		}
+	}
+	return nil, false
 }
 
 func asJSON(value any) string {

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
 	"testing"
 )
 
@@ -18,4 +19,16 @@ func Serve(t testing.TB, handler http.Handler) (url string) {
 	server.Start()
 	t.Cleanup(server.Close)
 	return server.URL
+}
+
+// Background starts a server, and returns a function that kills it. That happens at the end of the test too.
+func Background(t testing.TB, cmd *exec.Cmd) (kill func()) {
+	t.Helper()
+	Check(t, cmd.Start())
+	kill = func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	}
+	t.Cleanup(kill)
+	return kill
 }

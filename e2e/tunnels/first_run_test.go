@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"rcd/e2e/harness"
+	"rcd/e2e/harness/tailnet"
 	"rcd/e2e/harness/tmux"
 )
 
@@ -47,7 +48,7 @@ func TestTheFirstAnswerIsServe(t *testing.T) {
 	w.Enter("1")
 	w.Await("May sessions use it?")
 	w.Enter("n")
-	w.Await(deskName)
+	w.Await(tailnet.DeskName)
 	harness.Contains(t, m.ReadFile(m.Home, "changes"), "serve --https=443 http://127.0.0.1:7433")
 	w.Press("C-c")
 	w.Await("[exit 0]")

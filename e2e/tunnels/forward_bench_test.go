@@ -55,7 +55,7 @@ func BenchmarkForward(b *testing.B) {
 			newServer(b, laptop, back, front).start()
 			throughSSH := network.Address()
 			tunnel := fmt.Sprintf("%s:127.0.0.1:%d", throughSSH, server.Port)
-			serve(b, laptop.Program("ssh", "-N", "-L", tunnel, "nobody@vps.example.net"))
+			harness.Background(b, laptop.Program("ssh", "-N", "-L", tunnel, "nobody@vps.example.net"))
 			harness.Eventually(b, "ssh to listen", func() bool { return network.Listens(throughSSH) })
 
 			download(b, forward.Address, 1)

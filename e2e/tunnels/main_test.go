@@ -3,7 +3,6 @@ package tunnels
 
 import (
 	"fmt"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -13,18 +12,6 @@ import (
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
-
-// serve starts a server, and returns a function that kills it. That happens at the end of the test too.
-func serve(t testing.TB, cmd *exec.Cmd) (kill func()) {
-	t.Helper()
-	harness.Check(t, cmd.Start())
-	kill = func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	}
-	t.Cleanup(kill)
-	return kill
-}
 
 // running returns the ids of the machine's processes whose command line has a text.
 func running(m *harness.Machine, text string) (pids []int) {

@@ -12,6 +12,7 @@ import (
 	"rcd/e2e/harness/expect"
 	"rcd/e2e/harness/network"
 	"rcd/e2e/harness/site"
+	"rcd/e2e/harness/tailnet"
 )
 
 func TestAPreviewsTunnelRunsOnlyWhileItLasts(t *testing.T) {
@@ -53,7 +54,7 @@ func TestPreviewsTakeFurtherRoutesOfServeAndOfFunnelOnlyIfSwitchedOn(t *testing.
 	m.UseNode()
 	m.ReplayTailscale("ready.json")
 	m.Start("--tailscale")
-	const address = "https://" + deskName
+	const address = "https://" + tailnet.DeskName
 	awaitAddress(m, "tailscale "+address)
 	shop, other, third := site.Start(m, "shop"), site.Start(m, "other"), site.Start(m, "third")
 	routes := func() int { return len(running(m, "sleep 3600")) }
@@ -84,41 +85,39 @@ func TestPreviewsTakeFurtherRoutesOfServeAndOfFunnelOnlyIfSwitchedOn(t *testing.
 
 func TestTailscaleCarriesAPreviewBesideTheUsersRoutes(t *testing.T) {
 	t.Parallel()
-	n := newTailnet(t)
-	desk, pocket := readyDesk(n), n.newNode("pocket")
-	pocket.logIn()
-	desk.run("serve", "--bg", "--https=8443", "3000")
-	usersOwn := desk.routes()
-	m := desk.machine()
+	n := tailnet.New(t)
+	desk, pocket := n.ReadyDesk(), n.NewNode("pocket")
+	pocket.LogIn()
+	desk.Run("serve", "--bg", "--https=8443", "3000")
+	usersOwn := desk.Routes()
+	m := desk.Machine()
 	m.UseNode()
 	m.Configure("previews.funnel = true")
 	m.Start("--tailscale")
 	awaitAddress(m, "working")
-	relayAlone := desk.routes()
+	relayAlone := desk.Routes()
 	shop, other := site.Start(m, "shop"), site.Start(m, "other")
-	tab := browser.NewBehind(t, pocket.proxy)
-	tab.TrustAnyCertificate()
+	tab := browser.NewBehind(t, pocket.Proxy)
 	origin := shop.Show(tab)
 	site.Connect(tab)
 	harness.Contains(t, site.Fetch(tab, "/moved"), "shop at /there")
 	otherTab := tab.NewTab()
-	otherTab.TrustAnyCertificate()
 	other.Show(otherTab)
 	expect.Equal(t, "another preview's request", site.Fetch(otherTab, origin+"/wanted"), "failed")
 	expect.Without(t, shop.Requests(), "/wanted", "rcd-")
 	m.Run("stop", shop.ID)
 	m.Run("stop", other.ID)
 	site.AwaitDisconnection(tab)
-	desk.awaitRoutes(relayAlone)
+	desk.AwaitRoutes(relayAlone)
 
 	m.Run("reach", "--yes", "--funnel")
 	for _, name := range []string{"first", "second"} {
 		link := site.Start(m, name).Link()
-		expect.Equal(t, "the one origin that Funnel has left", site.Origin(link), "https://"+deskName+":10000")
+		expect.Equal(t, "the one origin that Funnel has left", site.Origin(link), "https://"+tailnet.DeskName+":10000")
 	}
 	m.Kill()
-	harness.Contains(t, desk.routes(), ":10000")
+	harness.Contains(t, desk.Routes(), ":10000")
 	m.Start("--funnel")
 	m.Shutdown()
-	desk.awaitRoutes(usersOwn)
+	desk.AwaitRoutes(usersOwn)
 }

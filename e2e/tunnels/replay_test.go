@@ -7,6 +7,7 @@ import (
 	"rcd/e2e/harness"
 	"rcd/e2e/harness/expect"
 	"rcd/e2e/harness/network"
+	"rcd/e2e/harness/tailnet"
 )
 
 func TestFunnelWaitsForALoginAndEndsWithTheDaemon(t *testing.T) {
@@ -21,7 +22,7 @@ func TestFunnelWaitsForALoginAndEndsWithTheDaemon(t *testing.T) {
 	}
 
 	m.ReplayTailscale("ready.json")
-	awaitAddress(m, "funnel https://"+deskName+" ")
+	awaitAddress(m, "funnel https://"+tailnet.DeskName+" ")
 	expect.Equal(t, "what tailscale was asked", strings.TrimSpace(m.ReadFile(m.Home, "changes")),
 		"funnel --https=443 http://"+address)
 	holder := running(m, "sleep 3600")

@@ -61,7 +61,7 @@ func (s server) startWithShell(shell string) {
 	s.host.WriteFile(home+"/passwd", "nobody:*x:65534:65534::"+home+":"+shell+"\n")
 	s.host.WriteFile(home+"/group", "nogroup:x:65534:\n")
 	const script = `"$0" -n --bind "$HOME/passwd" /etc/passwd && "$0" -n --bind "$HOME/group" /etc/group && exec "$@"`
-	serve(s.t, s.host.Program(unshare, "--mount", "sh", "-c", script, harness.NeedProgram(s.t, "mount"),
+	harness.Background(s.t, s.host.Program(unshare, "--mount", "sh", "-c", script, harness.NeedProgram(s.t, "mount"),
 		unshare, "--map-user=nobody", "--map-group=nogroup",
 		harness.NeedProgram(s.t, "sshd"), "-D", "-e", "-f", home+"/config"))
 	harness.Eventually(s.t, "sshd to listen", func() bool { return network.Listens(s.address) })

@@ -7,31 +7,24 @@ import (
 	"rcd/e2e/harness"
 	"rcd/e2e/harness/browser"
 	"rcd/e2e/harness/qrscan"
+	"rcd/e2e/harness/tailnet"
 )
-
-func readyDesk(n *tailnet) *node {
-	desk := n.newNode("desk")
-	desk.logIn()
-	desk.grant("https", "funnel")
-	return desk
-}
 
 func TestTailscaleCarriesAPhoneOnASecondNode(t *testing.T) {
 	t.Parallel()
-	n := newTailnet(t)
-	desk, pocket := readyDesk(n), n.newNode("pocket")
-	pocket.logIn()
-	desk.run("serve", "--bg", "--set-path=/wiki", "3000")
-	usersOwn := desk.routes()
-	const address = "https://" + deskName + ":8443"
+	n := tailnet.New(t)
+	desk, pocket := n.ReadyDesk(), n.NewNode("pocket")
+	pocket.LogIn()
+	desk.Run("serve", "--bg", "--set-path=/wiki", "3000")
+	usersOwn := desk.Routes()
+	const address = "https://" + tailnet.DeskName + ":8443"
 
-	m := desk.machine()
+	m := desk.Machine()
 	m.Start("--tailscale")
 	awaitAddress(m, "tailscale "+address+" working")
 	link, err := qrscan.Scan(m.Run("pair"), qrscan.Dark)
 	harness.Check(t, err)
-	phone := browser.NewBehind(t, pocket.proxy)
-	phone.TrustAnyCertificate()
+	phone := browser.NewBehind(t, pocket.Proxy)
 	phone.Open(link)
 	phone.See("Connected")
 	phone.Await("isSecureContext && location.origin === '" + address + "'")
@@ -39,62 +32,62 @@ func TestTailscaleCarriesAPhoneOnASecondNode(t *testing.T) {
 
 	m.Run("reach", "--funnel")
 	awaitAddress(m, "funnel "+address+" working")
-	harness.Contains(t, strings.Join(strings.Fields(desk.routes()), ""), `"AllowFunnel":{"`+deskName+`:8443":true}`)
+	harness.Contains(t, strings.Join(strings.Fields(desk.Routes()), ""), `"AllowFunnel":{"`+tailnet.DeskName+`:8443":true}`)
 	m.Run("reach", "--tailscale")
-	if routes := desk.routes(); strings.Contains(routes, "AllowFunnel") {
+	if routes := desk.Routes(); strings.Contains(routes, "AllowFunnel") {
 		t.Errorf("after going back to Serve:\n%s", routes)
 	}
 	allowOn(phone, m, "after-funnel")
 
 	m.Kill()
-	harness.Contains(t, desk.routes(), "Foreground")
+	harness.Contains(t, desk.Routes(), "Foreground")
 	m.Start("--tailscale")
 	awaitAddress(m, address+" working")
 	allowOn(phone, m, "after-a-crash")
 
 	m.Run("restart")
 	awaitAddress(m, address+" working")
-	desk.kill()
+	desk.Kill()
 	awaitAddress(m, "down")
-	desk.start()
+	desk.Start()
 	allowOn(phone, m, "after-tailscaled-restarted")
 
 	m.Shutdown()
-	desk.awaitRoutes(usersOwn)
+	desk.AwaitRoutes(usersOwn)
 }
 
 func TestTailscaleObstaclesClearWithoutARestart(t *testing.T) {
 	t.Parallel()
-	desk := newTailnet(t).newNode("desk")
-	m := desk.machine()
+	desk := tailnet.New(t).NewNode("desk")
+	m := desk.Machine()
 	m.Start("--funnel")
 	awaitAddress(m, "logged out", "sudo tailscale up")
-	desk.logIn()
+	desk.LogIn()
 	awaitAddress(m, "HTTPS is off", "/admin/dns")
-	desk.grant("https")
+	desk.Grant("https")
 	awaitAddress(m, "does not allow Funnel", "/admin/acls")
-	desk.grant("https", "funnel")
-	awaitAddress(m, "funnel https://"+deskName+" working")
+	desk.Grant("https", "funnel")
+	awaitAddress(m, "funnel https://"+tailnet.DeskName+" working")
 }
 
 func TestTailscaleKeepsNoRouteOfACrashedDaemon(t *testing.T) {
 	t.Parallel()
-	desk := readyDesk(newTailnet(t))
-	none := desk.routes()
-	m := desk.machine()
-	m.WriteProgram("tailscale", "#!/bin/sh\nexec "+desk.programs+"/tailscale --socket="+desk.socket+` "$@"`)
+	desk := tailnet.New(t).ReadyDesk()
+	none := desk.Routes()
+	m := desk.Machine()
+	m.WriteProgram("tailscale", "#!/bin/sh\nexec "+desk.Programs+"/tailscale --socket="+desk.Socket+` "$@"`)
 	m.Start("--funnel")
-	awaitAddress(m, "funnel https://"+deskName+" working")
+	awaitAddress(m, "funnel https://"+tailnet.DeskName+" working")
 	m.Kill()
-	desk.awaitRoutes(none)
+	desk.AwaitRoutes(none)
 
-	desk.run("serve", "--bg", "3000")
-	usersOwn := desk.routes()
+	desk.Run("serve", "--bg", "3000")
+	usersOwn := desk.Routes()
 	m.Start("--funnel")
 	awaitAddress(m, "another route on port 443")
-	if routes := desk.routes(); routes != usersOwn {
+	if routes := desk.Routes(); routes != usersOwn {
 		t.Errorf("the user's route became:\n%s", routes)
 	}
-	desk.run("serve", "reset")
-	awaitAddress(m, "funnel https://"+deskName+" working")
+	desk.Run("serve", "reset")
+	awaitAddress(m, "funnel https://"+tailnet.DeskName+" working")
 }

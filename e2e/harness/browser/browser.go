@@ -49,9 +49,10 @@ func New(t testing.TB) *Phone {
 }
 
 // NewBehind is New for a phone whose network is entered through an HTTP proxy, such as a node of a tailnet.
+// It takes any certificate, since a test's tailnet signs its own.
 func NewBehind(t testing.TB, proxy string) *Phone {
 	t.Helper()
-	return start(t, chromedp.ProxyServer(proxy))
+	return start(t, chromedp.ProxyServer(proxy), chromedp.IgnoreCertErrors)
 }
 
 func start(t testing.TB, extra ...chromedp.ExecAllocatorOption) *Phone {

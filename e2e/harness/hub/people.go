@@ -2,6 +2,7 @@ package hub
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -153,13 +154,14 @@ func (h *Hub) Run(ref, name, conclusion string, log ...string) {
 	h.runs[commit] = runs
 }
 
-// Status reports the state of another service's check on a ref's commit.
+// Status reports the state of another service's check on a ref's commit, in place of its earlier one.
 func (h *Hub) Status(ref, context, state, description string) {
 	commit := h.Tip(ref)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.lastID++
-	h.statuses[commit] = append(h.statuses[commit], object{
+	others := slices.DeleteFunc(slices.Clone(h.statuses[commit]), func(s object) bool { return s["context"] == context })
+	h.statuses[commit] = append(others, object{
 		"id": h.lastID, "context": context, "state": state, "description": description, "target_url": nil,
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"rcd/e2e/harness"
+	"rcd/e2e/harness/qrscan"
 )
 
 // slowestLook is the longest time between two looks at a screen.
@@ -118,4 +119,17 @@ func (w *Window) Until(what string, met func(screen string) bool) (screen string
 	})
 	done = true
 	return screen
+}
+
+// Scan waits for a QR code, other than one already seen, and returns its URL.
+func (w *Window) Scan(theme qrscan.Theme, seen string) (url string) {
+	w.m.T.Helper()
+	w.Until("a QR code that scans", func(screen string) bool {
+		if !strings.Contains(screen, "█") {
+			return false
+		}
+		url, _ = qrscan.Scan(w.Styled(), theme)
+		return url != "" && url != seen
+	})
+	return url
 }
