@@ -52,7 +52,7 @@ type agreement struct {
 	reach     *config.Reach
 	// kept holds the earlier addresses that stay open.
 	kept config.Kept
-	// root is set when the directory is a root, and so no workspace.
+	// root is the directory, which is then no workspace, or the folder that holds the workspace.
 	root string
 	// selfReview is nil unless it has just been asked.
 	selfReview *bool
@@ -102,10 +102,16 @@ func (a *app) agree(ctx context.Context, f *runFlags, dir string) (g agreement, 
 		err = consentTo(relayTerms, relay, "Trust it? ", f.yes)
 	}
 	asks := dir != "" && g.single() == nil && !f.yes && console.Interactive(os.Stdin, os.Stderr)
-	if err == nil && asks && agreed.SelfReview == nil && len(agreed.Workspaces)+len(agreed.Roots) == 0 {
+	if err != nil || !asks || len(agreed.Workspaces)+len(agreed.Roots) > 0 {
+		return g, err
+	}
+	if g.workspace != nil {
+		g.root = offerNeighbours(ctx, g.workspace.Dir, a.paths.User)
+	}
+	if agreed.SelfReview == nil {
 		g.selfReview = askSelfReview(g.config)
 	}
-	return g, err
+	return g, nil
 }
 
 func (a *app) loadConsent() (consent.Record, error) {

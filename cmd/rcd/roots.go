@@ -37,6 +37,14 @@ worktree. As one workspace, all sessions work in this folder itself.
 
 `
 
+const neighboursOffer = `
+There are other repositories in %s.
+Your phone can open any of them, and clone or start new ones there, but only if
+you agree at this machine. The first use of each shows its setup and hooks, and
+asks. To change this later: rcd roots
+
+`
+
 func init() { register(newRoots) }
 
 func newRoots(a *app) *cobra.Command {
@@ -145,9 +153,24 @@ func agreeOnRoot(ctx context.Context, f *runFlags, dir string, agreed consent.Re
 	return dir
 }
 
-func isFolderOfRepositories(ctx context.Context, dir string) bool {
+// offerNeighbours is a question of the first run. Only the desk can add a root, and a person who learns of roots from
+// the phone has left it. It returns the folder above the workspace if that is to be one, or else "".
+func offerNeighbours(ctx context.Context, workspace, userHome string) string {
+	dir, unfit := roots.Check(filepath.Dir(workspace))
+	// Outside the home folder, the neighbours may be other people's.
+	if unfit != nil || !disk.Within(dir, disk.RealPath(userHome)) || !isFolderOfRepositories(ctx, dir, workspace) {
+		return ""
+	}
+	fmt.Fprintf(os.Stderr, neighboursOffer, plain.Line(dir))
+	if !answersYes("Open those too? ") {
+		return ""
+	}
+	return dir
+}
+
+func isFolderOfRepositories(ctx context.Context, dir string, besides ...string) bool {
 	repo, err := worktree.Inspect(ctx, dir)
-	return err == nil && repo.Root == "" && roots.HoldsRepositories(dir)
+	return err == nil && repo.Root == "" && roots.HoldsRepositories(dir, besides...)
 }
 
 // openUnderRoot opens the repository that dir names, if that is under a root, after asking about what it would run.

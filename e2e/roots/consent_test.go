@@ -130,6 +130,32 @@ func TestAFolderOfRepositoriesIsOfferedAsARoot(t *testing.T) {
 	desk.Press("C-c")
 }
 
+func TestTheFirstRunOffersTheNeighbouringRepositories(t *testing.T) {
+	t.Parallel()
+	rootsAfter := func(project, neighbour, answer string) string {
+		m := harness.New(t)
+		m.Repo = m.NewRepo(project)
+		m.NewRepo(neighbour)
+		desk := tmux.Open(m, 100, 40, "rcd", "--listen", "127.0.0.1:0")
+		desk.Await("Open it? [y/N]")
+		desk.Enter("y")
+		if answer != "not asked" {
+			desk.Await("There are other repositories in "+m.Home+"/src", "Open those too? [y/N]")
+			desk.Enter(answer)
+		}
+		desk.Await("May sessions use it?")
+		desk.Enter("")
+		desk.Await("Ctrl-C stop rcd")
+		status := m.Status()
+		expect.Equal(t, "the workspace", status.Workspaces[0].Dir, m.Repo)
+		return strings.TrimPrefix(strings.Join(status.Roots, " "), m.Home)
+	}
+	expect.Equal(t, "after yes", rootsAfter("home/src/app", "home/src/api", "y"), "/src")
+	expect.Equal(t, "by default", rootsAfter("home/src/app", "home/src/api", ""), "")
+	expect.Equal(t, "with no neighbour", rootsAfter("home/src/app", "home/work/api", "not asked"), "")
+	expect.Equal(t, "outside the home folder", rootsAfter("srv/app", "srv/api", "not asked"), "")
+}
+
 func TestASessionSaysWhenItWorksInAnotherFolder(t *testing.T) {
 	t.Parallel()
 	m := harness.New(t)

@@ -46,9 +46,10 @@ func newSearch(depth, wanted int) *search {
 	return &search{depth: depth, wanted: wanted, folders: maxSearched, deadline: time.Now().Add(searchLimit)}
 }
 
-// HoldsRepositories reports whether there is a repository in dir, or one folder further down.
-func HoldsRepositories(dir string) bool {
+// HoldsRepositories reports whether there is a repository in dir, or one folder further down, besides those named.
+func HoldsRepositories(dir string, besides ...string) bool {
 	s := newSearch(2, 1)
+	s.skip = besides
 	s.through(dir)
 	return len(s.found) > 0
 }
