@@ -84,6 +84,25 @@ func TestALoginRetriesThePromptOnce(t *testing.T) {
 	expectNotStored(m, harness.FakeLoginCode)
 }
 
+func TestALoginReadiesTheAgentsOtherSessionsAndRunsNoneOfThem(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.Env[harness.FakeNeedsLogin] = "1"
+	m.Start()
+	id, other := loggedOut(m, harness.Fake), loggedOut(m, harness.Fake)
+	v := desk(m).attach(id, desk(m).open(id, true), 80, 24)
+	v.await(harness.FakeLoginLink)
+	v.press(harness.FakeLoginCode + "\r")
+	s := m.AwaitSession(other, "its failure to be out of date", func(s protocol.Session) bool {
+		return s.LastTurn.Error == nil && s.State == protocol.Idle
+	})
+	harness.Contains(t, s.LastTurn.Text, "has been logged in since")
+	expect.Outcomes(t, m.Transcript(other), protocol.TurnFailed)
+
+	m.Run("retry", other)
+	expect.Outcomes(t, m.AwaitTurns(other, 2), protocol.TurnFailed, protocol.TurnDone)
+}
+
 func TestALoginProgramHasAnAgentsRightsAndNotEveryAgentHasOne(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)

@@ -41,3 +41,17 @@ func (c *Change) GoOnAfterLogin(by protocol.Actor, loggedIn time.Time) error {
 	c.releaseQueue()
 	return nil
 }
+
+// NoteLogin is for a login that was made in another session. It stops asking for one, and leaves the retry to a person,
+// who may no longer want the work.
+func (c *Change) NoteLogin(loggedIn time.Time) {
+	const text = "The agent was logged out, and has been logged in since."
+	if c.turnAwaitsLogin(loggedIn) {
+		last := *c.LastTurn
+		last.Text, last.Error = text, nil
+		c.LastTurn = &last
+	}
+	if c.Failure != nil && needsLogin(c.Failure.Error) {
+		c.Failure = &protocol.Failure{Message: text}
+	}
+}

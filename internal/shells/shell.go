@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -96,7 +97,7 @@ func (sh *shell) conclude(exit *termholder.Exit) {
 	}
 	var err error
 	if sh.Login && exit.Cause == holder.Exited && exit.Clean && sh.ctx.Err() == nil {
-		err = sh.session.GoOnAfterLogin(sh.By, exit.At)
+		err = sh.spreadLogin(exit.At)
 	}
 	if err != nil && all.Life.Closing() {
 		return
@@ -104,6 +105,18 @@ func (sh *shell) conclude(exit *termholder.Exit) {
 	if err := errors.Join(err, sh.terminal.Remove()); err != nil {
 		all.Log.Warn("conclude a terminal", zap.String("session", sh.Session), zap.Error(err))
 	}
+}
+
+// spreadLogin tells each session of the agent, since a login is the machine's.
+func (sh *shell) spreadLogin(at time.Time) error {
+	own := sh.session.Record()
+	err := sh.session.GoOnAfterLogin(sh.By, at)
+	for _, other := range sh.owner.Recent() {
+		if r := other.Record(); r.ID != own.ID && r.Agent == own.Agent && r.Listed() {
+			err = errors.Join(err, other.NoteLogin(at))
+		}
+	}
+	return err
 }
 
 func (sh *shell) unlist() {

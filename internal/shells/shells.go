@@ -51,12 +51,15 @@ type Session interface {
 	Refresh()
 	// GoOnAfterLogin takes up the work that failed for want of a login before that time, if there is any.
 	GoOnAfterLogin(by protocol.Actor, loggedIn time.Time) error
+	// NoteLogin readies such work for a retry, and does not take it up.
+	NoteLogin(loggedIn time.Time) error
 }
 
 // Options is what Shells works with.
 type Options struct {
 	// Find returns the listed session that a client has named.
 	Find     func(name string) (Session, error)
+	Recent   func() []Session
 	Agents   registry.Registry
 	Paths    home.Paths
 	Life     *lifetime.Lifetime

@@ -20,6 +20,7 @@ func (d *Daemon) startExecs() {
 	d.shells = shells.New(shells.Options{
 		Find: directory[shells.Session]{d.sessions}.Resolve, Agents: d.agents, Paths: d.paths, Life: d.life,
 		Log: d.Log, Counters: d.Counters, Grace: d.Config.StopGrace.Duration, TTL: d.ttl, Paired: paired,
+		Recent: directory[shells.Session]{d.sessions}.Recent,
 	})
 	d.execs = execs.New(execs.Options{
 		Find: directory[execs.Session]{d.sessions}.Resolve, Journal: d.store, Paths: d.paths, Life: d.life,
@@ -58,4 +59,17 @@ func (s *runner) GoOnAfterLogin(by protocol.Actor, loggedIn time.Time) error {
 		s.orderStopLocked(session.StopLogin, "")
 	}
 	return s.resumeLocked(func(c *session.Change) error { return c.GoOnAfterLogin(by, loggedIn) })
+}
+
+// NoteLogin implements shells.Session.
+func (s *runner) NoteLogin(loggedIn time.Time) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.Record().AwaitsLogin(loggedIn) {
+		return nil
+	}
+	if s.Record().BetweenTurns() {
+		s.orderStopLocked(session.StopLogin, "")
+	}
+	return s.changeLocked(func(c *session.Change) { c.NoteLogin(loggedIn) })
 }
