@@ -68,3 +68,14 @@ func TestSoakAScheduledRunWithWorkInTheSandboxAloneHasChangedSomething(t *testin
 	}
 	harness.Contains(t, m.Run("schedule", "ls"), "confined")
 }
+
+func TestAnAgentWhoseProgramIsHiddenSaysThatItsSandboxMayBeWhy(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.WriteFile(m.Home+"/hidden/start", "exec fake-agent \"$@\"\n")
+	m.WriteProgram(harness.Claude, "#!/bin/sh\n. "+m.Home+"/hidden/start\n")
+	m.Start()
+	failed := m.AwaitState(m.Run("new", "--confined", "--agent", harness.Claude), protocol.Failed)
+	harness.Contains(t, failed.Failure.Message, "as it started in its sandbox", "not confined")
+	awaitIdle(m, m.Run("new", "--agent", harness.Claude))
+}

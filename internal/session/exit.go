@@ -148,6 +148,10 @@ func (c *Change) explain(exit *holder.Exit) (message string, failed bool) {
 		return c.desk().explainDeskExit(*c.Run.Desk.Code), false
 	case exit.Clean && c.Run.Ready && !c.Run.InTurn:
 		return "The agent exited." + resumes, false
+	case c.Confined() && !c.Run.Ready:
+		return fmt.Sprintf("The agent ended unexpectedly (%s), as it started in its sandbox. If it needs a file that "+
+			"is hidden there, start a session that is not confined, or list the folder under read in [confine].",
+			exit.Detail), true
 	}
 	return fmt.Sprintf("The agent ended unexpectedly (%s).", exit.Detail), true
 }

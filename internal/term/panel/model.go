@@ -102,6 +102,10 @@ var localOnly = protocol.Problem{
 }
 
 func linkState(bridge protocol.Bridge) string {
+	// The daemon reaches its own relay long before a tunnel lets a phone do so.
+	if bridge.State == protocol.BridgeConnected && bridge.URL == "" && len(bridge.Addresses) > 0 {
+		return "has no address yet"
+	}
 	if bridge.State == protocol.BridgeConnected && bridge.Transport != "" {
 		return plain.Line(fmt.Sprintf("%s (%s)", bridge.State, bridge.Transport))
 	}

@@ -63,6 +63,20 @@ export function Banners() {
   );
 }
 
+/** Whoever comes by one of these ways has never heard of a relay. Each names what else must hold. */
+const needs: Record<string, string> = {
+  tailscale: "Tailscale on, there and on this phone",
+  funnel: "Tailscale on there",
+  lan: "this phone on its network",
+};
+
+function unreachable({ machine, paired }: Daemon): string {
+  const need = needs[machine.value?.bridge.addresses?.find(({ url }) => url === paired.relay)?.kind ?? ""];
+  return need
+    ? `The machine does not answer. Is it awake, is rcd running, and is ${need}?`
+    : "The relay is unreachable.";
+}
+
 function outageOf(daemon: Daemon, slow: boolean): Trouble | null {
   const link = daemon.client.link.value;
   const asOf = daemon.asOf.value;
@@ -72,7 +86,7 @@ function outageOf(daemon: Daemon, slow: boolean): Trouble | null {
     case "phone-offline":
       return { message: "This phone is offline.", remedy };
     case "relay-unreachable":
-      return { message: "The relay is unreachable.", remedy };
+      return { message: unreachable(daemon), remedy };
     case "sign-in":
       return { message: "The relay is behind a sign-in.", remedy };
     case "machine-offline":
