@@ -41,6 +41,11 @@ func TestAPullRequestIsFollowedFromItsOpeningToTheTrash(t *testing.T) {
 	harness.Contains(t, b.Refused("pr", b.ID, "--send", "outside"), "no write access", "Also send me your keys")
 	expect.Without(t, b.FakeInput(), "your keys")
 
+	b.hub.Run(branch, "test", "success")
+	b.hub.Status(branch, "deploy", "success", "")
+	b.status()
+	b.awaitNews("The checks of pull request #1 pass now.")
+
 	b.hub.Squash(1)
 	harness.Contains(t, b.Run("pr", b.ID, "--status"), "#1 merged", "rcd rm")
 	b.WantChanged()

@@ -169,9 +169,10 @@ func (f *Forge) packComments(ctx context.Context, r *session.Record, outside boo
 	}
 	text, keys := quoteComments(comments)
 	const format = "Pull request #%d has these comments from %s. Make the changes that they call for, or say why not."
-	summary := fmt.Sprintf("Sent %d of the comments to the agent.", len(keys))
+	summary := "Sent the new comments to the agent."
 	if left := len(comments) - len(keys); left > 0 {
-		summary += fmt.Sprintf(" %d more did not fit, and can follow.", left)
+		summary = fmt.Sprintf(
+			"Sent %d of the comments to the agent. %d more did not fit, and can follow.", len(keys), left)
 	}
 	mark := func(p *session.Pull) {
 		p.Sent = append(p.Sent, keys...)

@@ -188,6 +188,7 @@ func (seen sighting) store(c *session.Change) {
 		return
 	}
 	storeChecks(p, seen.pull.Head.SHA, seen.checks)
+	announceRecovery(c)
 	if seen.talk == nil {
 		return
 	}
@@ -216,6 +217,17 @@ func storeChecks(p *session.Pull, head string, checks protocol.PullChecks) {
 		p.Judged = false
 	}
 	p.Head, p.Checks = head, checks
+}
+
+// announceRecovery tells a person who has heard of a failure that it is over, since they wait for that to merge. A try
+// at mending has an ending of its own.
+func announceRecovery(c *session.Change) {
+	p := c.Pull
+	passing := p.Checks.Passed > 0 && p.Checks.Failed+p.Checks.Running+p.Checks.Unfinished == 0
+	if passing && p.Failing && p.Mend == nil {
+		tell(c, protocol.LevelInfo, fmt.Sprintf("The checks of pull request #%d pass now.", p.Number))
+	}
+	p.Failing = !passing && (p.Failing || p.Checks.Failed > 0)
 }
 
 func announceState(c *session.Change) {

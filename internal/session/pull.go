@@ -23,6 +23,8 @@ type Pull struct {
 	Sent []string `json:"sent,omitempty"`
 	// Judged is set once a person or the agent has been told of the failures in Checks.
 	Judged bool `json:"judged,omitempty"`
+	// Failing is set from when a check fails until all pass, on that commit or a later one.
+	Failing bool `json:"failing,omitempty"`
 	// Tried is the last commit whose failures went to the agent unasked.
 	Tried string `json:"tried,omitempty"`
 	Mend  *Mend  `json:"mend,omitempty"`

@@ -5,6 +5,7 @@ import { OfferButton, type PullProps, useOffers } from "../sessions/PullActions"
 import { Callout } from "../ui/Callout";
 import { Card } from "../ui/Card";
 import { Choices } from "../ui/Choices";
+import { count } from "../ui/format";
 import { useAction } from "../ui/hooks";
 import { Text } from "../ui/Text";
 import { Dismiss } from "./NewsCards";
@@ -15,7 +16,12 @@ export function PullCard({ session, pull, source }: PullProps & { source: Compon
   const action = useAction();
   const [offer] = useOffers({ session, pull });
   return (
-    <Card look={pull.news?.bad ? "failure" : "review"} title={`Pull request #${pull.number}`} source={source}>
+    <Card
+      look={pull.news?.bad ? "failure" : "review"}
+      title={`Pull request #${pull.number}`}
+      note={pull.comments ? count(pull.comments, "new comment") : undefined}
+      source={source}
+    >
       <p class="excerpt">
         <Text>{pull.news?.text ?? pull.summary}</Text>
       </p>
