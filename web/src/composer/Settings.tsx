@@ -14,9 +14,10 @@ export function SettingsButton({ session }: { session: Session }) {
   const [open, setOpen] = useState(false);
   const { model, permission_mode, unguarded, capabilities = [] } = session;
   const modeName = useModeNames(session);
-  const label = [unguarded ? "Skips approvals" : (modeName(permission_mode) ?? permission_mode), model]
-    .filter(Boolean)
-    .join(" · ");
+  // rcd allows all that a confined agent asks for, so a mode named Ask would promise what does not happen.
+  const unasked = session.confined && permission_mode !== "plan" && "No approvals";
+  const mode = unguarded ? "Skips approvals" : unasked || (modeName(permission_mode) ?? permission_mode);
+  const label = [mode, model].filter(Boolean).join(" · ");
   const settable = capabilities.includes("set_model") || capabilities.includes("set_mode");
   const look = unguarded ? "chip warning" : "chip";
   const words = (

@@ -80,7 +80,7 @@ export function ProblemList({ session, problems }: { session: string; problems: 
         </section>
       )}
       {report.unknown?.map((message) => (
-        <Callout key={message} level="info" trouble={{ message }} />
+        <Doubt key={message} message={message} />
       ))}
       {own.length === 0 && report.checked.length > 0 && !report.unknown && (
         <p class="meta centered">
@@ -93,6 +93,22 @@ export function ProblemList({ session, problems }: { session: string; problems: 
         </Fold>
       )}
     </>
+  );
+}
+
+/** Why a language was not checked is folded, since how to install its server would push the files off the screen. */
+function Doubt({ message }: { message: string }) {
+  const [what] = message.split(": ", 1);
+  return (
+    <Fold
+      summary={
+        <span class="meta">
+          <Text>{what ?? message}</Text>
+        </span>
+      }
+    >
+      <Callout level="info" trouble={{ message }} />
+    </Fold>
   );
 }
 

@@ -45,6 +45,7 @@ function Try({ session, alone }: { session: Session; alone: boolean }) {
   const review = pathTo(daemon, "changes", id, "0");
   const keep = () => action.run(() => change(daemon, "tries.keep", { session: id }, review));
   const label = daemon.machine.value?.agents.find(({ name }) => name === session.agent)?.label ?? session.agent;
+  const changes = useChangesText(session);
   const unfinished = last_turn && last_turn.outcome !== "done";
   const source = (
     <a class="source" href={pathTo(daemon, "session", id)}>
@@ -67,7 +68,7 @@ function Try({ session, alone }: { session: Session; alone: boolean }) {
       <Facts
         facts={{
           Check: session.check ? capitalized(checkText(session.check).replace("check ", "")) : "Not run",
-          Changes: changesText(session),
+          Changes: changes,
           Cost: usageText(session.usage),
           "Last turn": unfinished ? last_turn.outcome : undefined,
         }}
@@ -92,9 +93,12 @@ function Try({ session, alone }: { session: Session; alone: boolean }) {
   );
 }
 
-/** Changes are counted between turns. */
-function changesText({ changes, state }: Session): string {
+/** Changes are counted a while after each turn, so only the review can tell that there are none. */
+function useChangesText({ id, changes, state }: Session): string {
+  const { client } = useDaemon();
   const atWork = state === "starting" || state === "working" || state === "waiting";
-  if (!changes) return atWork ? "Not counted yet" : "None";
+  const asks = !changes && !atWork;
+  const review = useQuery(async () => (asks ? client.call("review.files", { session: id }) : null), [asks]).value;
+  if (!changes) return asks && review?.files.length === 0 ? "None" : "Not counted yet";
   return `${count(changes.files, "file")}, +${changes.added} −${changes.deleted}${atWork ? " so far" : ""}`;
 }

@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import { useDaemon } from "../base/daemons";
+import { wholeText } from "../client/body";
 import { useBody } from "../content/useBody";
 import type { Body, Exec, Item, Tool } from "../protocol.gen";
 import { Callout } from "../ui/Callout";
@@ -22,6 +23,12 @@ export function ExecCard({ item, exec, tool }: { item: Item; exec: Exec; tool: T
       setSent(true);
     });
 
+  const again = () =>
+    action.run(async () => {
+      const command = await wholeText(daemon.client, tool.detail.body);
+      daemon.outbox.add({ op: "exec.start", args: { session: item.session, command } });
+    });
+
   const running = tool.status === "running";
   const progress = daemon.live.value ? (action.busy ? "Stopping…" : "Running…") : "Running when last seen";
   const runner = daemon.isThisDevice(item.by?.device) ? "You" : item.by?.name;
@@ -41,6 +48,11 @@ export function ExecCard({ item, exec, tool }: { item: Item; exec: Exec; tool: T
         {running && (
           <button type="button" class="link" disabled={action.busy} onClick={stop}>
             Stop
+          </button>
+        )}
+        {exec.exit && daemon.isThisDevice(item.by?.device) && (
+          <button type="button" class="link" disabled={action.busy} onClick={again}>
+            Rerun
           </button>
         )}
         {exec.exit && (
