@@ -17,7 +17,8 @@ func newCheck(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check ID",
 		Short: "Run the workspace's check on a session's files",
-		Long: `Run the check of the workspace's .rcd.toml on a session's files, and print its output.
+		Long: `Run the workspace's check on a session's files, and print its output. The check is the
+one in its .rcd.toml, or else the one that you have given with --set.
 
 The exit code is 0 if it passed, 5 if it failed, and 7 if it has no result.`,
 		Args: cobra.ExactArgs(1),
@@ -25,12 +26,15 @@ The exit code is 0 if it passed, 5 if it failed, and 7 if it has no result.`,
 	yes := cmd.Flags().BoolP("yes", "y", false, "agree to a check that is new in the workspace")
 	never := cmd.Flags().Bool("never", false, "refuse the check for the whole workspace, or take back your consent")
 	fix := cmd.Flags().Bool("fix", false, "run nothing, and hand the last failure to the agent")
-	cmd.MarkFlagsMutuallyExclusive("yes", "never", "fix")
+	own := cmd.Flags().String("set", "", "run nothing, and make `COMMAND` the check of the whole workspace")
+	cmd.MarkFlagsMutuallyExclusive("yes", "never", "fix", "set")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		ctx, session := cmd.Context(), args[0]
 		switch {
 		case *fix:
 			_, err = call(ctx, a, protocol.FixCheck, protocol.SessionArgs{Session: session})
+		case cmd.Flags().Changed("set"):
+			_, err = call(ctx, a, protocol.SetCheck, protocol.SetCheckArgs{Session: session, Command: *own})
 		case *never:
 			_, err = call(ctx, a, protocol.AnswerCheck, protocol.AnswerCheckArgs{Session: session})
 		default:

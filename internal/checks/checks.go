@@ -1,11 +1,12 @@
-// Package checks runs the check command of a workspace's .rcd.toml: after a turn, on demand, and on a merge before it
-// lands. It sends a failure back to the agent, if the file asks for that.
+// Package checks runs a workspace's check command, from its .rcd.toml or from a person: after a turn, on demand, and on
+// a merge before it lands. It sends a failure back to the agent, if the file asks for that.
 //
 // What is due is in the session's record, so a daemon takes up what the last one left. The command runs as an exec, and
 // one change records its end, its result and the prompt that follows from it. So no crash loses or repeats any of them.
 package checks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -67,6 +68,8 @@ type Options struct {
 	// Environ returns the daemon's environment, with no keys.
 	Environ func() []string
 	Setups  *setups.Book
+	// Terminal is the setting that lets people run commands of their own.
+	Terminal bool
 }
 
 // Checks holds the checks that are under way.
@@ -138,14 +141,32 @@ func (k *Checks) work(ctx context.Context, s Session, w *worker) {
 	}
 }
 
-// Configured reports whether a session has a check, or may have one that cannot be read.
-func Configured(r *session.Record) bool {
-	settings, err := settingsOf(context.Background(), r)
-	return err != nil || settings.Check != ""
+// Configured returns a function that reports whether a session has a check, or may have one that cannot be read.
+func Configured(workspaces *gate.Workspaces) func(*session.Record) bool {
+	return func(r *session.Record) bool {
+		settings, err := settingsOf(context.Background(), workspaces, r)
+		return err != nil || settings.Check != ""
+	}
 }
 
-// settingsOf returns the .rcd.toml that governs a session's check, whatever the workspace has checked out.
-func settingsOf(ctx context.Context, r *session.Record) (worktree.Settings, error) {
+// settingsOf returns what governs a session's check. The file's command comes before a person's own.
+func settingsOf(ctx context.Context, workspaces *gate.Workspaces, r *session.Record) (worktree.Settings, error) {
+	settings, err := fileOf(ctx, r)
+	settings.Check = cmp.Or(settings.Check, ownCheck(workspaces, r.Workspace))
+	return settings, err
+}
+
+// ownCheck returns the command that a person has set for a workspace, or "".
+func ownCheck(workspaces *gate.Workspaces, dir string) string {
+	w, _ := workspaces.Get(dir)
+	if !w.Check.Own {
+		return ""
+	}
+	return w.Check.Command
+}
+
+// fileOf returns the .rcd.toml that governs a session's check, whatever the workspace has checked out.
+func fileOf(ctx context.Context, r *session.Record) (worktree.Settings, error) {
 	if r.Tree == nil {
 		return worktree.CheckSettings(r.Workspace)
 	}

@@ -40,10 +40,11 @@ func (k *Checks) Merge(
 	if args.NoCheck || tree.InPlace {
 		return tree.Merge(ctx, args)
 	}
-	settings, err := settingsOf(ctx, s.Record())
+	settings, err := fileOf(ctx, s.Record())
 	if err == nil && settings.Check == "" && args.Into != "" {
 		settings, err = tree.CheckSettingsOn(ctx, args.Into)
 	}
+	settings.Check = cmp.Or(settings.Check, ownCheck(k.Workspaces, tree.Workspace))
 	m := &merge{Checks: k, session: s, tree: tree, settings: settings}
 	answered, allowed := k.consent(s.Record(), settings.Check)
 	switch {

@@ -3,15 +3,18 @@ package checks
 import (
 	"errors"
 
+	"rcd/internal/gate"
 	"rcd/internal/protocol"
 	"rcd/internal/server"
 	"rcd/internal/session"
+	"rcd/internal/worktree"
 )
 
 // Register adds the ops.
 func (k *Checks) Register(s *server.Server) {
 	server.HandleSession(s, protocol.StartCheck, server.Aside, k.Sessions.Resolve, k.start)
 	server.HandleSession(s, protocol.AnswerCheck, server.Aside, k.Sessions.Resolve, k.answer)
+	server.HandleSession(s, protocol.SetCheck, server.Aside, k.Sessions.Resolve, k.set)
 	fix := func(call *server.Call, found Session, _ protocol.SessionArgs) (protocol.Created, error) {
 		return k.fix(s, call, found)
 	}
@@ -23,7 +26,7 @@ func (k *Checks) start(call *server.Call, s Session, _ protocol.SessionArgs) (no
 	if err != nil {
 		return none, err
 	}
-	settings, err := settingsOf(call.Ctx, s.Record())
+	settings, err := settingsOf(call.Ctx, k.Workspaces, s.Record())
 	if err != nil {
 		return none, err
 	}
@@ -42,7 +45,8 @@ func (k *Checks) start(call *server.Call, s Session, _ protocol.SessionArgs) (no
 
 func errNoCheck(workspace string) error {
 	return protocol.Errorf(protocol.CodeNotFound, "%s has no check", workspace).
-		Fix(`put a line such as check = "make test" in its .rcd.toml`).Offer(protocol.StepAtMachine)
+		Fix(`put a line such as check = "make test" in its .rcd.toml, or run: rcd check ID --set "make test"`).
+		Offer(protocol.StepSetCheck)
 }
 
 // checkAtRest fails unless the check that has just been called for can begin.
@@ -63,7 +67,7 @@ func (k *Checks) answer(call *server.Call, s Session, args protocol.AnswerCheckA
 	if err != nil {
 		return none, err
 	}
-	settings, err := settingsOf(call.Ctx, s.Record())
+	settings, err := settingsOf(call.Ctx, k.Workspaces, s.Record())
 	if err != nil {
 		return none, err
 	}
@@ -71,6 +75,7 @@ func (k *Checks) answer(call *server.Call, s Session, args protocol.AnswerCheckA
 		args.Answer.Command = settings.Check
 	}
 	if settings.Check == args.Answer.Command && settings.Check != "" {
+		args.Answer.Own = args.Answer.Allowed && ownCheck(k.Workspaces, tree.Workspace) == settings.Check
 		return none, k.keepAnswer(tree.Workspace, args.Answer)
 	}
 	// The sessions that ask about the old command now ask about the new one, or drop the question.
@@ -82,6 +87,34 @@ func (k *Checks) answer(call *server.Call, s Session, args protocol.AnswerCheckA
 	}
 	return none, protocol.Errorf(protocol.CodeConflict, "the check has changed since it was shown").
 		Fix("look at it again with: rcd check %s", s.Record().Slug).Offer(protocol.StepLookAgain)
+}
+
+// set needs no consent besides, since the command is the person's own. For that reason it is off where their other
+// commands are.
+func (k *Checks) set(call *server.Call, s Session, args protocol.SetCheckArgs) (none protocol.None, _ error) {
+	tree, err := s.Files()
+	if err != nil {
+		return none, err
+	}
+	command, err := worktree.CleanCheck(args.Command)
+	if err != nil {
+		return none, protocol.Errorf(protocol.CodeInvalid, "the %v", err)
+	}
+	file, err := fileOf(call.Ctx, s.Record())
+	if err != nil {
+		return none, err
+	}
+	if file.Check != "" {
+		return none, protocol.Errorf(protocol.CodeConflict, "the project's .rcd.toml decides its check").
+			Fix("change it in that file, on the branch that sessions start from")
+	}
+	if command == "" {
+		return none, k.Workspaces.AnswerCheck(tree.Workspace, protocol.CheckAnswer{})
+	}
+	if err := gate.AllowTerminal(k.Terminal); err != nil {
+		return none, err
+	}
+	return none, k.keepAnswer(tree.Workspace, protocol.CheckAnswer{Command: command, Allowed: true, Own: true})
 }
 
 func (k *Checks) keepAnswer(workspace string, answer protocol.CheckAnswer) error {

@@ -36,7 +36,7 @@ func (n *round) update(apply func(*session.Change)) error {
 // run returns nil once the round has ended. After an error it is still due, unless it has been overtaken.
 func (n *round) run(ctx context.Context) (err error) {
 	r := n.session.Record()
-	n.settings, err = settingsOf(ctx, r)
+	n.settings, err = settingsOf(ctx, n.Workspaces, r)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

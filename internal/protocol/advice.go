@@ -26,6 +26,7 @@ const (
 	StepNewSession    Step = "new_session"
 	StepChooseBase    Step = "choose_base"
 	StepRetrySetup    Step = "retry_setup"
+	StepSetCheck      Step = "set_check"
 	StepCommit        Step = "commit"
 	StepSquash        Step = "squash"
 	StepChooseTarget  Step = "choose_target"

@@ -11,6 +11,8 @@ var (
 	StartCheck = define[SessionArgs, None]("check.start", Write)
 	// AnswerCheck answers a check that is asking. The answer holds for all sessions of the workspace.
 	AnswerCheck = define[AnswerCheckArgs, None]("check.answer", Write)
+	// SetCheck gives a check to a workspace whose .rcd.toml names none. It holds for all of its sessions.
+	SetCheck = define[SetCheckArgs, None]("check.set", Write)
 	// FixCheck sends the session's failed check to the agent, as Send does a prompt.
 	FixCheck = define[SessionArgs, Created]("check.fix", Write)
 )
@@ -23,6 +25,14 @@ const CheckQuestion = "Run this check after each turn and before each merge in t
 type CheckAnswer struct {
 	Command string `json:"command"`
 	Allowed bool   `json:"allowed"`
+	// Own is set for a command that a person gave with SetCheck. It is the check while no .rcd.toml names one.
+	Own bool `json:"own,omitempty"`
+}
+
+// SetCheckArgs carries the command. An empty one removes the check that was set.
+type SetCheckArgs struct {
+	Session string `json:"session"`
+	Command string `json:"command"`
 }
 
 // AnswerCheckArgs carries the command that the person saw. If the workspace has another by now, it is refused.

@@ -47,6 +47,7 @@ func (a RewindArgs) SessionName() string       { return a.Session }
 func (a ScreenshotArgs) SessionName() string   { return a.Session }
 func (a SendArgs) SessionName() string         { return a.Session }
 func (a SessionArgs) SessionName() string      { return a.Session }
+func (a SetCheckArgs) SessionName() string     { return a.Session }
 func (a SetArgs) SessionName() string          { return a.Session }
 func (a SetupArgs) SessionName() string        { return a.Session }
 func (a ShellArgs) SessionName() string        { return a.Session }

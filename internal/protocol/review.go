@@ -73,6 +73,8 @@ type Review struct {
 	Unresolved []string `json:"unresolved,omitempty"`
 	// Merging is set while a merge is under way in the worktree. Commit concludes it, even with no file to take.
 	Merging bool `json:"merging,omitempty"`
+	// Head is the commit that the session has checked out.
+	Head string `json:"head,omitempty"`
 	// Ahead counts the commits that BaseBranch lacks, and Behind those the session lacks.
 	Ahead  int `json:"ahead"`
 	Behind int `json:"behind"`

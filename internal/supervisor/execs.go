@@ -29,7 +29,7 @@ func (d *Daemon) startExecs() {
 	})
 	d.checks = checks.New(checks.Options{
 		Sessions: directory[checks.Session]{d.sessions}, Execs: d.execs, Workspaces: d.workspaces, Life: d.life,
-		Counters: d.Counters, Environ: d.keys.WithoutKeys, Setups: d.setups,
+		Counters: d.Counters, Environ: d.keys.WithoutKeys, Setups: d.setups, Terminal: d.Config.Terminal,
 	})
 }
 

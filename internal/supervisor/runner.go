@@ -56,7 +56,7 @@ func (d *Daemon) env() session.Env {
 	return session.Env{
 		Clock: clock(), Boot: d.boot, Config: &d.Config, Allowed: d.allowance(), Unattended: d.nobodyCanAnswer(),
 		Masker: d.keys.Masker(), KeyFile: d.paths.KeyFile(), OtherWriter: d.sessions.otherWriter,
-		HasCheck: checks.Configured,
+		HasCheck: checks.Configured(d.workspaces),
 	}
 }
 

@@ -56,7 +56,9 @@ func (w *Witness) judgeOf(op string, args any) judge {
 	case protocol.HostArgs:
 		return judgeHost
 	case protocol.AnswerCheckArgs:
-		return judgeCheck(args)
+		return judgeCheck(args.Answer.Allowed)
+	case protocol.SetCheckArgs:
+		return judgeCheck(strings.TrimSpace(args.Command) != "")
 	case protocol.Mending:
 		return judgeMending(args)
 	case protocol.ConfirmArgs:
@@ -154,9 +156,9 @@ func judgeHost(_ any, err error) (deed, bool) {
 }
 
 // judgeCheck tells of a refusal too, after which merges go unchecked.
-func judgeCheck(args protocol.AnswerCheckArgs) judge {
+func judgeCheck(allowed bool) judge {
 	what := "turned a workspace's check off"
-	if args.Answer.Allowed {
+	if allowed {
 		what = "let a workspace's check run unasked"
 	}
 	return func(_ any, err error) (deed, bool) {

@@ -35,6 +35,12 @@ func (s Settings) vetCheck() error {
 	return nil
 }
 
+// CleanCheck returns a command that a person has typed as a .rcd.toml would give it, or says why it can be no check.
+func CleanCheck(typed string) (string, error) {
+	s := Settings{Check: cleanCommand(typed)}
+	return s.Check, s.vetCheck()
+}
+
 // CheckSettings reads a workspace's file for its check, which sessions in the workspace itself have too. A broken file
 // is an error only if it may hold a check.
 func CheckSettings(workspace string) (Settings, error) {

@@ -66,13 +66,16 @@ func (t Tree) workspaceSettings() (Settings, error) {
 	})
 }
 
+// cleanCommand is needed since a command of several lines keeps its file's line endings, and a shell takes no CRLF.
+func cleanCommand(command string) string {
+	return strings.TrimSpace(strings.ReplaceAll(command, "\r\n", "\n"))
+}
+
 // decodeSettings has decode fill in the defaults, and checks the result. Errors call the file path.
 func decodeSettings(path string, decode func(into *Settings) error) (Settings, error) {
 	s := defaultSettings()
 	err := decode(&s)
-	// A command of several lines keeps the file's line endings, and a shell would not take CRLF.
-	clean := func(command string) string { return strings.TrimSpace(strings.ReplaceAll(command, "\r\n", "\n")) }
-	s.Setup, s.Teardown, s.Check = clean(s.Setup), clean(s.Teardown), clean(s.Check)
+	s.Setup, s.Teardown, s.Check = cleanCommand(s.Setup), cleanCommand(s.Teardown), cleanCommand(s.Check)
 	switch unfit := s.vetCheck(); {
 	case errors.Is(err, fs.ErrNotExist):
 		return s, nil

@@ -22,6 +22,7 @@ export interface Ops {
   "browser.tabs": { args: SessionArgs; result: TabList };
   "check.answer": { args: AnswerCheckArgs; result: Record<string, never> };
   "check.fix": { args: SessionArgs; result: Created };
+  "check.set": { args: SetCheckArgs; result: Record<string, never> };
   "check.start": { args: SessionArgs; result: Record<string, never> };
   "checkpoint.list": { args: SessionArgs; result: CheckpointList };
   "checkpoint.rewind": { args: RewindArgs; result: Change };
@@ -369,6 +370,7 @@ export interface Check {
 export interface CheckAnswer {
   command: string;
   allowed: boolean;
+  own?: boolean;
 }
 
 export type CheckState = "running" | "passed" | "failed" | "asking" | "unknown";
@@ -1449,6 +1451,7 @@ export interface Review {
   withdrawn?: string[];
   unresolved?: string[];
   merging?: boolean;
+  head?: string;
   ahead: number;
   behind: number;
   upstream?: string;
@@ -1656,6 +1659,11 @@ export interface SetArgs {
   permission_mode?: string;
 }
 
+export interface SetCheckArgs {
+  session: string;
+  command: string;
+}
+
 export interface SetSetupArgs {
   dir: string;
   answer?: Recipe;
@@ -1727,7 +1735,7 @@ export interface Status {
   goroutines: number;
 }
 
-export type Step = "at_machine" | "look_again" | "doctor" | "restore" | "purge" | "open_session" | "only_session" | "stop" | "stop_another" | "interrupt" | "send_prompt" | "send_queued" | "cancel_queued" | "answer" | "choose_setting" | "new_session" | "choose_base" | "retry_setup" | "commit" | "squash" | "choose_target" | "push" | "rewind" | "take_over" | "trust" | "login" | "allow_host";
+export type Step = "at_machine" | "look_again" | "doctor" | "restore" | "purge" | "open_session" | "only_session" | "stop" | "stop_another" | "interrupt" | "send_prompt" | "send_queued" | "cancel_queued" | "answer" | "choose_setting" | "new_session" | "choose_base" | "retry_setup" | "set_check" | "commit" | "squash" | "choose_target" | "push" | "rewind" | "take_over" | "trust" | "login" | "allow_host";
 
 export interface StreamExecArgs {
   session: string;

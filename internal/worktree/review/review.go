@@ -29,7 +29,7 @@ func Show(ctx context.Context, t site.Site, checkpoint int) (protocol.Review, er
 		BaseBranch: cmp.Or(v.Marks.Branch, t.BaseBranch), Ahead: v.Fork.Ahead, Upstream: v.Marks.Upstream.Name(),
 		Merging: v.Merging(), Uncommitted: len(v.Uncommitted), PullRequests: noGH == nil && !t.InPlace,
 	}
-	review.Unpushed = v.Marks.Upstream.Ahead
+	review.Head, review.Unpushed = v.Now.Head, v.Marks.Upstream.Ahead
 	review.Behind, err = v.behind(ctx)
 	if err != nil {
 		return review, err

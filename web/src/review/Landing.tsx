@@ -2,9 +2,11 @@
 import { useState } from "preact/hooks";
 import { change, outcome, question } from "../base/change";
 import { useDaemon } from "../base/daemons";
-import { pathTo } from "../base/routes";
+import { homePath, pathTo } from "../base/routes";
 import { draftOf } from "../client/drafts";
+import { troubleOf } from "../client/trouble";
 import { CheckLine, MergeRefused } from "../frame/CheckViews";
+import { type NextStep, nextStep, ownPull } from "../frame/nextStep";
 import type { Consent, Review } from "../protocol.gen";
 import { Callout } from "../ui/Callout";
 import { Checkbox, TextArea, TextField } from "../ui/fields";
@@ -13,6 +15,7 @@ import { useAction } from "../ui/hooks";
 import { FormSheet, Sheet } from "../ui/Sheet";
 import { Text } from "../ui/Text";
 import { type Next, useTyped } from "../ui/useTyped";
+import { CheckSheet } from "./CheckSheet";
 import { DraftButton, paragraphs } from "./DraftButton";
 
 interface Props {
@@ -30,7 +33,7 @@ interface SheetProps extends Props {
   onClose: () => void;
 }
 
-type Step = "commit" | "merge" | "more" | "pr";
+type Step = "commit" | "merge" | "more" | "pr" | "check";
 
 export function Landing({ session, review }: Props) {
   const daemon = useDaemon();
@@ -39,12 +42,28 @@ export function Landing({ session, review }: Props) {
   const [{ step, seen }, setOpen] = useState<{ step?: Step; seen: Review }>({ seen: review });
   const setStep = (step?: Step) => setOpen({ step, seen: review });
   const { uncommitted, merging, ahead, behind, base_branch } = review;
-  const ownBranch = known?.mode === "worktree";
-  const canCommit = uncommitted > 0 || !!merging;
   const outdated = seen.state !== review.state;
   const [message, setMessage] = useTyped(daemon.key(draftOf(session, "message")), "");
   const title = known?.title ?? "";
   const sheet = { session, review: seen, outdated, title, message, setMessage, onClose: () => setStep() };
+  const action = useAction();
+  const remove = () => action.run(() => change(daemon, "session.remove", { session }, homePath));
+  const pullPath = pathTo(daemon, "pull", session);
+  const push = () =>
+    action.run(async () => {
+      await change(daemon, "git.push", { session });
+      await daemon.client.call("pr.refresh", { session });
+    });
+  const justMerged = outcome.value?.op === "git.merge" && outcome.value.session === session;
+  const pullName = `#${known?.pull_request?.number}`;
+  const mains: Record<NextStep, [label: string, go: () => unknown, disabled?: boolean]> = {
+    commit: ["Commit…", () => setStep("commit"), uncommitted === 0 && !merging],
+    push: [`Push to ${pullName}`, push],
+    "pull request": [`Pull request ${pullName}`, () => location.assign(pullPath)],
+    trash: ["Move to trash", remove],
+    merge: ["Merge…", () => setStep("merge"), !!base_branch && ahead === 0],
+  };
+  const [label, go, disabled] = mains[nextStep(review, known, justMerged)];
   const standing = [
     merging && "A merge is under way",
     uncommitted > 0 && `${count(uncommitted, "file")} uncommitted`,
@@ -57,29 +76,20 @@ export function Landing({ session, review }: Props) {
       <p class="meta centered">
         <Text>{standing.filter(Boolean).join(" · ")}</Text>
       </p>
+      <Callout level="error" trouble={action.trouble} />
       <div class="pair">
         <button type="button" class="button" onClick={() => setStep("more")}>
           More
         </button>
-        {canCommit || !ownBranch ? (
-          <button type="button" class="button primary" disabled={!canCommit} onClick={() => setStep("commit")}>
-            Commit…
-          </button>
-        ) : (
-          <button
-            type="button"
-            class="button primary"
-            disabled={!!base_branch && ahead === 0}
-            onClick={() => setStep("merge")}
-          >
-            Merge…
-          </button>
-        )}
+        <button type="button" class="button primary" disabled={disabled || action.busy} onClick={go} key={label}>
+          {label}
+        </button>
       </div>
       {step === "commit" && <Commit {...sheet} />}
       <MergeRefused session={session} />
       {step === "merge" && <Merge {...sheet} />}
       {step === "pr" && <PullRequest {...sheet} />}
+      {step === "check" && <CheckSheet session={session} onClose={sheet.onClose} />}
       {step === "more" && <More {...sheet} onStep={setStep} />}
     </>
   );
@@ -205,12 +215,16 @@ function PullRequest({ session, title: sessionTitle, onClose }: SheetProps) {
 function More({ session, review, onClose, onStep }: SheetProps & { onStep: (step: Step) => void }) {
   const daemon = useDaemon();
   const action = useAction();
-  const check = () => action.run(() => daemon.client.call("check.start", { session }).then(onClose));
+  const askForCheck = (error: unknown) => {
+    if (troubleOf(error).advice?.step !== "set_check") throw error;
+    onStep("check");
+  };
+  const check = () => action.run(() => daemon.client.call("check.start", { session }).then(onClose, askForCheck));
   const run = (op: "git.update" | "git.pull" | "git.push" | "git.push_base") => () =>
     action.run(() => change(daemon, op, { session }).then(onClose));
   const known = daemon.sessions.value.get(session);
   const pull = known?.pull_request;
-  const hasOwn = pull?.state === "open" && pull.branch === known?.branch;
+  const hasOwn = !!ownPull(known);
   return (
     <Sheet title="Branch" onClose={onClose}>
       <Callout level="error" trouble={action.trouble} />
@@ -223,6 +237,11 @@ function More({ session, review, onClose, onStep }: SheetProps & { onStep: (step
         {daemon.client.can("check.start") && (
           <button type="button" class="row" disabled={action.busy} onClick={check}>
             Check the files now
+          </button>
+        )}
+        {known?.check && daemon.client.can("check.set") && (
+          <button type="button" class="row" onClick={() => onStep("check")}>
+            Change the check…
           </button>
         )}
         {daemon.client.can("git.pull") && (
@@ -242,6 +261,11 @@ function More({ session, review, onClose, onStep }: SheetProps & { onStep: (step
           <a class="row" href={pathTo(daemon, "pull", session)}>
             <Text>{`Pull request ${pull.summary}`}</Text>
           </a>
+        )}
+        {hasOwn && review.uncommitted === 0 && (
+          <button type="button" class="row" disabled={action.busy} onClick={() => onStep("merge")}>
+            Merge without it…
+          </button>
         )}
         {review.pull_requests && !hasOwn && (
           <button type="button" class="row" disabled={action.busy} onClick={() => onStep("pr")}>

@@ -73,9 +73,13 @@ export function OfferButton(props: { offer: Offer; action: Action; look: string;
   );
 }
 
-export function PullActions(props: PullProps) {
+/** With unpushed, the session has work that the pull request lacks, and the way to that takes the place of Merge. */
+export function PullActions({ unpushed, ...props }: PullProps & { unpushed: boolean }) {
   const action = useAction();
-  const offers = useOffers(props);
+  const changes = pathTo(useDaemon(), "changes", props.session.id, "0");
+  const review: Offer = { label: "Review and push the new work", short: "", run: async () => location.assign(changes) };
+  const all = useOffers(props);
+  const offers = unpushed ? [...all.filter(({ lands }) => !lands), review] : all;
   if (offers.length === 0) return null;
   return (
     <footer class="dock stack">

@@ -1,6 +1,8 @@
 import type { ComponentChildren } from "preact";
+import { revision } from "../base/change";
 import { useDaemon } from "../base/daemons";
 import { pathTo } from "../base/routes";
+import { hasUnpushed, ownPull } from "../frame/nextStep";
 import { Screen } from "../frame/Screen";
 import type { PullChecks } from "../protocol.gen";
 import { Callout } from "../ui/Callout";
@@ -19,6 +21,12 @@ export function PullScreen({ id }: { id: string }) {
   const pull = session?.pull_request;
   // The answer comes as a change to the session, and so does a failure.
   const asking = useQuery(() => daemon.client.call("pr.refresh", { session: id }), [id]);
+  const own = ownPull(session);
+  const review = useQuery(
+    async () => own && daemon.client.call("review.files", { session: id }),
+    [!own, session?.state, revision.value],
+  ).value;
+  const unpushed = !!own && !!review && !own.mending && (review.uncommitted > 0 || hasUnpushed(review, own));
   return (
     <Screen
       title={pull ? `Pull request #${pull.number}` : "Pull request"}
@@ -34,7 +42,7 @@ export function PullScreen({ id }: { id: string }) {
           {session && pull ? <Standing session={session} pull={pull} /> : <Empty title="No pull request" />}
         </div>
       </main>
-      {session && pull && <PullActions session={session} pull={pull} />}
+      {session && pull && <PullActions session={session} pull={pull} unpushed={unpushed} />}
     </Screen>
   );
 }

@@ -63,6 +63,7 @@ const wordings: Record<Exclude<Step, "at_machine">, Wording> = {
   },
   choose_base: { words: "Turn off “Work on that branch itself”, to start a new branch from it." },
   retry_setup: { words: "Run it again, or skip it." },
+  set_check: { words: "Choose one under “More”, in the session’s changes." },
   commit: { words: "Commit first, in the session’s changes." },
   squash: { words: "Ask the agent to rebase, or merge with “Squash into one commit”." },
   choose_target: { words: "Name a branch under “Into” when you merge." },
