@@ -103,10 +103,10 @@ tailscale: build system-programs $(TAILSCALE)/tailscaled ## Test Serve on real T
 presets: test-setup ## Test rust-analyzer and clangd, from PRESETS or /usr/bin
 	$(STRICT) RCD_PRESETS="$(or $(PRESETS),/usr/bin)" go test -count=1 -run='^TestPresetFor' -v ./e2e/lsp
 
-soak: test-setup ## Run the mixed soak, the long waits, and the random tests at full length
+soak: test-setup $(TAILSCALE)/tailscaled ## Run the mixed soak, the long waits, and the random tests at full length
 	$(NFPM) --version >/dev/null
 	cd e2e/servers && $(PURE) go tool -n nats-server >/dev/null && $(PURE) go tool -n pebble >/dev/null
-	$(STRICT) RCD_SOAK=1 RCD_BIN="$(CURDIR)/bin/rcd" $(PURE) go test -count=1 -p=6 -parallel=4 -timeout=2h -run=Soak -v ./e2e/soak ./...
+	$(STRICT) RCD_SOAK=1 RCD_BIN="$(CURDIR)/bin/rcd" RCD_TAILSCALE="$(CURDIR)/$(TAILSCALE)" $(PURE) go test -count=1 -p=6 -parallel=4 -timeout=2h -run=Soak -v ./e2e/soak ./...
 
 fuzz: build ## Run each fuzz target for FUZZTIME (2m); FUZZ picks targets
 	$(STRICT) $(PURE) RCD_BIN="$(CURDIR)/bin/rcd" tools/fuzz '$(or $(FUZZTIME),2m)' '$(or $(FUZZ),.)'
