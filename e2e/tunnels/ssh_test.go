@@ -47,8 +47,9 @@ func newServer(t testing.TB, m *harness.Machine, address, dialled string) server
 // start runs sshd as nobody, which needs no account or folder of its own.
 func (s server) start() {
 	s.t.Helper()
-	harness.Background(s.t, s.host.Program(harness.NeedProgram(s.t, "unshare"), "--map-user=nobody", "--map-group=nogroup",
-		harness.NeedProgram(s.t, "sshd"), "-D", "-e", "-f", s.host.Home+"/config"))
+	harness.Background(s.t,
+		s.host.Program(harness.NeedProgram(s.t, "unshare"), "--map-user=nobody", "--map-group=nogroup",
+			harness.NeedProgram(s.t, "sshd"), "-D", "-e", "-f", s.host.Home+"/config"))
 	harness.Eventually(s.t, "sshd to listen", func() bool { return network.Listens(s.address) })
 }
 

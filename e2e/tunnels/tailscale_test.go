@@ -32,7 +32,8 @@ func TestTailscaleCarriesAPhoneOnASecondNode(t *testing.T) {
 
 	m.Run("reach", "--funnel")
 	awaitAddress(m, "funnel "+address+" working")
-	harness.Contains(t, strings.Join(strings.Fields(desk.Routes()), ""), `"AllowFunnel":{"`+tailnet.DeskName+`:8443":true}`)
+	harness.Contains(t, strings.Join(strings.Fields(desk.Routes()), ""),
+		`"AllowFunnel":{"`+tailnet.DeskName+`:8443":true}`)
 	m.Run("reach", "--tailscale")
 	if routes := desk.Routes(); strings.Contains(routes, "AllowFunnel") {
 		t.Errorf("after going back to Serve:\n%s", routes)

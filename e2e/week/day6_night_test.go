@@ -18,7 +18,8 @@ func TestSoakDay6ANightsPullRequestFailsACheckAndGetsAComment(t *testing.T) {
 	d.Model.Answer("Fix the total",
 		harness.Hold("asleep"), harness.Write("cart.go", cart(2)), harness.Say("I moved the loop's start."))
 	d.Model.Answer("the total is 0, want 750", harness.Write("cart.go", cart(0)), harness.Say("Every item now counts."))
-	d.Model.Answer(remark, harness.Write("README.md", "Prices are in cents.\n"), harness.Say("The README has the unit."))
+	d.Model.Answer(remark,
+		harness.Write("README.md", "Prices are in cents.\n"), harness.Say("The README has the unit."))
 	// ci runs the tests on what was pushed, and reports as GitHub Actions would.
 	ci := func() (conclusion string) {
 		test := d.Program("sh", "-c", `cd "$(mktemp -d)" && git clone -q -b "$1" "$2" . && go test ./...`,

@@ -39,7 +39,7 @@ func (d *day) useGoModule(repo string) {
 	d.UseServer(harness.Gopls)
 	d.CommitFiles(repo, "go.mod", "module shop\n\ngo 1.26\n", "cart.go", cart(1), "cart_test.go", cartTest)
 
-	// A developer's build cache has the standard library already. It takes long to compile, so all days share that work.
+	// A developer's build cache has the standard library already. It is slow to compile, so all days share it.
 	warm := filepath.Join(os.TempDir(), fmt.Sprint("rcd-week-go-", os.Getuid()))
 	test := d.Program("go", "test", "./...")
 	test.Dir, test.Env = repo, append(test.Env, "GOCACHE="+warm)

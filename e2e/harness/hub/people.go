@@ -160,7 +160,8 @@ func (h *Hub) Status(ref, context, state, description string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.lastID++
-	others := slices.DeleteFunc(slices.Clone(h.statuses[commit]), func(s object) bool { return s["context"] == context })
+	replaced := func(status object) bool { return status["context"] == context }
+	others := slices.DeleteFunc(slices.Clone(h.statuses[commit]), replaced)
 	h.statuses[commit] = append(others, object{
 		"id": h.lastID, "context": context, "state": state, "description": description, "target_url": nil,
 	})

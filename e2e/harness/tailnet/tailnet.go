@@ -91,8 +91,9 @@ func certify(host *harness.Machine, domain string) string {
 // Start starts tailscaled, and waits until it answers.
 func (d *Node) Start() {
 	d.t.Helper()
-	d.Kill = harness.Background(d.t, d.Host.Program(filepath.Join(d.Programs, "tailscaled"), "--tun=userspace-networking",
-		"--statedir="+d.Host.Home, "--socket="+d.Socket, "--outbound-http-proxy-listen="+d.Proxy))
+	d.Kill = harness.Background(d.t,
+		d.Host.Program(filepath.Join(d.Programs, "tailscaled"), "--tun=userspace-networking",
+			"--statedir="+d.Host.Home, "--socket="+d.Socket, "--outbound-http-proxy-listen="+d.Proxy))
 	harness.Eventually(d.t, "tailscaled to answer", func() bool { return d.Try("status", "--json").Code == 0 })
 }
 
