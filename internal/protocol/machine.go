@@ -184,3 +184,15 @@ type Problem struct {
 type Report struct {
 	Findings []Problem `json:"findings"`
 }
+
+// AskingFirst orders sessions so that those with open approvals come first. A new connection carries only a few
+// sessions in its first round trip, and these are the ones that a person has come for. A nil session asks nothing.
+func AskingFirst(a, b *Session) int {
+	rank := func(s *Session) int {
+		if s != nil && len(s.Approvals) > 0 {
+			return 0
+		}
+		return 1
+	}
+	return rank(a) - rank(b)
+}

@@ -23,12 +23,14 @@ func (s *Server) admit(p *peer, f wire.Frame) {
 	}
 	s.quotas.give(p.client, handshakes, 1)
 	p.role, p.machine, p.heard = hello.Role, hello.Machine, time.Now()
+	p.first = hello.First
 	p.expireIn(silentAfter)
 	s.sendLocked(p, wire.Control(wire.TypeWelcome, wire.Terms{
 		Protocol:     wire.Protocol,
 		Enabled:      !s.config.Disabled,
 		MinVersion:   s.config.MinVersion,
 		LeaseSeconds: int32(s.config.Lease / time.Second),
+		PassesFirst:  true,
 	}))
 	if p.role == wire.RoleMachine {
 		s.linkMachineLocked(p)
@@ -49,6 +51,10 @@ func (s *Server) judge(p *peer, f wire.Frame) (wire.Hello, *wire.Refusal) {
 			Fix("update whichever is older")
 	case !wire.IsMachineID(hello.Machine) || (hello.Role != wire.RoleMachine && hello.Role != wire.RoleDevice):
 		return hello, refuseInput(wire.ErrMalformed)
+	case len(hello.First) > wire.MaxFirst || (len(hello.First) > 0 && hello.Role != wire.RoleDevice):
+		return hello, wire.Refuse(wire.CodeProtocol, wire.ReasonMalformed,
+			"only a device's hello may hold a first message, of at most %d bytes", wire.MaxFirst).
+			Fix("send it as data, once the channel is open")
 	case s.config.Machine != "" && hello.Machine != s.config.Machine:
 		return hello, wire.Refuse(wire.CodeForbidden, wire.ReasonMachine,
 			"this relay is embedded in another machine's rcd and serves only that one").

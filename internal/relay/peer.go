@@ -48,6 +48,9 @@ type peer struct {
 	lastChannel uint32
 	renewed     time.Time
 
+	// first is what a device's hello held for its machine, until the channel opens.
+	first []byte
+
 	// These are set only for a device, once its channel is open.
 	far      address
 	channel  uint32

@@ -215,6 +215,14 @@ func (r *rig) rawDevice(machine string) raw {
 	return c
 }
 
+// rawDeviceWith signs in with a first message in its hello, and does not read the answer.
+func (r *rig) rawDeviceWith(machine, first string) raw {
+	c := r.raw(nil)
+	hello := wire.Hello{Protocol: wire.Protocol, Role: wire.RoleDevice, Machine: machine, First: []byte(first)}
+	c.write(wire.Control(wire.TypeHello, hello))
+	return c
+}
+
 func (c raw) write(f wire.Frame) {
 	c.t.Helper()
 	check(c.t, c.ws.Write(c.t.Context(), websocket.MessageBinary, f.Encode()))

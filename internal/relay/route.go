@@ -56,6 +56,15 @@ func (s *Server) fromDeviceLocked(p *peer, payload []byte) {
 	s.postLocked(p.far, envelope{kind: kindData, from: s.addressOf(p), channel: p.channel, payload: payload})
 }
 
+// passFirstLocked sends on the message that came in a device's hello, as if it had just come as Data.
+func (s *Server) passFirstLocked(p *peer) {
+	first := p.first
+	p.first = nil
+	if len(first) > 0 {
+		s.fromDeviceLocked(p, first)
+	}
+}
+
 func (s *Server) addressOf(p *peer) address { return address{s.node, p.id} }
 
 func (s *Server) linkMachineLocked(p *peer) {
@@ -218,6 +227,7 @@ func (s *Server) toDeviceLocked(p *peer, e envelope) bool {
 	switch {
 	case e.kind == kindOpened && waiting:
 		p.far, p.channel = e.from, e.channel
+		s.passFirstLocked(p)
 		s.sendLocked(p, wire.Frame{Type: wire.TypeOpen})
 	case e.kind == kindData && joined:
 		p.answered = true

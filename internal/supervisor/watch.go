@@ -164,6 +164,7 @@ func (w *watcher) begin() (synced protocol.Synced, lacking []*runner) {
 func (w *watcher) firstPass(ctx context.Context, partial bool, lacking []*runner) (err error) {
 	switch {
 	case partial, w.Recent && w.Session == "":
+		slices.SortStableFunc(lacking, func(a, b *runner) int { return protocol.AskingFirst(a.View(), b.View()) })
 	case w.Session == "":
 		return w.registry.walk(ctx, journal.All(), w.show)
 	default:

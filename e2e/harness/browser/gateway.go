@@ -76,6 +76,11 @@ func (g *Gateway) Flags() []string {
 	return []string{"--listen", g.relay, "--public-url", fmt.Sprintf("http://laptop.test:%d", port)}
 }
 
+// LocalFlags is Flags for a loopback address, where a browser lets the app install its service worker.
+func (g *Gateway) LocalFlags() []string {
+	return []string{"--listen", g.relay, "--public-url", "http://" + g.listener.Addr().String()}
+}
+
 // Addresses returns where the Gateway listens, and where it passes connections on to.
 func (g *Gateway) Addresses() (front, back string) { return g.listener.Addr().String(), g.relay }
 

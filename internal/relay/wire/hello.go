@@ -11,6 +11,9 @@ import (
 // NonceLen is the length of a challenge.
 const NonceLen = 32
 
+// MaxFirst bounds Hello.First, which a relay holds for as long as the machine is away.
+const MaxFirst = 256
+
 // A Role is the part that a client plays.
 type Role string
 
@@ -28,6 +31,9 @@ type Hello struct {
 	Version string `json:"version,omitempty"`
 	// Machine is the id of the machine that speaks, or that a device wants.
 	Machine string `json:"machine"`
+	// First is a device's first Data, sent ahead to save the round trip of waiting for Open. A relay whose
+	// Terms lack PassesFirst has ignored it.
+	First []byte `json:"first,omitempty"`
 
 	// A machine proves its id with these. The signature covers Origin, so a
 	// relay cannot pass another's challenge on and sign in there.
@@ -84,6 +90,8 @@ type Terms struct {
 	MinVersion string `json:"min_version,omitempty"`
 	// LeaseSeconds is how long the relay remembers an absent machine.
 	LeaseSeconds int32 `json:"lease_seconds"`
+	// PassesFirst says that the relay gives Hello.First to the machine as soon as the channel opens.
+	PassesFirst bool `json:"passes_first,omitempty"`
 }
 
 // Lease is the announced lease, and never under MinLease.

@@ -75,7 +75,7 @@ test("a call is repeated unchanged after a short drop, and given up after a long
   assert.equal(tab.sent.length, 2);
 });
 
-test("nothing is sent to a daemon of another protocol version", async () => {
+test("no command follows the hello of a daemon of another protocol version", async () => {
   const tab = page();
   outboxOf(tab).add(prompt("one"));
   await tab.connect({ protocol: 2 });

@@ -35,8 +35,13 @@ export class Client {
   private seq = 0;
   private pieces = new Pieces();
 
-  constructor(connect: (events: LinkEvents) => Link) {
+  /**
+   * opening gives the command with which each connection begins. It goes before the daemon's hello has come, so it
+   * must only read, and use no field that an older daemon lacks. Its receipt goes to the listeners.
+   */
+  constructor(connect: (events: LinkEvents) => Link, opening: () => Command) {
     this.connection = connect({
+      firstLine: () => JSON.stringify(opening()),
       onState: (state) => this.changed(state),
       onLine: (line) => this.receive(line),
     });
@@ -74,7 +79,7 @@ export class Client {
     return receipt.result;
   }
 
-  /** For commands that belong to one connection, such as watch and follow. */
+  /** For commands that belong to one connection, such as follow. */
   once<O extends Op>(op: O, args: Args<O>): Promise<Result<O>> {
     return this.send(this.command(op, args)) as Promise<Result<O>>;
   }

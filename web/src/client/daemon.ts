@@ -1,6 +1,6 @@
 import { batch, computed, type ReadonlySignal, signal } from "@preact/signals";
 import type { Link, LinkEvents, LinkState, PairedMachine } from "../link/types";
-import type { Actor, Machine, Message, Session } from "../protocol.gen";
+import type { Actor, Command, Machine, Message, Session, WatchArgs } from "../protocol.gen";
 import { load, remove, save } from "../storage";
 import { Alerts } from "./alerts";
 import { Client } from "./client";
@@ -10,9 +10,11 @@ import { Outbox, sessionOf } from "./outbox";
 import { SessionWarnings } from "./sessionWarnings";
 import { loadSnapshot, saveSnapshot } from "./snapshot";
 import { Transcript } from "./transcript";
-import { Disconnected, type Trouble, troubleOf } from "./trouble";
+import type { Trouble } from "./trouble";
 
 const maxWarnings = 5;
+/** A connection has one watch, and the receipt of a read is not stored, so the id need not be new. */
+const watchID = "watch";
 /** A busy machine changes many times a second, and each snapshot is a write to disk. */
 const snapshotEveryMs = 1000;
 
@@ -76,7 +78,7 @@ export class Daemon {
     private readonly all: ReadonlySignal<readonly Daemon[]> = signal([]),
   ) {
     this.knownDevices.value = load(this.key("devices"));
-    this.client = new Client(connect);
+    this.client = new Client(connect, () => this.watchCommand());
     this.client.listen((message) => this.receive(message));
     this.outbox = new Outbox(this.client, this.key("outbox"), paired.keyTag, (entry) => {
       const { created } = entry;
@@ -202,22 +204,24 @@ export class Daemon {
     save(this.key("devices"), ids);
   }
 
-  private receive({ type, machine, session, removed, synced }: Message): void {
-    if (type === "hello") this.watch();
+  private receive({ type, receipt, machine, session, removed, synced }: Message): void {
+    if (receipt?.id === watchID && receipt.error) this.warn(receipt.error);
+    if (type === "hello") this.beginSync();
     else if (type === "synced") this.finishSync(synced);
     else if (machine) this.update(machine);
-    else if (session) this.changeSessions((sessions) => sessions.set(session.id, session));
+    else if (session) this.updateSession(session);
     else if (removed) this.changeSessions((sessions) => sessions.delete(removed));
     else return;
     this.snapshotTimer ??= setTimeout(() => this.remember(), snapshotEveryMs);
   }
 
-  private watch(): void {
+  private watchCommand(): Command {
+    return { id: watchID, op: "watch", args: { recent: true, since: this.mark } satisfies WatchArgs };
+  }
+
+  private beginSync(): void {
     this.synced.value = false;
     this.arriving = new Map();
-    this.client.once("watch", { recent: true, since: this.mark }).catch((error) => {
-      if (!(error instanceof Disconnected)) this.warn(troubleOf(error));
-    });
   }
 
   private finishSync(synced: Message["synced"]): void {
@@ -242,6 +246,14 @@ export class Daemon {
       this.alerts.dismiss(machine); // nor does the alert of its own link
     }
     this.machine.value = machine;
+  }
+
+  private updateSession(session: Session): void {
+    this.changeSessions((sessions) => sessions.set(session.id, session));
+    // A request is shown at once. The rest of a long list can take several more round trips.
+    if (this.arriving && session.approvals?.length) {
+      this.sessions.value = new Map(this.sessions.value).set(session.id, session);
+    }
   }
 
   private changeSessions(change: (sessions: Map<string, Session>) => void): void {

@@ -9,23 +9,24 @@ import type { Trouble } from "./trouble";
 const maxLine = 1 << 20;
 const newline = 0x0a;
 
-interface Opening<O extends Op> {
-  op: O;
-  args: Args<O>;
-  write(bytes: Uint8Array): void;
+/** The first bytes of a stream's connection. They need not wait for the daemon's hello. */
+export function streamCommand<O extends Op>(op: O, args: Args<O>): Uint8Array {
+  return new TextEncoder().encode(`${JSON.stringify({ id: newCommandID(), op, args })}\n`);
+}
+
+interface StreamEvents {
   onRefusal(trouble: Trouble): void;
   onData: Reader;
 }
 
-/** Returns the reader for a new connection. It answers the hello with the op, and hands on all after the receipt. */
-export function openStream<O extends Op>({ op, args, write, onRefusal, onData }: Opening<O>): Reader {
+/** Returns the reader for a new connection. It hands on all that follows the command's receipt. */
+export function readStream({ onRefusal, onData }: StreamEvents): Reader {
   const decoder = new TextDecoder();
   let line = "";
   let opened = false;
 
-  function receive({ hello, receipt }: Message): void {
-    if (hello) write(new TextEncoder().encode(`${JSON.stringify({ id: newCommandID(), op, args })}\n`));
-    else if (receipt?.error) onRefusal(receipt.error);
+  function receive({ receipt }: Message): void {
+    if (receipt?.error) onRefusal(receipt.error);
     else if (receipt) opened = true;
   }
 

@@ -14,6 +14,8 @@ import { LinkError, type LinkState, type Reader } from "./types";
 const stepMs = 3000;
 
 export interface AttemptEvents {
+  /** Gives what to write as soon as the channel is secure, which is before the machine has admitted this device. */
+  firstBytes?(): Uint8Array;
   onLive(transport: "ws" | "sse", machineName: string): void;
   onData: Reader;
   /** The attempt goes on, and may still become live. */
@@ -34,7 +36,9 @@ function noRelay(): LinkState {
 export class Attempt {
   private readonly life = new AbortController();
   private connection: Connection | null = null;
-  private channel: Channel | null = null;
+  private readonly channel: Channel;
+  /** The relay has joined this device to the machine. */
+  private joined = false;
   private live = false;
   private heard: Date | null = null;
   private signs = 0;
@@ -42,7 +46,7 @@ export class Attempt {
 
   constructor(
     relay: string,
-    private readonly keys: ChannelKeys,
+    keys: ChannelKeys,
     private readonly events: AttemptEvents,
   ) {
     // The dial goes on after this, since falling back to SSE can take longer.
@@ -51,7 +55,8 @@ export class Attempt {
       url: relay,
       machine: machineID(keys.machineKey),
       signal: this.life.signal,
-      onOpen: () => this.open(),
+      first: () => this.channel.first,
+      onOpen: () => this.join(),
       onOffline: (since) => events.onWaiting({ kind: "machine-offline", since: since ?? null }),
       onData: (frame) => this.receive(frame),
       onEnd: (error) => this.fail(error),
@@ -63,6 +68,8 @@ export class Attempt {
       },
       (error) => this.fail(error),
     );
+    // After the dial has begun, so that the keys are worked out while it waits for the network.
+    this.channel = this.newChannel(keys);
   }
 
   get dialling(): boolean {
@@ -70,14 +77,14 @@ export class Attempt {
   }
 
   write(bytes: Uint8Array): boolean {
-    return this.live && (this.channel?.write(bytes) ?? false);
+    return this.live && this.channel.write(bytes);
   }
 
   /** Skips the quiet steps: the daemon and the relay have one step to answer. */
   probe(): void {
     if (!this.connection || this.life.signal.aborted) return;
     clearTimeout(this.timer);
-    this.channel?.ping();
+    this.channel.ping();
     void this.judge();
   }
 
@@ -88,10 +95,17 @@ export class Attempt {
     this.connection?.close();
   }
 
-  private open(): void {
+  private join(): void {
+    this.joined = true;
     this.watch();
-    this.channel = new Channel(this.keys, {
+  }
+
+  private newChannel(keys: ChannelKeys): Channel {
+    return new Channel(keys, {
       sendFrame: (frame) => this.connection?.send(frame),
+      onSecure: () => {
+        if (this.events.firstBytes) this.channel.write(this.events.firstBytes());
+      },
       onOpen: (name) => {
         this.live = true;
         if (this.connection) this.events.onLive(this.connection.kind, name);
@@ -105,7 +119,7 @@ export class Attempt {
   private receive(frame: Uint8Array): void {
     try {
       this.watch();
-      this.channel?.receive(frame);
+      this.channel.receive(frame);
       this.heard = new Date();
     } catch (error) {
       this.fail(error);
@@ -122,7 +136,7 @@ export class Attempt {
     later(() => {
       if (this.live && document.hidden) return;
       later(() => void this.judge());
-      this.channel?.ping();
+      this.channel.ping();
     });
   }
 
@@ -132,7 +146,7 @@ export class Attempt {
     const [relayAnswers] = await Promise.all([this.connection?.probe(stepMs), step]);
     if (signs !== this.signs) return;
     if (!relayAnswers) this.end(noRelay());
-    else if (this.channel) this.end({ kind: "machine-offline", since: this.heard });
+    else if (this.joined) this.end({ kind: "machine-offline", since: this.heard });
     else this.watch(); // still waiting at the relay for the machine
   }
 

@@ -28,11 +28,15 @@ export interface ChannelKeys {
 
 export interface ChannelEvents {
   sendFrame(frame: Uint8Array): void;
+  /** The machine has proved its key, and what is written now goes right behind this device's hello. */
+  onSecure(): void;
   onOpen(machineName: string): void;
   onData: Reader;
 }
 
 export class Channel {
+  /** The first frame, which the owner sends. It can be replayed, so it carries nothing but the handshake. */
+  readonly first: Uint8Array;
   private readonly handshake: Initiator;
   private ciphers: { sealer: Cipher; opener: Cipher } | null = null;
   private open = false;
@@ -41,7 +45,6 @@ export class Channel {
   private readonly queue: Uint8Array[] = [];
   private queued = 0;
 
-  /** Sends the first frame. */
   constructor(
     private readonly keys: ChannelKeys,
     private readonly events: ChannelEvents,
@@ -57,7 +60,7 @@ export class Channel {
       responderKey: ed25519.utils.toMontgomery(keys.machineKey),
       presharedKey: secret && derive("rcd pairing key", secret),
     });
-    events.sendFrame(concatBytes(header, this.handshake.write(empty)));
+    this.first = concatBytes(header, this.handshake.write(empty));
   }
 
   /** Throws when the channel is over: a LinkError if the machine refused, else any other error. */
@@ -113,6 +116,7 @@ export class Channel {
     if (frame[0] !== answer.accepted) throw new Error("an unknown answer");
     this.ciphers = this.handshake.read(frame.subarray(1));
     this.send(record.hello, utf8ToBytes(this.keys.pairing?.name ?? ""));
+    this.events.onSecure();
   }
 
   private repay(consumed: number): void {

@@ -1,4 +1,5 @@
-// The link's timing, on a mock clock. The real transport talks to a scripted relay and machine.
+// The link's timing, on a mock clock. The real transport talks to a scripted machine, and a relay that ignores what a
+// hello holds for the machine, as the first release does.
 
 import assert from "node:assert/strict";
 import { type TestContext, test } from "node:test";
@@ -63,7 +64,7 @@ async function liveLink(t: TestContext) {
       if (frame[0] !== type.data || !world.machine) return;
       if (this.ciphers) {
         const [kind] = this.ciphers.opener.open(frame.subarray(headerLength));
-        this.reply(type.data, this.ciphers.sealer.seal(Uint8Array.of(kind === 3 ? 4 : kind))); // pong, or hello
+        this.reply(type.data, this.ciphers.sealer.seal(Uint8Array.of(kind === 3 ? 4 : kind))); // pong, hello or data
       } else {
         this.ciphers = respond(frame.subarray(headerLength));
         this.reply(type.data, this.ciphers.answer);
@@ -92,7 +93,11 @@ async function liveLink(t: TestContext) {
   const mocked = setTimeout; // Node 20's mock never fires a timer that has no delay
   Object.assign(globalThis, { setTimeout: (run: () => void, ms = 0, ...rest: []) => mocked(run, ms, ...rest) });
   save({ id: "desk", name: "desk", relay: "http://relay.test", machineKey, deviceKey: randomBytes(32), paired: 1 });
-  const link = connect("desk", { onLine() {}, onState: (state) => Object.assign(world, { state }) });
+  const link = connect("desk", {
+    firstLine: () => "{}",
+    onLine() {},
+    onState: (state) => Object.assign(world, { state }),
+  });
   t.after(() => link.close());
 
   /** Lets time pass, and returns the state that is then shown. */

@@ -42,6 +42,7 @@ export function connectBytes(id: string, events: ByteLinkEvents): ByteLink {
     }
     let liveSince = Number.POSITIVE_INFINITY;
     attempt = new Attempt(machine.relay, machine, {
+      firstBytes: events.firstBytes,
       onLive(transport, name) {
         rememberName(id, name);
         liveSince = Date.now();

@@ -5,12 +5,15 @@ import type { Link, LinkEvents } from "./types";
 
 const maxLine = 16 << 20;
 
+const encodeLine = (line: string) => new TextEncoder().encode(`${line}\n`);
+
 /** Connects to a paired machine, as connectBytes does. */
 export function connect(id: string, events: LinkEvents): Link {
   let decoder = new TextDecoder();
   let partial = "";
   let open = true;
   const link = connectBytes(id, {
+    firstBytes: () => encodeLine(events.firstLine()),
     onState(state) {
       decoder = new TextDecoder();
       partial = "";
@@ -26,7 +29,7 @@ export function connect(id: string, events: LinkEvents): Link {
     },
   });
   return {
-    send: (line) => link.write(new TextEncoder().encode(`${line}\n`)),
+    send: (line) => link.write(encodeLine(line)),
     retry: link.retry,
     close() {
       open = false;

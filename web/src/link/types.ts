@@ -47,6 +47,11 @@ export type LinkState =
   | { readonly kind: "refused"; readonly error: LinkError };
 
 export interface LinkEvents {
+  /**
+   * Gives the line that opens each connection. It is sent behind the handshake, a round trip before "live", so it must
+   * suit a daemon whose hello has not been seen.
+   */
+  firstLine(): string;
   /** Each "live" begins a new connection, whose first line is the daemon's hello. */
   onState(state: LinkState): void;
   /** One line from the daemon, without its newline. */
@@ -60,6 +65,8 @@ export interface LinkEvents {
 export type Reader = (chunk: Uint8Array, consumed: () => void) => void;
 
 export interface ByteLinkEvents extends Pick<LinkEvents, "onState"> {
+  /** As firstLine is for lines. */
+  firstBytes?(): Uint8Array;
   onData: Reader;
 }
 

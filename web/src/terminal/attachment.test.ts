@@ -40,7 +40,7 @@ function attachment(t: TestContext) {
       seen.credited += chunk.length;
     });
   const connect = () => {
-    seen.written = [];
+    seen.written = [events.firstBytes()];
     events.onState({ kind: "live", transport: "ws" });
   };
   const sent = (type: number) =>

@@ -2,7 +2,7 @@
 
 import { signal } from "@preact/signals";
 import { agentScreen } from "../base/agentScreen";
-import { openStream } from "../client/stream";
+import { readStream, streamCommand } from "../client/stream";
 import type { Trouble } from "../client/trouble";
 import type { ByteLink, ByteLinkEvents, LinkState, Reader } from "../link/types";
 import type { ExecExit, ShellArgs } from "../protocol.gen";
@@ -58,6 +58,7 @@ export class Attachment {
     private wanted: Size,
   ) {
     this.link = connect({
+      firstBytes: () => this.command(),
       onState: (state) => this.linkChanged(state),
       onData: (chunk, consumed) => this.read?.(chunk, consumed),
     });
@@ -104,13 +105,15 @@ export class Attachment {
     else if (state.kind !== "connecting" || this.status.peek().kind !== "connecting") this.show({ kind: "lost" });
   }
 
+  private command(): Uint8Array {
+    this.announced = this.wanted;
+    const op = this.shell.shell === agentScreen ? "desk.attach" : "shell.attach";
+    return streamCommand(op, { ...this.shell, ...this.wanted });
+  }
+
   private attach(): void {
     const frames = new FrameReader();
-    this.announced = this.wanted;
-    this.read = openStream({
-      op: this.shell.shell === agentScreen ? "desk.attach" : "shell.attach",
-      args: { ...this.shell, ...this.wanted },
-      write: (bytes) => this.link.write(bytes),
+    this.read = readStream({
       onRefusal: (trouble) => this.refused(trouble),
       onData: (chunk, consumed) => {
         this.heard();

@@ -19,7 +19,9 @@ export interface DialOptions {
   machine: string;
   /** Ends the dial, or the connection. No event follows. */
   signal: AbortSignal;
-  /** The machine is there, and data may be sent. */
+  /** The first data for the machine, which goes as early as the relay allows. It is asked for after dial returns. */
+  first(): Uint8Array;
+  /** The machine is there, and more data may be sent. */
   onOpen(): void;
   /** The machine is away; onOpen follows if it comes. */
   onOffline(since: Date | undefined): void;
@@ -37,6 +39,8 @@ export class Connection {
   private admission: { resolve(): void; reject(error: unknown): void } | null = null;
   private held: (() => void)[] | null = [];
   private closed = false;
+  /** Whether the relay took the first data from the hello. An older one ignores it there. */
+  private passesFirst = false;
   private readonly probes = new Set<(answered: boolean) => void>();
   private heartbeat: ReturnType<typeof setInterval> | undefined;
 
@@ -98,10 +102,11 @@ export class Connection {
     } else if (frame[0] === type.bye) {
       this.end(new Refusal(body()));
     } else if (this.admission) {
-      this.shakeHands(frame[0]);
+      this.shakeHands(frame[0], body);
     } else if (frame[0] === type.data) {
       this.emit(() => this.options.onData(payload));
     } else if (frame[0] === type.open) {
+      if (!this.passesFirst) this.send(this.options.first());
       this.emit(() => this.options.onOpen());
     } else if (frame[0] === type.offline) {
       const since = Date.parse(String(body().since));
@@ -109,11 +114,13 @@ export class Connection {
     }
   }
 
-  private shakeHands(kind: number | undefined): void {
+  private shakeHands(kind: number | undefined, body: () => Record<string, unknown>): void {
     if (kind === type.challenge) {
-      const hello = JSON.stringify({ protocol, role: "device", machine: this.options.machine });
+      const first = btoa(String.fromCharCode(...this.options.first()));
+      const hello = JSON.stringify({ protocol, role: "device", machine: this.options.machine, first });
       this.sendFrame(type.hello, new TextEncoder().encode(hello));
     } else if (kind === type.welcome) {
+      this.passesFirst = body().passes_first === true;
       this.admission?.resolve();
       this.admission = null;
       this.heartbeat = setInterval(() => void this.beat(), pingEveryMs);
