@@ -3,8 +3,10 @@ package ports
 import (
 	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"rcd/internal/base/plain"
@@ -47,14 +49,35 @@ const (
 type census struct {
 	owners func() owners
 
+	// listings counts those that have begun.
+	listings atomic.Uint64
+
 	mu    sync.Mutex
 	known map[string]claim
+	// latest holds the claims of the last listing that succeeded, and latestListing is that one's number.
+	latest        []claim
+	latestListing uint64
 }
 
-// take returns a claim for each of the machine's listening sockets.
-func (c *census) take(all []sockets.Socket, how rigour) []claim {
+// look returns a claim for each socket of a listing that began after the call. A page opens hundreds of connections at
+// once, and each is checked twice, so callers that have waited for the same listing to end share the next.
+func (c *census) look(how rigour, list func() ([]sockets.Socket, error)) ([]claim, error) {
+	begunBefore := c.listings.Load()
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if how != remembered || c.latestListing <= begunBefore {
+		number := c.listings.Add(1)
+		all, err := list()
+		if err != nil {
+			return nil, err
+		}
+		c.latest, c.latestListing = c.takeLocked(all, how), number
+	}
+	return slices.Clone(c.latest), nil
+}
+
+// takeLocked returns a claim for each of the sockets.
+func (c *census) takeLocked(all []sockets.Socket, how rigour) []claim {
 	var claims []claim
 	var unsure []sockets.Socket
 	for _, socket := range all {

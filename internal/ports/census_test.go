@@ -4,6 +4,9 @@ import (
 	"net"
 	"os"
 	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"rcd/internal/ports/sockets"
@@ -60,7 +63,8 @@ func TestASocketIsASessionsOnlyWhileItAloneHoldsIt(t *testing.T) {
 		if err != nil || len(all) != 1 {
 			t.Fatalf("%s: the port has the sockets %v, %v", when, all, err)
 		}
-		if got := c.take(all, how)[0].session; got != want {
+		claims, _ := c.look(how, func() ([]sockets.Socket, error) { return all, nil })
+		if got := claims[0].session; got != want {
 			t.Errorf("%s: the socket belongs to %q, want %q", when, got, want)
 		}
 	}
@@ -91,4 +95,33 @@ func TestASocketIsASessionsOnlyWhileItAloneHoldsIt(t *testing.T) {
 	known.byMarker["MARK=b"] = "b"
 	endFirst()
 	expect("after its holder's end", remembered, "b")
+}
+
+func TestLooksAtOnceShareListingsButNoneThatBeganBeforeThem(t *testing.T) {
+	const callers = 200
+	c := census{owners: func() owners { return owners{} }}
+	var begun atomic.Int64
+	var arrived, done sync.WaitGroup
+	arrived.Add(callers)
+	// Each listing finds one socket, whose id is the listing's number. The first lasts until every caller has come.
+	list := func() ([]sockets.Socket, error) {
+		number := begun.Add(1)
+		arrived.Wait()
+		return []sockets.Socket{{ID: strconv.FormatInt(number, 10)}}, nil
+	}
+	for range callers {
+		done.Go(func() {
+			before := begun.Load()
+			arrived.Done()
+			claims, _ := c.look(remembered, list)
+			if got, _ := strconv.ParseInt(claims[0].ID, 10, 64); got <= before {
+				t.Errorf("a caller that came after listing %d began got listing %d", before, got)
+			}
+		})
+	}
+	done.Wait()
+	// A caller needs one more only if it was held up between saying that it had come and looking.
+	if n := begun.Load(); n > callers/4 {
+		t.Errorf("%d callers made %d listings", callers, n)
+	}
 }

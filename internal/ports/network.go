@@ -42,9 +42,5 @@ func dialMachine(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
 
 // claims says whose each listening socket is.
 func (n network) claims(ctx context.Context, how rigour) ([]claim, error) {
-	all, err := n.listening(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return n.census.take(all, how), nil
+	return n.census.look(how, func() ([]sockets.Socket, error) { return n.listening(ctx) })
 }
