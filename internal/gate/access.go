@@ -37,18 +37,22 @@ type lookUp struct {
 	err      error
 }
 
-// lookUps holds those in progress, by path. One that the system holds cannot be cancelled, so later callers share it:
-// it costs one thread and one wait, however often the folder is asked for.
-var lookUps sync.Map
+// lookUps holds those of one kind that are in progress, by path. One that the system holds cannot be cancelled, so
+// later callers share it: it costs one thread and one wait, however often the folder is asked for.
+type lookUps struct{ running sync.Map }
+
+// The look-ups of RealDir, and those of CheckPresent.
+var realPaths, presences lookUps
 
 // openInTime returns what find does, unless the system holds that up.
-func openInTime(dir string, find func(dir string) (string, error)) (string, error) {
-	entry, shared := lookUps.LoadOrStore(dir, &lookUp{deadline: time.Now().Add(openLimit), done: make(chan struct{})})
+func (all *lookUps) openInTime(dir string, find func(dir string) (string, error)) (string, error) {
+	fresh := &lookUp{deadline: time.Now().Add(openLimit), done: make(chan struct{})}
+	entry, shared := all.running.LoadOrStore(dir, fresh)
 	l := entry.(*lookUp)
 	if !shared {
 		go func() {
 			l.real, l.err = find(dir)
-			lookUps.Delete(dir)
+			all.running.Delete(dir)
 			close(l.done)
 		}()
 	}

@@ -75,19 +75,29 @@ func RealDir(typed string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return openInTime(dir, findDir)
+	return realPaths.openInTime(dir, findDir)
+}
+
+// CheckPresent fails as RealDir would for an absolute path. It is far quicker, since it looks at no folder above.
+func CheckPresent(dir string) error {
+	_, err := presences.openInTime(dir, func(dir string) (string, error) { return dir, checkFolder(dir) })
+	return err
+}
+
+func checkFolder(dir string) error {
+	switch info, err := os.Stat(dir); {
+	case os.IsNotExist(err):
+		return fmt.Errorf("%s does not exist", dir)
+	case err != nil:
+		return err
+	case !info.IsDir():
+		return fmt.Errorf("%s is not a directory", dir)
+	}
+	return checkOpens(dir)
 }
 
 func findDir(dir string) (string, error) {
-	switch info, err := os.Stat(dir); {
-	case os.IsNotExist(err):
-		return "", fmt.Errorf("%s does not exist", dir)
-	case err != nil:
-		return "", err
-	case !info.IsDir():
-		return "", fmt.Errorf("%s is not a directory", dir)
-	}
-	if err := checkOpens(dir); err != nil {
+	if err := checkFolder(dir); err != nil {
 		return "", err
 	}
 	real, err := filepath.EvalSymlinks(dir)
@@ -108,6 +118,9 @@ func Within(dir, top string) bool {
 
 // BranchOf is empty for a folder that git cannot read.
 func BranchOf(ctx context.Context, dir string) string {
+	if branch, found := worktree.PlainBranch(dir); found {
+		return branch
+	}
 	repo, _ := worktree.Inspect(ctx, dir)
 	return repo.Branch
 }

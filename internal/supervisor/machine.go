@@ -35,7 +35,7 @@ func (d *Daemon) machine() protocol.Machine {
 	m.Problems = append(d.board.All(),
 		slices.Concat(link.Problems, d.languages.Problems(), registry.Problems(m.Agents))...)
 	for _, w := range d.workspaces.All() {
-		if _, err := gate.RealDir(w.Dir); err != nil {
+		if err := gate.CheckPresent(w.Dir); err != nil {
 			m.Problems = append(m.Problems, gate.SkippedWorkspace(err))
 			continue
 		}

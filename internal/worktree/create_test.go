@@ -63,6 +63,21 @@ func TestInspectAgreesWithGit(t *testing.T) {
 	}
 }
 
+func TestOnlyAPlainCheckoutHasAPlainBranch(t *testing.T) {
+	repo, _ := newRepo(t)
+	dir := filepath.Dir(repo)
+	sh(t, repo, `git worktree add -q -b other ../linked; mkdir sub ../plain; git init -q -b fix/new ../empty
+		git clone -q . ../detached; git -C ../detached checkout -q --detach
+		git init -q ../reftable; echo 'ref: refs/heads/.invalid' >../reftable/.git/HEAD`)
+	for folder, want := range map[string]string{
+		"repo": "main", "empty": "fix/new", "repo/sub": "", "linked": "", "plain": "", "detached": "", "reftable": "",
+	} {
+		if branch, found := PlainBranch(filepath.Join(dir, folder)); found != (want != "") || found && branch != want {
+			t.Errorf("%s: the branch is %q, %v; want %q", folder, branch, found, want)
+		}
+	}
+}
+
 func TestSixteenAtOnce(t *testing.T) {
 	repo, under := newRepo(t)
 	sh(t, repo, "git remote add origin .; git fetch -q origin; git branch rcd/same-3/mine")

@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -38,6 +39,15 @@ func Inspect(ctx context.Context, dir string) (Repo, error) {
 	// go-git cannot open sparse, SHA-256 or reftable repositories, among others.
 	tell.Counters.Inc("git_lookup_fallbacks")
 	return inspectWithProgram(ctx, dir)
+}
+
+// PlainBranch returns the branch of the usual kind of folder: the top of a main checkout whose HEAD names one. That
+// takes one small file, where Inspect opens the repository, and each snapshot of the machine asks it of every workspace.
+func PlainBranch(dir string) (branch string, found bool) {
+	head, err := os.ReadFile(filepath.Join(dir, ".git", "HEAD"))
+	branch, found = strings.CutPrefix(strings.TrimSpace(string(head)), "ref: "+git.Heads)
+	// A repository with reftables keeps the true HEAD in those, and this name in the file.
+	return branch, err == nil && found && branch != ".invalid"
 }
 
 func inspectInProcess(dir string) (Repo, error) {
