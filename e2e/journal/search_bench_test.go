@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -24,16 +25,50 @@ func BenchmarkSearch(b *testing.B) {
 	}
 }
 
-func benchmarkSearch(b *testing.B, items int) {
+// withProse returns a stopped machine whose journal has that many items, none of them indexed yet.
+func withProse(b *testing.B, items int) (m *harness.Machine, vocabulary []string) {
 	const itemsPerSession = 1000
-	m := measure.Machine(b)
+	m = measure.Machine(b)
 	m.Start()
 	id := titledSession(m, "original", "hello").ID
 	m.Run("stop", id)
 	backUpJournal(m) // or the next start would copy the whole journal during the measurement
 	m.Shutdown()
 	aging.CopySession(m, id, items/itemsPerSession)
-	vocabulary := writeProse(m, items/itemsPerSession, itemsPerSession)
+	return m, writeProse(m, items/itemsPerSession, itemsPerSession)
+}
+
+// BenchmarkTenfoldSearchIndexing starts a daemon that has to index the items.
+func BenchmarkTenfoldSearchIndexing(b *testing.B) {
+	measure.Tenfold(b, 5000, func(b *testing.B, items int) (*harness.Machine, func()) {
+		m, _ := withProse(b, items)
+		return m, func() {
+			m.Start()
+			awaitIndex(m)
+		}
+	})
+}
+
+// BenchmarkTenfoldSearchQueries asks twenty times for a rare word, a prefix, the commonest words, and a word that only
+// the oldest item has.
+func BenchmarkTenfoldSearchQueries(b *testing.B) {
+	measure.Tenfold(b, 5000, func(b *testing.B, items int) (*harness.Machine, func()) {
+		m, words := withProse(b, items)
+		m.Start()
+		awaitIndex(m)
+		texts := []string{words[1000], words[0][:2], strings.Join(words[:3], " "), words[0] + " needle"}
+		return m, func() {
+			for _, text := range slices.Repeat(texts, 20) {
+				if page := harness.Call(m, protocol.Search, protocol.SearchArgs{Text: text}); len(page.Hits) == 0 {
+					b.Fatalf("%q is not found", text)
+				}
+			}
+		}
+	})
+}
+
+func benchmarkSearch(b *testing.B, items int) {
+	m, vocabulary := withProse(b, items)
 	b.ReportMetric(0, "ns/op")
 
 	m.Start()

@@ -1,10 +1,14 @@
 package schedules
 
 import (
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
+	"rcd/e2e/harness"
+	"rcd/e2e/harness/expect"
 	"rcd/e2e/harness/measure"
 	"rcd/internal/protocol"
 )
@@ -28,4 +32,45 @@ func BenchmarkIdleWithSchedules(b *testing.B) {
 			b.ReportMetric(100*float64(measure.CPUTime(m, m.PID())-before)/float64(b.Elapsed()), "CPU-%")
 		})
 	}
+}
+
+// addMany adds schedules, each with a prompt of 2 kB.
+func addMany(m *harness.Machine, count int, args protocol.AddScheduleArgs) {
+	args.New = protocol.NewSessionArgs{Dir: m.Repo, Agent: harness.Fake, Prompt: strings.Repeat("Look into this. ", 125)}
+	for range count {
+		harness.Call(m, protocol.AddSchedule, args)
+	}
+}
+
+// BenchmarkTenfoldSchedulesKept adds the schedules, and lists them twenty times.
+func BenchmarkTenfoldSchedulesKept(b *testing.B) {
+	measure.Tenfold(b, 5, func(b *testing.B, count int) (*harness.Machine, func()) {
+		m := measure.Machine(b)
+		m.Start()
+		return m, func() {
+			addMany(m, count, protocol.AddScheduleArgs{Cron: notSoon()})
+			for range 20 {
+				expect.Equal(b, "schedules", len(schedules(m)), count)
+			}
+		}
+	})
+}
+
+// BenchmarkTenfoldSchedulesDue has them all come due at once, until each run has been judged.
+func BenchmarkTenfoldSchedulesDue(b *testing.B) {
+	measure.Tenfold(b, 3, func(b *testing.B, count int) (*harness.Machine, func()) {
+		m := measure.Machine(b)
+		m.Start()
+		due := time.Now().Add(5 * time.Second).Format(time.RFC3339)
+		addMany(m, count, protocol.AddScheduleArgs{At: due})
+		unjudged := func(s protocol.Schedule) bool { return len(s.Runs) == 0 || s.Runs[0].Outcome == protocol.RunWorking }
+		return m, func() {
+			for slices.ContainsFunc(schedules(m), unjudged) {
+				time.Sleep(time.Second) // seldom, since each look costs the daemon something
+			}
+			for _, s := range schedules(m) {
+				expect.Equal(b, "the outcome", s.Runs[0].Outcome, protocol.RunUnchanged)
+			}
+		}
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"rcd/e2e/harness"
+	"rcd/e2e/harness/measure"
 	"rcd/e2e/harness/workbench"
 	"rcd/internal/client"
 	"rcd/internal/protocol"
@@ -27,6 +28,25 @@ func generateRepository(m *harness.Machine, files int) {
 	cmd.Stdin = strings.NewReader(stream.String())
 	harness.Check(m.T, cmd.Run())
 	m.Git(m.Repo, "reset", "-q", "--hard")
+}
+
+// BenchmarkTenfoldFileSearch looks five times, by name and by contents, for what only one of the files has.
+func BenchmarkTenfoldFileSearch(b *testing.B) {
+	measure.Tenfold(b, 1000, func(b *testing.B, files int) (*harness.Machine, func()) {
+		m := harness.New(b)
+		generateRepository(m, files)
+		m.CommitFiles(m.Repo, "src/zz/needle.txt", "a needle\n")
+		m.Start()
+		id := m.IdleSession().ID
+		return m, func() {
+			for _, contents := range slices.Repeat([]bool{false, true}, 5) {
+				search := protocol.FileSearchArgs{Session: id, Query: "needle", Contents: contents}
+				if found := harness.Call(m, protocol.SearchFiles, search); len(found.Matches) != 1 {
+					b.Fatalf("found %+v", found)
+				}
+			}
+		}
+	})
 }
 
 // A contest times rcd against git. They take turns to go first, and the medians count.
