@@ -14,7 +14,9 @@ import (
 )
 
 // Create makes a planned branch and worktree. It leaves nothing on failure.
-func Create(ctx context.Context, t Tree) error {
+func Create(ctx context.Context, t Tree) error { return t.create(ctx, nil) }
+
+func (t Tree) create(ctx context.Context, spare *Spare) error {
 	defer Unplan(t)
 	unlock, err := t.lockRepo(ctx)
 	if err != nil {
@@ -24,14 +26,14 @@ func Create(ctx context.Context, t Tree) error {
 	if disk.Exists(t.Path) {
 		return &fs.PathError{Op: "create worktree", Path: t.Path, Err: fs.ErrExist}
 	}
-	err = t.createLocked(ctx)
+	err = t.createLocked(ctx, spare)
 	if err != nil {
 		return errors.Join(err, t.discardLocked(context.WithoutCancel(ctx)))
 	}
 	return nil
 }
 
-func (t Tree) createLocked(ctx context.Context) error {
+func (t Tree) createLocked(ctx context.Context, spare *Spare) error {
 	// The base ref appears with the branch or not at all, so it proves whose they are.
 	claim := []string{"create " + t.ref("base") + " " + t.Base}
 	if !t.TakenOver {
@@ -43,29 +45,38 @@ func (t Tree) createLocked(ctx context.Context) error {
 	if err := review.NoteTip(ctx, t.site()); err != nil {
 		return err
 	}
-	return t.addWorktree(ctx)
+	return t.addWorktree(ctx, spare)
 }
 
-func (t Tree) addWorktree(ctx context.Context) error {
+// checkoutWorkers is the setting that has files written on every core, unless the user has chosen, as for a spinning
+// disk.
+func (t Tree) checkoutWorkers(ctx context.Context) (string, error) {
+	workers, err := git.In(t.Workspace).Lookup(ctx, "config", "--default=0", "--get", "checkout.workers")
+	return "checkout.workers=" + workers, err
+}
+
+func (t Tree) addWorktree(ctx context.Context, spare *Spare) error {
 	if err := os.MkdirAll(filepath.Dir(t.Path), 0o700); err != nil {
 		return err
 	}
-	// Files are written on every core, unless the user has chosen, as for a spinning disk.
-	workers, err := git.In(t.Workspace).Lookup(ctx, "config", "--default=0", "--get", "checkout.workers")
+	workers, err := t.checkoutWorkers(ctx)
 	if err != nil {
 		return err
 	}
-	workers = "checkout.workers=" + workers
 	add, keys := []string{"-c", workers, "worktree", "add", "--quiet"}, t.workspaceKeys()
-	if len(keys) > 0 || t.Confined() {
+	inSteps := len(keys) > 0 || t.Confined() || spare.fits(t)
+	if inSteps {
 		add = append(add, "--no-checkout")
 	}
 	// From the workspace, so that its sparse patterns carry over.
 	err = git.In(t.Workspace).As(t.job()).Run(ctx, append(add, "--", t.Path, t.Branch)...)
+	if err == nil && spare.fits(t) {
+		spare.used = spare.moveInto(t) == nil // if not, the checkout writes the files
+	}
 	if err == nil && t.Confined() {
 		err = t.checkOutConfined(ctx, keys, workers)
-	} else if err == nil && len(keys) > 0 {
-		err = t.checkOutUnlocked(ctx, keys, workers)
+	} else if err == nil && inSteps {
+		err = t.checkOut(ctx, keys, workers)
 	}
 	if err != nil {
 		return err
@@ -90,6 +101,15 @@ func Discard(ctx context.Context, t Tree) error {
 	}
 	defer unlock()
 	return t.discardLocked(ctx)
+}
+
+// DiscardWithCommits is Discard for a tree in which only a setup or a hook has run, so that no commit there is work.
+func DiscardWithCommits(ctx context.Context, t Tree) (err error) {
+	t.closeSandbox()
+	if disk.Exists(t.GitDir) {
+		t.Start, err = t.repo().Commit(ctx, git.Heads+t.Branch)
+	}
+	return errors.Join(err, Discard(ctx, t))
 }
 
 func (t Tree) discardLocked(ctx context.Context) error {

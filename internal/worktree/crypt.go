@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"rcd/internal/base/disk"
 	"rcd/internal/worktree/git"
 )
 
@@ -45,8 +46,8 @@ func linkKeys(admin string, keys []string) error {
 	return nil
 }
 
-// checkOutUnlocked fills a worktree that was added with --no-checkout, once git-crypt can find the keys from there.
-func (t Tree) checkOutUnlocked(ctx context.Context, keys []string, workers string) error {
+// checkOut completes a worktree that was added with --no-checkout, once git-crypt can find the keys from there.
+func (t Tree) checkOut(ctx context.Context, keys []string, workers string) error {
 	if err := linkKeys(t.adminDir(), keys); err != nil {
 		return err
 	}
@@ -54,7 +55,12 @@ func (t Tree) checkOutUnlocked(ctx context.Context, keys []string, workers strin
 	if err := g.Run(ctx, "-c", workers, "reset", "--quiet", "--hard"); err != nil {
 		return err
 	}
-	return runPostCheckout(ctx, g)
+	// As for git worktree add, the hook is the workspace's. A relative core.hooksPath would find the base's here.
+	hooks, err := git.In(t.Workspace).Line(ctx, "rev-parse", "--path-format=absolute", "--git-path", "hooks")
+	if err != nil || !disk.Exists(filepath.Join(hooks, "post-checkout")) {
+		return err
+	}
+	return runPostCheckout(ctx, g.Set("core.hooksPath="+hooks))
 }
 
 func runPostCheckout(ctx context.Context, g git.Command) error {

@@ -189,7 +189,7 @@ func (t Tree) checkOutAgain(ctx context.Context, admin string, pins map[string]s
 		if _, err := t.repo().EnsureBranch(ctx, t.Branch, tip); err != nil {
 			return err
 		}
-		return t.addWorktree(ctx)
+		return t.addWorktree(ctx, nil)
 	}
 	scratch := t.site().ScratchPath()
 	if err := cmp.Or(disk.RemoveAll(scratch), os.MkdirAll(scratch, 0o777)); err != nil {
