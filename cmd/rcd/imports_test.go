@@ -13,6 +13,7 @@ import (
 // later line, so the folders on one line do not know each other.
 var layers = [][]string{
 	{"supervisor"},
+	{"prepare"},
 	{"checks", "draft"},
 	{
 		"addon", "conversation", "execs", "files", "moves", "reach", "repair", "review", "roots", "search", "setups",

@@ -39,6 +39,8 @@ type Request struct {
 	Model string
 	// Messages is the conversation, as JSON.
 	Messages string
+	// At is when the call arrived.
+	At time.Time
 }
 
 type gate struct {
@@ -161,7 +163,7 @@ func (m *Model) admit(w http.ResponseWriter, r *http.Request, model string, conv
 	key := r.Header.Get("X-Api-Key") + r.Header.Get("X-Goog-Api-Key") +
 		strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	m.mu.Lock()
-	m.requests = append(m.requests, Request{key, model, string(conversation)})
+	m.requests = append(m.requests, Request{key, model, string(conversation), time.Now()})
 	refusal, resets := m.refusal, m.resets
 	failure := object{"type": "api_error", "code": refusal, "message": http.StatusText(refusal)}
 	if m.gone != "" && strings.Contains(model, m.gone) {

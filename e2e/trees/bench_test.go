@@ -3,7 +3,6 @@ package trees
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -14,27 +13,11 @@ import (
 	"rcd/internal/protocol"
 )
 
-// generateRepository commits files of about 2 kB each, a hundred to a folder, and checks them out.
-func generateRepository(m *harness.Machine, files int) {
-	var stream strings.Builder
-	stream.WriteString(
-		"commit refs/heads/main\ncommitter Test <test@example.com> 0 +0000\ndata 0\nfrom refs/heads/main^0\n")
-	for i := range files {
-		text := strings.Repeat(fmt.Sprintf("line of file number %010d\n", i), 64)
-		fmt.Fprintf(&stream, "M 100644 inline src/%d/%d/%d.txt\ndata %d\n%s",
-			i/10000, i/100%100, i%100, len(text), text)
-	}
-	cmd := m.Program("git", "fast-import", "--quiet")
-	cmd.Stdin = strings.NewReader(stream.String())
-	harness.Check(m.T, cmd.Run())
-	m.Git(m.Repo, "reset", "-q", "--hard")
-}
-
 // BenchmarkTenfoldFileSearch looks five times, by name and by contents, for what only one of the files has.
 func BenchmarkTenfoldFileSearch(b *testing.B) {
 	measure.Tenfold(b, 1000, func(b *testing.B, files int) (*harness.Machine, func()) {
 		m := harness.New(b)
-		generateRepository(m, files)
+		workbench.GenerateRepository(m, files)
 		m.CommitFiles(m.Repo, "src/zz/needle.txt", "a needle\n")
 		m.Start()
 		id := m.IdleSession().ID
@@ -80,7 +63,7 @@ func BenchmarkWorktree(b *testing.B) {
 	for _, files := range []int{10_000, 100_000} {
 		b.Run(fmt.Sprint("files=", files), func(b *testing.B) {
 			m := harness.New(b)
-			generateRepository(m, files)
+			workbench.GenerateRepository(m, files)
 			m.Start()
 			b.Run("ready", func(b *testing.B) { benchmarkReady(b, m) })
 			b.Run("review", func(b *testing.B) { benchmarkReview(b, m) })

@@ -11,6 +11,8 @@ type Resident interface {
 type Habitat struct {
 	// Settings are the files that may name a model's address, the variable with its key, or a script.
 	Settings []string
+	// Rewritten are those of the Settings that the agent itself writes whenever it runs.
+	Rewritten []string
 	// Files are its other files and folders of instructions and extensions. None has a conversation.
 	Files []string
 	// Logins are the JSON files in which it refreshes its tokens.

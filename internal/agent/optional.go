@@ -49,6 +49,13 @@ type Archivist interface {
 	HasConversation(place Place, conversation string) bool
 }
 
+// A Forgetter is a Driver that can delete all that its agent stores of a conversation which never had a prompt.
+// Only such an agent is started early outside a sandbox.
+type Forgetter interface {
+	// Forget takes the stored state of the conversation's adapter.
+	Forget(place Place, adapter json.RawMessage) error
+}
+
 // A Delegator is an Adapter that can stop its agent's sub-agents, even between turns.
 type Delegator interface {
 	StopDelegates() Step

@@ -112,7 +112,7 @@ func (d Drafter) Draft(call *server.Call, args protocol.NewSessionArgs, origin s
 
 // Vet returns the record that a session would begin with and the Tree that it would get, or its refusal.
 func (d Drafter) Vet(args protocol.NewSessionArgs) (*session.Record, error) {
-	r, err := d.record(args, protocol.Conversation{})
+	r, err := d.Check(args)
 	if err != nil {
 		return nil, err
 	}
@@ -124,6 +124,11 @@ func (d Drafter) Vet(args protocol.NewSessionArgs) (*session.Record, error) {
 	worktree.Unplan(tree)
 	r.Tree = &tree
 	return r, cmp.Or(modeErr, err)
+}
+
+// Check passes the gates for a request, and returns its record with no mode chosen. It reaches no remote.
+func (d Drafter) Check(args protocol.NewSessionArgs) (*session.Record, error) {
+	return d.record(args, protocol.Conversation{})
 }
 
 // Title returns the title that a request gives its session, which is empty if it gives none.

@@ -36,8 +36,14 @@ func (t *tx) hasTable(name string) (found bool) {
 func (t *tx) eraseSession(session string) {
 	var record []byte
 	t.scan(&record, `SELECT (SELECT record FROM sessions WHERE id = ?)`, session)
-	var names struct{ Slug string }
+	var names struct {
+		Slug        string
+		Provisional bool
+	}
 	_ = json.Unmarshal(record, &names) // a backup may be older than the session
+	if names.Provisional {
+		names.Slug = "" // no client has been told of it, so a receipt with that word is about something else
+	}
 	t.eraseReceipts(session, names.Slug)
 	t.deleteTranscript(session, "")
 	t.exec(`DELETE FROM sessions WHERE id = ?`, session)

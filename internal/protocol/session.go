@@ -13,6 +13,11 @@ var (
 	// Stderr returns the agent's last lines on its standard error.
 	Stderr     = define[SessionArgs, Lines]("session.stderr", Read)
 	NewSession = define[NewSessionArgs, Created]("session.new", Write)
+	// Prepare gets ready what it safely can of a session that the connection may soon ask for. It answers at once, and
+	// replaces the connection's last such request. Only the start of the prompt matters, for the session's name.
+	Prepare = define[NewSessionArgs, None]("session.prepare", Direct)
+	// Unprepare undoes that, as the end of the connection does.
+	Unprepare = define[None, None]("session.unprepare", Direct)
 	// Send queues a prompt, and resumes the agent if it is not running.
 	Send      = define[SendArgs, Created]("session.send", Write)
 	Interrupt = define[SessionArgs, None]("session.interrupt", Write)

@@ -26,6 +26,7 @@ func (p *repairer) revise(ctx context.Context, r *session.Record, whole bool) er
 		return p.journal.Commit(&journal.Batch{Session: r.ID, Erase: true})
 	}
 	if onDisk || r.Tree.InPlace {
+		r.Prepared = false
 		r.Provisional = false // the daemon would delete the files of a session that seems never to have started
 	}
 	if onDisk {

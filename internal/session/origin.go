@@ -33,6 +33,16 @@ func (o Origin) Warnings() []string {
 	return []string{o.Fork.Warning}
 }
 
+// TakeUp gives a prepared session what only its start could know. wanted is the record that the start has drafted.
+func (c *Change) TakeUp(wanted *Record) {
+	c.Prepared, c.Created, c.Publish = false, wanted.Created, wanted.Publish
+	c.Title, c.Untitled, c.Retitle = wanted.Title, wanted.Untitled, wanted.Retitle
+	c.Since = c.Now
+	if c.Run != nil {
+		c.Run.Since = c.Awake
+	}
+}
+
 // originRecord groups what a record says about where its session came from.
 type originRecord struct {
 	// Family is the id of the first of the tries that the session is one of.

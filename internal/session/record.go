@@ -24,13 +24,15 @@ type Record struct {
 	// Untitled is set until a person or the first prompt gives a title.
 	Untitled bool `json:"untitled,omitempty"`
 	// Provisional marks a session that no client has been told of. A crash undoes it.
-	Provisional bool           `json:"provisional,omitempty"`
-	Workspace   string         `json:"workspace"`
-	Mode        protocol.Mode  `json:"mode"`
-	Dir         string         `json:"dir"`
-	Branch      string         `json:"branch,omitempty"`
-	Tree        *worktree.Tree `json:"tree,omitempty"`
-	Created     time.Time      `json:"created"`
+	Provisional bool `json:"provisional,omitempty"`
+	// Prepared marks a provisional session that was begun before anybody had asked to start it.
+	Prepared  bool           `json:"prepared,omitempty"`
+	Workspace string         `json:"workspace"`
+	Mode      protocol.Mode  `json:"mode"`
+	Dir       string         `json:"dir"`
+	Branch    string         `json:"branch,omitempty"`
+	Tree      *worktree.Tree `json:"tree,omitempty"`
+	Created   time.Time      `json:"created"`
 	// Confinement is set for a confined session, which an rcd that could not confine it therefore sets aside.
 	Confinement *Confinement `json:"confined,omitempty"`
 	filesRecord

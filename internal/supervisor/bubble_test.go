@@ -14,6 +14,7 @@ import (
 
 	"rcd/internal/base/awake"
 	"rcd/internal/base/counter"
+	"rcd/internal/draft"
 	"rcd/internal/gate"
 	"rcd/internal/protocol"
 	"rcd/internal/server"
@@ -110,7 +111,7 @@ func (b *bubble) stopped() *runner {
 		Dir: b.workspace, Mode: protocol.ModeSameDir,
 	})
 	b.check(err)
-	b.check(s.makeFiles(b.t.Context(), protocol.NewSessionArgs{}, session.Origin{}))
+	b.check(s.makeFiles(b.t.Context(), draft.Draft{}, nil))
 	b.change(s, func(c *session.Change) {
 		c.Provisional = false
 		c.Notice(protocol.LevelInfo, "an old answer")

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"rcd/internal/draft"
 	"rcd/internal/journal"
+	"rcd/internal/prepare"
 	"rcd/internal/protocol"
 	"rcd/internal/server"
 	"rcd/internal/session"
@@ -25,14 +27,19 @@ func (d *Daemon) create(
 	if err != nil {
 		return created, err
 	}
-	s, err := d.admit(wanted.Record)
-	if err != nil {
-		return created, err
+	ahead := d.preparations.Take(call, wanted)
+	defer ahead.Release()
+	s, prepared := ahead.Session.(*runner)
+	if !prepared {
+		s, err = d.admit(wanted.Record)
+		if err != nil {
+			return created, err
+		}
+		s.atDesk = origin.AtDesk
 	}
-	s.atDesk = origin.AtDesk
-	created, err = s.begin(call, wanted)
+	created, err = s.begin(call, wanted, ahead.Files)
 	if err != nil {
-		s.undo()
+		s.Undo()
 	}
 	return created, err
 }
@@ -77,12 +84,13 @@ func (d *Daemon) admit(r *session.Record) (*runner, error) {
 	return s, nil
 }
 
-// begin gives a provisional session its files and its agent, and shows it to clients.
-func (s *runner) begin(call *server.Call, wanted draft.Draft) (protocol.Created, error) {
+// begin gives a provisional session its files and its agent, unless it has them, and shows it to clients.
+func (s *runner) begin(call *server.Call, wanted draft.Draft, written prepare.Files) (protocol.Created, error) {
 	args, origin, past, warnings := wanted.Args, wanted.Origin, wanted.Past, wanted.Warnings
 	d, created := s.d, protocol.Created{ID: s.id}
+	prepared := s.Record().Prepared
 	s.mu.Lock()
-	err := d.sessions.takePlace(s)
+	err := d.sessions.claimPlace(s)
 	s.mu.Unlock()
 	if err != nil {
 		return created, err
@@ -91,10 +99,10 @@ func (s *runner) begin(call *server.Call, wanted draft.Draft) (protocol.Created,
 	if err == nil && past.ID != "" { // late, so that no program is ended for a session which is then refused
 		err = d.conversations().TakeOver(call, past, args.TakeOver)
 	}
-	if err != nil {
-		return created, err
+	if err == nil && !prepared {
+		err = s.makeFiles(call.Ctx, wanted, written)
 	}
-	if err := s.makeFiles(call.Ctx, args, origin); err != nil {
+	if err != nil {
 		return created, err
 	}
 	d.store.Room.ProvideFor(s.Record().Tree.ReserveDir())
@@ -114,8 +122,12 @@ func (s *runner) begin(call *server.Call, wanted draft.Draft) (protocol.Created,
 		if c.Mode != protocol.ModeWorktree && d.sessions.sharers(c.Dir) > 0 {
 			warnings = append(warnings, sharedWarning(c.Dir))
 		}
-		for _, text := range warnings {
-			c.Notice(protocol.LevelWarning, text)
+		if prepared { // its transcript has the warnings already
+			c.TakeUp(wanted.Record)
+		} else {
+			for _, text := range warnings {
+				c.Notice(protocol.LevelWarning, text)
+			}
 		}
 		created.Warning = strings.Join(warnings, " ")
 		if args.Prompt != "" || len(files) > 0 {
@@ -132,18 +144,24 @@ func (s *runner) begin(call *server.Call, wanted draft.Draft) (protocol.Created,
 	return created, err
 }
 
-// undo removes a provisional session. What cannot be removed now is tried again at the next start.
-func (s *runner) undo() {
+// Undo removes a provisional session. What cannot be removed now is tried again at the next start.
+func (s *runner) Undo() {
 	d := s.d
 	err := s.stop(session.StopAsked, "")
-	if tree := s.Record().Tree; tree != nil && err == nil {
-		err = worktree.Discard(d.life.Life, *tree)
+	s.HaltJob()
+	if r := s.Record(); r.Tree != nil && err == nil {
+		discard := worktree.Discard
+		if r.Prepared {
+			discard = worktree.DiscardWithCommits
+		}
+		err = errors.Join(discard(d.life.Life, *r.Tree), s.forgetConversation())
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err == nil && s.handle == nil {
 		filesErr := os.RemoveAll(d.attachments.Dir(s.id))
 		err = d.store.Commit(&journal.Batch{Session: s.id, Erase: true})
+		s.erased = err == nil
 		err = cmp.Or(filesErr, err)
 	}
 	if err != nil {

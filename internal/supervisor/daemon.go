@@ -52,6 +52,7 @@ import (
 	"rcd/internal/moves"
 	"rcd/internal/pointer"
 	"rcd/internal/ports"
+	"rcd/internal/prepare"
 	"rcd/internal/preview"
 	"rcd/internal/proctree"
 	"rcd/internal/protocol"
@@ -142,6 +143,8 @@ type Daemon struct {
 	ports       *ports.Ports
 	previews    *preview.Previews
 	cells       *confine.Cells
+
+	preparations *prepare.Preparations
 
 	server   *server.Server
 	listener *net.UnixListener
@@ -311,6 +314,7 @@ func (d *Daemon) Close(how Ending) {
 	d.pointer.Close(how == Shutdown)
 	d.previews.Close()
 	awaitExecs := d.execs.Close()
+	awaitPreparations := d.preparations.Close()
 	if how == Restart {
 		impatience := time.AfterFunc(commandPatience, d.life.EndWork)
 		defer impatience.Stop()
@@ -325,6 +329,7 @@ func (d *Daemon) Close(how Ending) {
 	}
 	awaitExecs()
 	d.life.AwaitCommands()
+	awaitPreparations()
 	if how != Restart {
 		d.cells.EndAll()
 	}

@@ -3,7 +3,9 @@ package supervisor
 import (
 	"context"
 
+	"rcd/internal/draft"
 	"rcd/internal/gate"
+	"rcd/internal/prepare"
 	"rcd/internal/protocol"
 	"rcd/internal/session"
 	"rcd/internal/worktree"
@@ -39,8 +41,10 @@ func (s *runner) Tree() (worktree.Tree, error) {
 func (s *runner) LandingWarning(ctx context.Context) string { return s.d.languages.Warning(ctx, s) }
 
 // makeFiles gives a provisional session its files. It journals them before making them, so that a crash can undo that.
-func (s *runner) makeFiles(ctx context.Context, args protocol.NewSessionArgs, origin session.Origin) error {
-	tree, err := gate.PlanFiles(ctx, s.d.paths, s.Record(), args)
+// written may be nil.
+func (s *runner) makeFiles(ctx context.Context, wanted draft.Draft, written prepare.Files) error {
+	origin := wanted.Origin
+	tree, err := gate.PlanFiles(ctx, s.d.paths, s.Record(), wanted.Args)
 	if err != nil {
 		return err
 	}
@@ -69,7 +73,11 @@ func (s *runner) makeFiles(ctx context.Context, args protocol.NewSessionArgs, or
 	case tree.InPlace:
 		return s.recordBase(ctx, tree)
 	}
-	if err := origin.Fork.Create(ctx, tree); err != nil || !s.d.setups.Due(tree) {
+	create := origin.Fork.Create
+	if written != nil {
+		create = written.Create
+	}
+	if err := create(ctx, tree); err != nil || !s.d.setups.Due(tree) {
 		return err
 	}
 	return s.change(func(c *session.Change) { c.Setup = protocol.SetupRunning })

@@ -8,6 +8,7 @@ import (
 	"rcd/internal/forks"
 	"rcd/internal/ports/forward"
 	"rcd/internal/ports/mirror"
+	"rcd/internal/prepare"
 	"rcd/internal/protocol"
 	"rcd/internal/reach"
 	"rcd/internal/review"
@@ -88,6 +89,10 @@ func (d *Daemon) registerOps() {
 		Forge: d.forge, Cells: d.cells, Agents: d.agents, Keys: d.keys, Paths: d.paths, Life: d.life,
 		Counters: d.Counters,
 	})
+	d.preparations = prepare.New(prepare.Options{
+		Drafts: d.drafts, Setups: d.setups, Begin: d.beginEarly, StartEarly: d.Config.StartEarly, Log: d.Log,
+	})
+	d.preparations.Register(s)
 	files.Register(s, directory[files.Session]{d.sessions}.Resolve, d.Counters)
 	d.trash = &trash.Trash{
 		Sessions: directory[trash.Session]{d.sessions}, Room: d.store.Room, Life: d.life, Log: d.Log,

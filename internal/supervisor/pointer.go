@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -38,7 +39,7 @@ func (d *Daemon) ttl() time.Duration { return pointer.TTL(d.link.State().Lease) 
 
 // refreshPointer renews the pointer's date. It leaves an earlier daemon's pointer alone while nothing runs.
 func (d *Daemon) refreshPointer() {
-	if len(d.sessions.running()) > 0 {
+	if slices.ContainsFunc(d.sessions.running(), func(s *runner) bool { return !s.Record().Prepared }) {
 		d.pointer.Write(d.ttl())
 	}
 }

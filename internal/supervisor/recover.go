@@ -74,16 +74,16 @@ func (s *runner) recover() {
 	r := s.Record()
 	repairFiles := s.recoverFiles()
 	defer repairFiles()
-	if r.Run == nil {
+	if r.Run != nil {
+		s.adopt(r.Run)
+	} else if !r.Provisional {
 		s.mu.Lock()
 		s.settleLocked()
 		s.relaunchLocked()
 		s.mu.Unlock()
-	} else {
-		s.adopt(r.Run)
 	}
 	if r.Provisional {
-		s.undo()
+		s.Undo()
 	}
 }
 

@@ -101,12 +101,13 @@ func (g *sessionRegistry) keepLocked(s *runner) {
 	if !s.kept {
 		s.kept = true
 		g.kept = append(g.kept, s)
-		slices.SortStableFunc(g.kept, func(a, b *runner) int { return a.Record().Created.Compare(b.Record().Created) })
 		if s.View() != nil { // clients that watch only the recent ones may lack it
 			g.noteViewLocked(s)
 			g.d.news.sessionChanged()
 		}
 	}
+	// Even if it was kept already, since a prepared session counts as created at its start.
+	slices.SortStableFunc(g.kept, func(a, b *runner) int { return a.Record().Created.Compare(b.Record().Created) })
 	if g.d.Single == nil {
 		g.trimLocked()
 	}
@@ -176,8 +177,17 @@ func (g *sessionRegistry) visit(s *runner) {
 	s.publishLocked()
 }
 
-// takePlace counts a session among those with an agent. The caller holds the runner's lock.
+// takePlace counts a session among those with an agent. The caller holds the runner's lock. A prepared session is
+// counted only from its start, so that it never keeps another from starting.
 func (g *sessionRegistry) takePlace(s *runner) error {
+	if s.Record().Prepared && !g.d.life.Closing() {
+		return nil
+	}
+	return g.claimPlace(s)
+}
+
+// claimPlace is takePlace for a session that is being started.
+func (g *sessionRegistry) claimPlace(s *runner) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	switch {

@@ -49,7 +49,8 @@ func (d *Daemon) addWorkspace(call *server.Call, args protocol.WorkspaceArgs) (p
 	return d.describeWorkspace(w, d.agents.List()), err
 }
 
-func (d *Daemon) removeWorkspace(_ *server.Call, args protocol.WorkspaceArgs) (protocol.None, error) {
+func (d *Daemon) removeWorkspace(call *server.Call, args protocol.WorkspaceArgs) (protocol.None, error) {
+	d.preparations.AbandonAll(call.Ctx)
 	return protocol.None{}, d.workspaces.Close(args.Dir, func(dir string) error {
 		for _, s := range d.sessions.running() {
 			if s.Record().Workspace == dir {

@@ -125,6 +125,7 @@ export interface Ops {
   "session.looking": { args: SessionArgs; result: Record<string, never> };
   "session.new": { args: NewSessionArgs; result: Created };
   "session.offer": { args: SessionArgs; result: Offer };
+  "session.prepare": { args: NewSessionArgs; result: Record<string, never> };
   "session.remove": { args: RemoveArgs; result: Change };
   "session.rename": { args: RenameArgs; result: Record<string, never> };
   "session.restore": { args: SessionArgs; result: Change };
@@ -135,6 +136,7 @@ export interface Ops {
   "session.stderr": { args: SessionArgs; result: Lines };
   "session.stop": { args: SessionArgs; result: Record<string, never> };
   "session.take_over": { args: TakeOverArgs; result: Record<string, never> };
+  "session.unprepare": { args: Record<string, never>; result: Record<string, never> };
   "setup.retry": { args: SetupArgs; result: Record<string, never> };
   "shell.attach": { args: AttachShellArgs; result: Record<string, never> };
   "shell.close": { args: ShellArgs; result: Record<string, never> };

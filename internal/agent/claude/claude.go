@@ -38,6 +38,8 @@ type object = map[string]any
 type adapter struct {
 	Session string `json:"session,omitempty"`
 	Dir     string `json:"dir,omitempty"`
+	// Unprompted is the id that the conversation is to have, from when a start hook shows it until the first prompt.
+	Unprompted string `json:"unprompted,omitempty"`
 	// Shell is the folder that the last command left the shell in, where the next one runs.
 	Shell string `json:"shell,omitempty"`
 	// Apart is as in agent.Launch.

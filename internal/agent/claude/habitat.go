@@ -18,8 +18,10 @@ var keptForProject = pattern.Lazy(`(?i)mcp|^has`)
 func (driver) Habitat(env []string) agent.Habitat {
 	home, chosen := agent.Variable(env, "HOME"), agent.Variable(env, "CLAUDE_CONFIG_DIR")
 	own := cmp.Or(chosen, filepath.Join(home, ".claude"))
+	state := filepath.Join(cmp.Or(chosen, home), stateFile)
 	return agent.Habitat{
-		Settings: append(agent.Below(own, "settings.json"), filepath.Join(cmp.Or(chosen, home), stateFile)),
+		Settings:  append(agent.Below(own, "settings.json"), state),
+		Rewritten: []string{state},
 		Files: agent.Below(own,
 			"CLAUDE.md", "rules", "agents", "commands", "skills", "plugins", "hooks", "output-styles"),
 		Logins: agent.Below(own, ".credentials.json"),

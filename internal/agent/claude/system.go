@@ -34,6 +34,9 @@ func (a *adapter) system(e envelope, line []byte) (agent.Step, error) {
 	if err := json.Unmarshal(line, &kind); err != nil {
 		return agent.Step{}, err
 	}
+	if kind.Subtype == "hook_started" && a.Session == "" {
+		a.Unprompted = e.Session
+	}
 	switch kind.Subtype {
 	case "init":
 		return decode(line, e, a.beginTurn)
@@ -92,7 +95,7 @@ type beginLine struct{ Model, PermissionMode, Cwd string }
 
 func (a *adapter) beginTurn(e envelope, line beginLine) (step agent.Step) {
 	// Only now is there a conversation to resume. Its id changes after /clear.
-	a.Session = cmp.Or(e.Session, a.Session)
+	a.Session, a.Unprompted = cmp.Or(e.Session, a.Session), ""
 	a.moveShell(line.Cwd)
 	wanted := a.Turn.Pending && a.Turn.Interrupted
 	a.Turn = turn{Model: line.Model}

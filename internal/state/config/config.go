@@ -41,6 +41,7 @@ type Config struct {
 	HistoryDays     int              `toml:"history_days"`
 	CheckpointLimit Size             `toml:"checkpoint_limit"`
 	Titles          bool             `toml:"titles"`
+	StartEarly      bool             `toml:"start_early"`
 	Terminal        bool             `toml:"terminal"`
 	AllowedModes    []string         `toml:"allowed_permission_modes"`
 	NotifyCommand   []string         `toml:"notify_command"`
