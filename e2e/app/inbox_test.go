@@ -108,10 +108,10 @@ func TestAppSuitsThumbsAndKeyboards(t *testing.T) {
 
 	phone.Tap("New session")
 	phone.Check("new-session")
-	// Only the other ways to begin may need a scroll.
-	phone.Await(`[...document.querySelectorAll("#new-session .list")].at(-1).getBoundingClientRect().bottom <=
-		document.querySelector(".dock").getBoundingClientRect().top`)
-	within(".dock", 0, 844)
+	phone.Await(`(({scrollHeight, clientHeight}) => scrollHeight === clientHeight)(document.querySelector(".scroll"))`)
+	phone.Tap("More choices")
+	phone.See("Start from", "Model", "Title")
+	phone.Check("new-session-more")
 
 	// The back gesture goes up through the screens that led here, never into one that was left with Back.
 	phone.Tap("Back")
@@ -178,6 +178,6 @@ func TestAppSuitsThumbsAndKeyboards(t *testing.T) {
 	phone.Press("/old")
 	phone.Await(`document.querySelectorAll(".session-row").length === 1`)
 	phone.Press(kb.Escape + "n")
-	phone.See("Start from")
+	phone.See("More choices")
 	phone.Check("two-panes")
 }

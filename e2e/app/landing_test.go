@@ -106,6 +106,7 @@ teardown = 'echo done >"$HOME/torn-down"'
 	phone.Tap("New session")
 	phone.Choose("Agent", harness.Fake)
 	phone.Type("Prompt", "hello")
+	phone.Tap("More choices")
 	phone.Type("Start from", "begun-elsewhere")
 	phone.Tap("Work on that branch itself")
 	phone.Tap("Start")

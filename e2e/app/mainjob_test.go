@@ -87,6 +87,7 @@ func appStart(m *harness.Machine, phone *browser.Phone, agent, title, prompt str
 	phone.Tap("New session")
 	phone.Type("Prompt", prompt)
 	phone.Choose("Agent", agent)
+	phone.Tap("More choices")
 	phone.Type("Title", title)
 	phone.Tap("Start")
 	phone.Await(`location.hash.includes("/session/")`)

@@ -29,6 +29,7 @@ func TestASessionIsConfinedFromThePhoneAndGivenHosts(t *testing.T) {
 	phone.Reload()
 	phone.See("runs with all your rights")
 	phone.Choose("Sandbox", "confined")
+	phone.Tap("More choices")
 	phone.Type("Title", "Fetch")
 	phone.Type("Prompt", harness.Script(
 		harness.Bash("curl -s http://first.example.test"), harness.Bash("curl -s http://second.example.test"),

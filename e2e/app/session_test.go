@@ -115,6 +115,7 @@ func TestAppShowsRefusalsWarningsAndProblems(t *testing.T) {
 	phone.Choose("Workspace", m.Repo)
 	phone.Type("Prompt", "keep these words")
 	phone.Choose("Agent", harness.Fake)
+	phone.Tap("More choices")
 	phone.Type("Start from", "no-such-branch")
 	phone.Tap("Start")
 	phone.Await(`document.querySelector("[role=alert]")?.innerText.includes("no-such-branch")`)

@@ -30,6 +30,7 @@ func TestASuggestedSetupIsAcceptedInOneTapAndChangedLater(t *testing.T) {
 
 	phone.Tap("Back")
 	phone.Tap("New session")
+	phone.Tap("More choices")
 	phone.TapText("npm ci · copies .env")
 	phone.Type("Command to run", "make deps")
 	phone.Type("Ignored files to copy", "../key")
@@ -39,6 +40,7 @@ func TestASuggestedSetupIsAcceptedInOneTapAndChangedLater(t *testing.T) {
 	phone.Check("setup-edited")
 	phone.Type("Ignored files to copy", ".env.local")
 	phone.Tap("Save")
+	phone.Tap("More choices")
 	phone.See("make deps · copies .env.local")
 
 	m.Run("workspaces", "setup", "--forget")

@@ -173,6 +173,7 @@ func TestSoakAppHasAPullRequestOpenedAndMergesIt(t *testing.T) {
 	phone.Tap("New session")
 	phone.Choose("Agent", harness.Fake)
 	phone.Type("Prompt", harness.Script(harness.Bash("echo one >app.txt")))
+	phone.Tap("More choices")
 	phone.Type("Title", "work")
 	phone.Tap("Open a pull request when done")
 	phone.Check("open-pr-new")

@@ -112,6 +112,7 @@ func (d *day) fillIn(k task) {
 		d.phone.Tap("Open a pull request when done")
 	}
 	if k.also != "" {
+		d.phone.Tap("More choices")
 		d.phone.Tap(k.also)
 	}
 }

@@ -25,32 +25,30 @@ export function useIsolation({ confining }: Machine, { dir, mode }: Workspace, a
   const { offered, value } = sandboxChoice({ confining, inWorktree, agentHasSandbox, chosen: chosen[dir] });
   const obstacle = confining?.unavailable ?? (inWorktree ? undefined : needsWorktree);
   const choose = (next: Isolation) => setChosen({ ...chosen, [dir]: next });
-  const field = (confining || value !== "none" || offered.length > 1) && (
-    <Field {...{ value, offered, choose, obstacle }} required={confining?.required} />
-  );
-  return { field, args: value === "none" ? {} : { [value]: true } };
+  const args = value === "none" ? {} : { [value]: true };
+  if (!confining && value === "none" && offered.length <= 1) return { args };
+  const options: Option[] = offered.map((one) => ({ value: one, label: labels[one] }));
+  if (!offered.includes("confined")) {
+    options.push({ value: "confined", label: "Confined (unavailable)", disabled: true });
+  }
+  return {
+    args,
+    row: <Select label="Sandbox" value={value} options={options} onChange={(next) => choose(next as Isolation)} />,
+    note: <Note value={value} obstacle={obstacle} required={confining?.required} />,
+  };
 }
 
 interface Props {
   value: Isolation;
-  offered: readonly Isolation[];
-  choose: (value: Isolation) => void;
   /** Why a session cannot be confined, if that is so. */
   obstacle?: Trouble;
   required?: boolean;
 }
 
-function Field({ value, offered, choose, obstacle, required }: Props) {
-  const options: Option[] = offered.map((one) => ({ value: one, label: labels[one] }));
-  if (!offered.includes("confined")) {
-    options.push({ value: "confined", label: "Confined (unavailable)", disabled: true });
-  }
+function Note({ value, obstacle, required }: Props) {
   const why = <Callout level="warning" trouble={obstacle} />;
   return (
     <>
-      <div class="list">
-        <Select label="Sandbox" value={value} options={options} onChange={(next) => choose(next as Isolation)} />
-      </div>
       <div class="meta hint">
         <p>
           {meanings[value]}

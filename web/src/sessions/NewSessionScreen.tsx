@@ -21,10 +21,12 @@ import { Text } from "../ui/Text";
 import { FromForge } from "./FromForge";
 import { useIsolation } from "./Isolation";
 import { type LastChoice, tryModel } from "./lastModel";
+import { useMoreChoices } from "./MoreChoices";
 import { usePermissionMode } from "./PermissionMode";
 import { Rivals } from "./Rivals";
 import { SetupOffer } from "./SetupOffer";
 import { StartLater } from "./StartLater";
+import { usePreparation } from "./usePreparation";
 
 export function NewSessionScreen() {
   const daemon = useDaemon();
@@ -124,6 +126,8 @@ function Form({ machine, newest }: { machine: Machine; newest: Workspace }) {
     ...(canOpenPR && extra.openPR && { open_pr: true }),
     ...(base && extra.takeOver ? { branch: base } : { base }),
   };
+  usePreparation(args, !!sent);
+  const more = useMoreChoices(!!(extra.base || extra.title || extra.model) || !alone, model);
   const clear = () => {
     draft.clear();
     extra.clear();
@@ -164,7 +168,7 @@ function Form({ machine, newest }: { machine: Machine; newest: Workspace }) {
           <Attached draft={draft} attaching={attaching} />
           <Callout level="warning" trouble={leftBehind} />
           <Callout level="error" trouble={trouble} />
-          {workspace.mode === "worktree" && <SetupOffer dir={workspace.dir} key={workspace.dir} />}
+          {workspace.mode === "worktree" && <SetupOffer dir={workspace.dir} folded={!more.shown} key={workspace.dir} />}
           <div class="list">
             <MachineChoice />
             <Select
@@ -191,7 +195,16 @@ function Form({ machine, newest }: { machine: Machine; newest: Workspace }) {
               }))}
             />
             {alone && mode.field}
-            {workspace.mode === "worktree" && (
+            {isolation.row}
+            {canOpenPR && (
+              <Checkbox
+                label="Open a pull request when done"
+                checked={!!extra.openPR}
+                onChange={(openPR) => extra.set({ openPR })}
+              />
+            )}
+            {more.row}
+            {more.shown && workspace.mode === "worktree" && (
               <TextField
                 code
                 label="Start from"
@@ -207,7 +220,7 @@ function Form({ machine, newest }: { machine: Machine; newest: Workspace }) {
                 onChange={(takeOver) => extra.set({ takeOver })}
               />
             )}
-            {alone && (
+            {more.shown && alone && (
               <TextField
                 code
                 label="Model"
@@ -216,28 +229,26 @@ function Form({ machine, newest }: { machine: Machine; newest: Workspace }) {
                 onChange={(model) => extra.set({ model })}
               />
             )}
-            <TextField label="Title" placeholder="From the prompt" value={extra.title} onChange={extra.setTitle} />
-            {canOpenPR && (
-              <Checkbox
-                label="Open a pull request when done"
-                checked={!!extra.openPR}
-                onChange={(openPR) => extra.set({ openPR })}
-              />
+            {more.shown && (
+              <TextField label="Title" placeholder="From the prompt" value={extra.title} onChange={extra.setTitle} />
             )}
           </div>
           <p class="meta hint">
             {workspace.mode === "worktree" ? "Works on its own branch, in a new worktree of " : "Works directly in "}
             <Text>{workspace.dir}</Text>
           </p>
-          {isolation.field}
-          <FromForge args={args} onBase={(base) => extra.set({ base })} onStarted={clear} />
-          <Rivals others={others} ticked={rivals} onChange={(rivals) => extra.set({ rivals })} />
-          {machine.agents.some(({ available, capabilities }) => available && capabilities?.includes("import")) && (
-            <a class="link" href={pathTo(daemon, "import", workspace.dir)}>
-              Continue one from a terminal
-              <Icon name="forward" />
-            </a>
-          )}
+          {isolation.note}
+          {more.shown && <Rivals others={others} ticked={rivals} onChange={(rivals) => extra.set({ rivals })} />}
+          <div class="stack close">
+            {" "}
+            <FromForge args={args} onBase={(base) => extra.set({ base })} onStarted={clear} />
+            {machine.agents.some(({ available, capabilities }) => available && capabilities?.includes("import")) && (
+              <a class="link" href={pathTo(daemon, "import", workspace.dir)}>
+                Continue one from a terminal
+                <Icon name="forward" />
+              </a>
+            )}
+          </div>
         </form>
       </main>
       <footer class="dock pair">

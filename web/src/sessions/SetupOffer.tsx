@@ -1,3 +1,4 @@
+import { useState } from "preact/hooks";
 import { useDaemon } from "../base/daemons";
 import { pathTo } from "../base/routes";
 import type { Recipe, SetupSuggestion, WorkspaceSetup } from "../protocol.gen";
@@ -21,8 +22,12 @@ export function useSetup(dir: string, suggest: boolean) {
   );
 }
 
-/** In New session: a suggestion that waits for an answer, or else the way to change what is in force. */
-export function SetupOffer({ dir }: { dir: string }) {
+/**
+ * In New session: a suggestion that waits for an answer, or else the way to change what is in force.
+ * That way is among the choices that may be `folded`, except right after an answer.
+ */
+export function SetupOffer({ dir, folded }: { dir: string; folded: boolean }) {
+  const [answered, setAnswered] = useState(false);
   const daemon = useDaemon();
   const query = useSetup(dir, false);
   const action = useAction();
@@ -31,6 +36,7 @@ export function SetupOffer({ dir }: { dir: string }) {
   const path = pathTo(daemon, "setup", dir);
   const { suggestion } = setup;
   if (!suggestion) {
+    if (folded && !answered) return null;
     return (
       <div class="list late">
         <a class="row" href={path}>
@@ -45,7 +51,10 @@ export function SetupOffer({ dir }: { dir: string }) {
       </div>
     );
   }
-  const give = (answer: Recipe) => action.run(() => daemon.client.call("workspace.set_setup", { dir, answer }));
+  const give = (answer: Recipe) => {
+    setAnswered(true);
+    return action.run(() => daemon.client.call("workspace.set_setup", { dir, answer }));
+  };
   const change = (
     <a class="link" href={path}>
       Change
