@@ -1,6 +1,8 @@
 package week
 
 import (
+	"regexp"
+	"strings"
 	"testing"
 
 	"rcd/e2e/harness"
@@ -55,11 +57,15 @@ func TestSoakDay4BeginInClaudeCodeLeaveMidTaskAndComeBack(t *testing.T) {
 	d.look("committed")
 	phone.Tap("Back")
 	phone.Tap("Session menu")
-	phone.See("rcd attach fix-the-total")
+	phone.See("rcd attach ")
+	wayBack := strings.Fields(regexp.MustCompile(`rcd attach \S+`).FindString(phone.Text()))
 	d.look("menu")
 	phone.TapOutside()
 
-	claude = tmux.Open(d.Machine, 100, 30, "rcd", "attach", "fix-the-total")
+	// Habit says --continue, which would give the conversation two writers.
+	second := tmux.Open(d.Machine, 100, 30, "rcd", "claude", "--continue")
+	second.Await("That conversation is open in the session "+wayBack[2], "[exit 255]")
+	claude = tmux.Open(d.Machine, 100, 30, wayBack...)
 	claude.Await("The first item now counts.", "Run the tests", "They pass.")
 	ask("Anything else?")
 	phone.See("Nothing is left to do.")

@@ -1,6 +1,7 @@
 package week
 
 import (
+	"strings"
 	"testing"
 
 	"rcd/e2e/harness"
@@ -16,6 +17,7 @@ wait
 for file in README.md go.mod cart.go cart_test.go .git; do tail -n +2 "$HOME/$file.answer"; done
 `
 
+// One of the five wants to run a command, which is allowed from the phone.
 func TestSoakDay9FanFiveTasksOutFromAScript(t *testing.T) {
 	d := newDay(t)
 	d.useGoModule(d.Repo)
@@ -30,13 +32,16 @@ func TestSoakDay9FanFiveTasksOutFromAScript(t *testing.T) {
 	phone := d.begin()
 
 	script := d.Program("sh", "-c", fanOut)
-	finished := make(chan harness.Result)
-	go func() { finished <- d.Finish(script) }()
-	phone.See("go test ./...")
+	var printed strings.Builder
+	script.Stdout, script.Stderr = &printed, &printed
+	harness.Check(t, script.Start())
+	finished := make(chan error, 1)
+	go func() { finished <- script.Wait() }()
+	phone.See("needs your approval")
 	d.look("asked")
 	d.allow("go test ./...")
-	result := harness.Receive(t, "the script to end", finished)
-	expect.Equal(t, "the answers", result.Stdout, "It has only a title.\nexit 0\nIt names the module.\nexit 0\n"+
+	harness.Check(t, harness.Receive(t, "the script to end", finished))
+	expect.Equal(t, "the answers", printed.String(), "It has only a title.\nexit 0\nIt names the module.\nexit 0\n"+
 		"It adds up prices.\nexit 0\nIts test fails.\nexit 0\nIt has two commits.\nexit 0\n")
 	d.look("done")
 }
