@@ -27,6 +27,10 @@ TAILSCALE := .cache/tailscale
 TAILSCALE_OMITS := aws bird cloud clientupdate captiveportal dbus drive flashappliance identityfederation iptables kube logtail \
 	netlog networkmanager oauthkey portmapper relayserver resolved ssh synology systray taildrop tap tpm webclient
 
+# The upgrade test starts on this build, and replaces it while it runs.
+FORMER_COMMIT := d6bfb17
+FORMER := .cache/former/rcd-$(FORMER_COMMIT)
+
 # HAPI is no part of this project, so it is installed outside it.
 HAPI_VERSION := 0.30.7
 RIVAL := $(if $(HAPI),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rcd-bench/hapi-$(HAPI_VERSION))
@@ -103,7 +107,7 @@ tailscale: build system-programs $(TAILSCALE)/tailscaled ## Test Serve on real T
 presets: test-setup ## Test rust-analyzer and clangd, from PRESETS or /usr/bin
 	$(STRICT) RCD_PRESETS="$(or $(PRESETS),/usr/bin)" go test -count=1 -run='^TestPresetFor' -v ./e2e/lsp
 
-soak: test-setup $(TAILSCALE)/tailscaled ## Run the mixed soak, the long waits, and the random tests at full length
+soak: test-setup $(TAILSCALE)/tailscaled $(FORMER) ## Run the mixed soak, the long waits, and the random tests at full length
 	$(NFPM) --version >/dev/null
 	cd e2e/servers && $(PURE) go tool -n nats-server >/dev/null && $(PURE) go tool -n pebble >/dev/null
 	$(STRICT) RCD_SOAK=1 RCD_BIN="$(CURDIR)/bin/rcd" RCD_TAILSCALE="$(CURDIR)/$(TAILSCALE)" $(PURE) go test -count=1 -p=6 -parallel=4 -timeout=2h -run=Soak -v ./e2e/soak ./...
@@ -181,6 +185,13 @@ $(CHROME): $(WEB_MODULES) $(wildcard extensions/chrome/src/*)
 $(TAILSCALE)/tailscaled: $(wildcard e2e/tailnet/*)
 	$(PURE) go build -C e2e/tailnet -tags '$(TAILSCALE_OMITS:%=ts_omit_%)' -o "$(CURDIR)/$(@D)/" . tool
 	touch $@
+
+$(FORMER):
+	rm -rf $@.source && mkdir -p $@.source
+	git archive $(FORMER_COMMIT) | tar -x -C $@.source
+	$(MAKE) -C $@.source build COMMIT=$(FORMER_COMMIT)
+	mv $@.source/bin/rcd $@
+	rm -rf $@.source
 
 .cache/node/bin/node:
 	e2e/agents/provide-node "$(CURDIR)/.cache/node"

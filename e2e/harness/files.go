@@ -48,10 +48,16 @@ func (m *Machine) WriteProgram(name, script string) (path string) {
 // InstallCopy puts a new copy of rcd at path and on PATH, as a package manager would.
 func (m *Machine) InstallCopy(path string) {
 	m.T.Helper()
+	m.InstallBuild(Binary(), path)
+}
+
+// InstallBuild is InstallCopy for another build of rcd.
+func (m *Machine) InstallBuild(build, path string) {
+	m.T.Helper()
 	Check(m.T, os.MkdirAll(filepath.Dir(path), 0o700))
 	// Another process writes the file: a child that a parallel test forks could inherit it from this one still open,
 	// and then it could not be executed.
-	m.succeed(m.Program("cp", Binary(), path+".new"))
+	m.succeed(m.Program("cp", build, path+".new"))
 	Check(m.T, os.Rename(path+".new", path))
 	m.Link("rcd", path)
 }

@@ -149,7 +149,7 @@ func ask(m *harness.Machine, op string, args json.RawMessage) exchange {
 }
 
 // expectKept fails unless now has all that then had. It may have more fields and capabilities.
-func expectKept(t *testing.T, path string, now, then any) {
+func expectKept(t testing.TB, path string, now, then any) {
 	t.Helper()
 	fields, isObject := now.(map[string]any)
 	list, _ := now.([]any)

@@ -31,10 +31,10 @@ func recordWork(t *testing.T, dir string) {
 	work := storedWork{
 		Sessions: []storedSession{recordWorktreeSession(m), recordSameDirSession(m), recordFolderSession(m)},
 		Trash: []storedEntry{
-			recordEntry(m, "unfinished", true, `echo done >part.md; git add .; git commit -qm 'Do a part'
+			recordEntry(m, "unfinished", true, workShop, `echo done >part.md; git add .; git commit -qm 'Do a part'
 				echo staged >list.txt; git add list.txt; echo unstaged >>list.txt
 				echo untracked >loose.md; chmod 750 loose.md; echo ignored >debug.log`),
-			recordEntry(m, "untouched", false, "true"),
+			recordEntry(m, "untouched", false, workShop, "true"),
 		},
 	}
 	m.Shutdown()
@@ -122,8 +122,8 @@ func recordFolderSession(m *harness.Machine) storedSession {
 	return stored(w, withDraft, atStart)
 }
 
-func recordEntry(m *harness.Machine, slug string, holdsWork bool, work string) storedEntry {
-	w := openNamedBench(m, workShop, slug)
+func recordEntry(m *harness.Machine, slug string, holdsWork bool, workspace, work string) storedEntry {
+	w := openNamedBench(m, workspace, slug)
 	w.Turn(work)
 	m.Run("stop", w.ID)
 	m.AwaitState(w.ID, protocol.Stopped)
