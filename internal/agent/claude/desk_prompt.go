@@ -140,10 +140,13 @@ func (c *channel) attributeLocked(prompt agent.Prompted) []agent.Event {
 		return []agent.Event{prompt}
 	}
 	c.typed, c.words = time.Time{}, ""
+	screen, _ := c.desk.Look()
 	switch {
 	case waiting:
 		return []agent.Event{agent.PromptTaken{}}
 	case isCommand: // it opened a dialog first, and is in the transcript since then
+		return nil
+	case screen.LastKey.Before(c.pasted): // nobody can have sent it again, so it has only reached the file late
 		return nil
 	}
 	return []agent.Event{prompt}

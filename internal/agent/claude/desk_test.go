@@ -90,6 +90,27 @@ func TestOnlyThePhonesOwnWordsCountAsItsPrompt(t *testing.T) {
 	}
 }
 
+func TestAPromptThatReachesTheFileLateShowsOnce(t *testing.T) {
+	for _, sentAgainAtTheDesk := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			c, desk := idleChannel(t)
+			c.Prompt("slow")
+			desk.events = nil
+			time.Sleep(2 * logWait)
+			c.noticeUnloggedPromptLocked()
+			want := []agent.Event{agent.PromptTaken{}}
+			if sentAgainAtTheDesk {
+				desk.screen.LastKey = time.Now()
+				want = append(want, agent.Prompted{Text: "slow"})
+			}
+			c.reportLocked(agent.Prompted{Text: "slow"})
+			if !slices.Equal(desk.events, want) {
+				t.Errorf("reported %v, want %v", desk.events, want)
+			}
+		})
+	}
+}
+
 func TestASubAgentsVerdictIsTypedOnlyIntoItsOwnDialog(t *testing.T) {
 	for _, c := range []struct {
 		name, shown, other string
