@@ -30,6 +30,33 @@ func TestSoakKillsUnderClaude(t *testing.T) {
 	killRepeatedly(m, harness.Claude, 1, harness.Rounds(5, 200), func() string { return m.Model.Last().Messages })
 }
 
+// TestSoakErrandsOutliveKills kills the daemon twice in each round, since a check is given up at its third crash.
+func TestSoakErrandsOutliveKills(t *testing.T) {
+	harness.OnlyInSoak(t)
+	t.Parallel()
+	m, random := harness.New(t), harness.Random(t)
+	prepareErrands(m)
+	m.Start()
+	all := newErrands(m)
+	// The first round has no kill. It shows how long a round takes here, so that kills fall in every part of one.
+	began := time.Now()
+	all.begin(0)()
+	length := time.Since(began)
+	rounds := 1
+	for end := time.Now().Add(soakLength(t, 5)); time.Now().Before(end) && !t.Failed(); rounds++ {
+		m.Run("trash", "purge", "--all", "--yes")
+		finish := all.begin(rounds)
+		for range 2 {
+			<-time.After(time.Duration(random.Int64N(int64(length / 3))))
+			m.Kill()
+			m.Start()
+		}
+		finish()
+	}
+	t.Logf("%d rounds, %d kills", rounds, 2*(rounds-1))
+	awaitNoTemporaryFile(m)
+}
+
 // A moment is what a kill is aimed at. It lands a random time afterwards.
 type moment int
 

@@ -105,6 +105,11 @@ func awaitLevel(m *harness.Machine, before level, rounds int) {
 
 // awaitNoTemporaryFile wants none at all: files left by a crash would already be part of the resting level.
 func awaitNoTemporaryFile(m *harness.Machine) {
+	defer func() {
+		if left, _ := os.ReadDir(m.Env["TMPDIR"]); len(left) > 0 {
+			m.T.Log("in TMPDIR:", left)
+		}
+	}()
 	harness.Eventually(m.T, "the temporary files to go", func() bool {
 		return entries(m.Env["TMPDIR"]) == 0 && len(statefile.Drafts(m.Paths.Pointer())) == 0
 	})

@@ -39,6 +39,8 @@ type uptime struct {
 	laggard *network.Phone
 	// deaf clients follow every session, and never read.
 	deaf []net.Conn
+	// errands are run only by make soak.
+	errands errands
 
 	relayKilled time.Time
 	rounds      int
@@ -47,8 +49,7 @@ type uptime struct {
 
 // TestSoakUptimeLeaksAndLosesNothing kills the daemon only in its first quarter, since a kill hides a leak.
 func TestSoakUptimeLeaksAndLosesNothing(t *testing.T) {
-	length, err := time.ParseDuration(cmp.Or(os.Getenv("RCD_UPTIME"), fmt.Sprint(harness.Rounds(0, 32), "m")))
-	harness.Check(t, err)
+	length := soakLength(t, 32)
 	u := newUptime(t)
 	agent := u.m.AwaitState(u.driver.Session, protocol.Idle).PID
 	u.work(length/4, true)
@@ -72,6 +73,13 @@ func TestSoakUptimeLeaksAndLosesNothing(t *testing.T) {
 		status.Counters["bridge_disconnects"])
 }
 
+// soakLength is RCD_UPTIME, or else some minutes under make soak and no time otherwise.
+func soakLength(t *testing.T, minutes int) time.Duration {
+	length, err := time.ParseDuration(cmp.Or(os.Getenv("RCD_UPTIME"), fmt.Sprint(harness.Rounds(0, minutes), "m")))
+	harness.Check(t, err)
+	return length
+}
+
 func newUptime(t *testing.T) *uptime {
 	m := harness.NewWithFakeServer(t, "")
 	u := &uptime{
@@ -79,8 +87,15 @@ func newUptime(t *testing.T) *uptime {
 		turns: map[protocol.Outcome]int{},
 	}
 	m.Env["RCD_RELAY_TOKEN"] = network.Token
+	long := harness.Rounds(0, 1) == 1
+	if long {
+		prepareErrands(m)
+	}
 	m.Start("--relay", u.relay.URL)
 	m.AwaitBridge(protocol.BridgeConnected)
+	if long {
+		u.errands = newErrands(m)
+	}
 	phone := func(kind transport.Kind, session string) *network.Phone {
 		return &network.Phone{
 			T: t, Session: session, Items: map[string]protocol.Item{},
@@ -116,8 +131,10 @@ func (u *uptime) round(crash bool) {
 	var driving sync.WaitGroup
 	defer driving.Wait()
 	driving.Go(func() { u.driver.Turn(driverPrompt(u.rounds)) })
+	finishErrands := u.errands.begin(u.rounds)
 	u.abuse(victims, crash)
 	driving.Wait()
+	finishErrands()
 
 	expect.Equal(m.T, "the flood", m.AwaitTurns(flooder, 3).Text(protocol.KindText), strings.Repeat(piece, pieces))
 	all := append(slices.Clip(victims), flooder)
@@ -187,7 +204,7 @@ func hungUp(conn net.Conn) bool {
 	return err != nil
 }
 
-// rest ends every client, and leaves the driver's idle session as the only one.
+// rest ends every client, and leaves only the sessions that last throughout.
 func (u *uptime) rest() {
 	u.driver.HangUp()
 	u.laggard.HangUp()
