@@ -39,7 +39,7 @@ func capped(m *harness.Machine, args ...string) *exec.Cmd {
 		m.T.Skip("the race detector alone maps more than the cap")
 	}
 	return m.Program("sh",
-		append([]string{"-ec", fmt.Sprintf(`ulimit -d %d; exec rcd "$@"`, memoryCapMiB<<10), "sh"}, args...)...)
+		append([]string{"-ec", fmt.Sprintf(`ulimit -Sd %d; exec rcd "$@"`, memoryCapMiB<<10), "sh"}, args...)...)
 }
 
 // cappedMachine has a language server, so that its agents get rcd's tools.
@@ -55,8 +55,13 @@ func cappedMachine(t *testing.T) *harness.Machine {
 // Go never unmaps memory, so the present figure is also the peak.
 func expectUnderCap(m *harness.Machine) {
 	m.T.Helper()
-	mib := measure.ProcNumber(m, fmt.Sprintf("/proc/%d/status", m.PID()), "VmData:") / 1024
-	m.T.Logf("the daemon has mapped %.0f MiB", mib)
+	expectProcessUnderCap(m, "the daemon", m.PID())
+}
+
+func expectProcessUnderCap(m *harness.Machine, name string, pid int) {
+	m.T.Helper()
+	mib := measure.ProcNumber(m, fmt.Sprintf("/proc/%d/status", pid), "VmData:") / 1024
+	m.T.Logf("%s has mapped %.0f MiB", name, mib)
 	if mib > memoryCapMiB {
 		m.T.Errorf("that is over the cap of %d MiB", memoryCapMiB)
 	}

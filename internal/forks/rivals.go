@@ -17,6 +17,10 @@ func (h handlers) start(call *server.Call, args protocol.NewSessionArgs) (all pr
 	if len(args.Rivals) == 0 {
 		return h.Create(call, args, session.Origin{})
 	}
+	if len(args.Rivals) > protocol.MaxRivals {
+		return all, protocol.Errorf(protocol.CodeLimit, "a task can go to %d agents at once", protocol.MaxRivals+1).
+			Fix("choose fewer")
+	}
 	tries := triesOf(args)
 	var warnings []string
 	for i, try := range tries {
@@ -84,9 +88,6 @@ func checkShareable(tries []protocol.NewSessionArgs) error {
 	args := tries[0]
 	another := func(try protocol.NewSessionArgs) bool { return !strings.EqualFold(try.Agent, args.Agent) }
 	switch {
-	case len(tries) > protocol.MaxRivals+1:
-		return protocol.Errorf(protocol.CodeLimit, "a task can go to %d agents at once", protocol.MaxRivals+1).
-			Fix("choose fewer")
 	case args.Branch != "" || args.Import != "":
 		return protocol.Errorf(protocol.CodeInvalid, "only one session can take over a branch or a conversation").
 			Fix("choose one agent, or make that branch the base")

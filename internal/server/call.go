@@ -4,10 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 
 	"rcd/internal/journal"
 	"rcd/internal/protocol"
 )
+
+// maxRefusal bounds a refusal's message and its remedy, which may quote a command, and are stored with its receipt.
+const maxRefusal = 64 << 10
 
 // ErrClosing refuses work that a daemon which is ending cannot see through.
 var ErrClosing = protocol.Errorf(protocol.CodeUnavailable, "the daemon is stopping or restarting").
@@ -92,7 +96,21 @@ func (s *Server) receipt(id string, result any, err error) protocol.Receipt {
 	} else if err != nil {
 		receipt.Error = protocol.Errorf(protocol.CodeFailed, "%v", err)
 	}
+	if receipt.Error != nil {
+		short := *receipt.Error
+		short.Message, short.Remedy = withoutMiddle(short.Message), withoutMiddle(short.Remedy)
+		receipt.Error = &short
+	}
 	return receipt
+}
+
+// withoutMiddle cuts a text to about maxRefusal. It keeps both ends, since the cause may follow what is quoted.
+func withoutMiddle(text string) string {
+	if len(text) <= maxRefusal {
+		return text
+	}
+	const half = maxRefusal / 2
+	return strings.ToValidUTF8(text[:half]+"…"+text[len(text)-half:], "")
 }
 
 func (s *Server) execute(call *Call, h handler, args json.RawMessage) protocol.Receipt {

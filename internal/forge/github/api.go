@@ -117,6 +117,9 @@ func (c *Client) request(ctx context.Context, host, path string, flags ...string
 	r := &reply{body: plain.Tail{Limit: maxBody}}
 	args := append([]string{"api", "--include", "--hostname=" + host}, flags...)
 	said, err := c.gh(ctx, child.Spec{Dir: "/", Stdout: r}, append(args, path)...)
+	if len(r.head) > maxHead { // err would only tell of gh's broken pipe
+		return nil, errTooLarge(host, "headers that have no end")
+	}
 	r.readHead()
 	switch wait := r.wait(); {
 	case wait > 0:
@@ -129,6 +132,10 @@ func (c *Client) request(ctx context.Context, host, path string, flags ...string
 		return nil, protocol.Errorf(protocol.CodeNotFound, format, host, resource, r.status)
 	}
 	return r, err
+}
+
+func errTooLarge(host, what string) error {
+	return protocol.Errorf(protocol.CodeTooLarge, "%s answered with %s", host, what).Fix("look at it on %s itself", host)
 }
 
 // IsHidden reports whether a call failed because there is no such thing, or the login may not see it.
@@ -144,7 +151,7 @@ func get[T any](ctx context.Context, c *Client, host, path string, flags ...stri
 		return value, false, err
 	}
 	if r.body.Dropped() > 0 {
-		return value, false, protocol.Errorf(protocol.CodeTooLarge, "%s answered with over %d MiB", host, maxBody>>20)
+		return value, false, errTooLarge(host, fmt.Sprintf("over %d MiB", maxBody>>20))
 	}
 	if err := json.Unmarshal([]byte(r.body.String()), &value); err != nil {
 		return value, false, protocol.Errorf(protocol.CodeFailed, "the answer of %s cannot be read: %v", host, err)

@@ -54,6 +54,8 @@ func (p program) read(ctx context.Context, value any, args ...string) error {
 		Grouping: proctree.OwnSession, OnCancel: proctree.KillGroup, Grace: time.Second,
 	})
 	switch lines := tunnel.LastLines(complaints.String()); {
+	case answer.overflowed: // err would only tell of the program's broken pipe
+		return errTooLong
 	case err == nil:
 		return json.Unmarshal(answer.kept.Bytes(), value)
 	case ctx.Err() != nil:
@@ -64,11 +66,17 @@ func (p program) read(ctx context.Context, value any, args ...string) error {
 	return err
 }
 
-type boundedBuffer struct{ kept bytes.Buffer }
+var errTooLong = errors.New("its answer is too long")
+
+type boundedBuffer struct {
+	kept       bytes.Buffer
+	overflowed bool
+}
 
 func (b *boundedBuffer) Write(p []byte) (int, error) {
 	if b.kept.Len()+len(p) > mostOutput {
-		return 0, errors.New("its answer is too long")
+		b.overflowed = true
+		return 0, errTooLong
 	}
 	return b.kept.Write(p)
 }

@@ -74,8 +74,15 @@ func (f *Folder) Path(name string) (string, error) {
 // Withheld lists the paths of rcd's own files and folders within the session's.
 func (f *Folder) Withheld() []string { return f.withheldPaths }
 
+// maxPath is PATH_MAX on Linux.
+const maxPath = 4096
+
 // Stat describes the regular file or the folder that a path leads to, and refuses anything else.
 func (f *Folder) Stat(name string) (fs.FileInfo, error) {
+	if len(name) > maxPath {
+		return nil, protocol.Errorf(protocol.CodeTooLarge, "the path is over %d bytes", maxPath).
+			Fix("give it from the top of the session's folder")
+	}
 	info, err := f.root.Stat(f.inRoot(name))
 	if err != nil {
 		return nil, refusal(name, err)
