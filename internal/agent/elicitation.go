@@ -167,6 +167,9 @@ func (f field) choices() []choice {
 		if taken[title] {
 			title = strings.TrimSpace(title + " (" + JSON(c.Const, "") + ")")
 		}
+		for taken[title] {
+			title += fmt.Sprintf(" #%d", i+1)
+		}
 		choices[i].Title, taken[title] = title, true
 	}
 	return choices

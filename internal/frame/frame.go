@@ -80,6 +80,9 @@ func (c *Conn) Read() (_ Type, payload []byte, _ error) {
 		return 0, nil, fmt.Errorf("%w: it is over %d KiB", ErrMalformed, MaxPayload>>10)
 	}
 	_, err := io.ReadFull(c.stream, c.in[:size])
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF // the header has promised more
+	}
 	return Type(header[0]), c.in[:size], err
 }
 

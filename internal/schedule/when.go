@@ -23,6 +23,8 @@ const (
 	longestGap = 9
 	// justPast is how far back a time may lie and still mean now, since a command takes a moment to type and to arrive.
 	justPast = time.Minute
+	// lastYear is the last that JSON can hold. In some zone, a time of that year is already past it.
+	lastYear = 9999
 
 	cronRemedy = `give five fields: minute, hour, day of the month, month and day of the week, ` +
 		`such as "30 2 * * mon-fri"; or @hourly, @daily, @weekly or @monthly`
@@ -133,6 +135,9 @@ func parseTime(typed string, now time.Time) (time.Time, error) {
 	case !ok:
 		return at, protocol.Errorf(protocol.CodeInvalid, "%q is not a time", plain.Short(typed, maxExpression)).
 			Fix(`give one such as 23:30, "%s" or %s`, now.Format("2006-01-02 15:04"), now.Format(time.RFC3339))
+	case at.Year() >= lastYear:
+		return at, protocol.Errorf(protocol.CodeInvalid, "the year %d is too far ahead", at.Year()).
+			Fix("give an earlier time")
 	case now.Sub(at) > justPast:
 		const layout = "2006-01-02 15:04 MST"
 		return at, protocol.Errorf(protocol.CodeInvalid, "%s has passed: it is %s on the machine",

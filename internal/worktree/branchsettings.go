@@ -119,11 +119,12 @@ func readCommitted(ctx context.Context, repo git.Command, commit, path string) (
 
 // parseForCheck is CheckSettings for the text of a file.
 func parseForCheck(name, raw string) (Settings, error) {
-	text, err := io.ReadAll(plain.Reader(strings.NewReader(raw)))
-	if err == nil && !mayHoldCheck(text) {
-		return Settings{}, nil
+	settings, err := parseSettings(name, raw)
+	text, readErr := io.ReadAll(plain.Reader(strings.NewReader(raw)))
+	if readErr == nil && !mayHoldCheck(text) {
+		return settings, nil
 	}
-	return parseSettings(name, raw)
+	return settings, err
 }
 
 func parseSettings(name, raw string) (Settings, error) {

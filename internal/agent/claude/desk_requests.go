@@ -74,10 +74,10 @@ func (c *channel) serveRequest(hook deskHook, conn net.Conn) {
 func (c *channel) addRequest(hook deskHook, reply chan object) *deskRequest {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.asked++
 	call := c.calls.claim(hook)
 	id := call
-	if id == "" || c.findRequestLocked(id) != nil {
+	for id == "" || c.findRequestLocked(id) != nil {
+		c.asked++
 		id = "request-" + strconv.Itoa(c.asked)
 	}
 	tools := adapter{Dir: c.launch.Dir, Shell: hook.Cwd}

@@ -46,6 +46,9 @@ func withHooks(launch agent.DeskLaunch, socket string) (args []string, _ error) 
 	if err != nil {
 		return nil, fmt.Errorf("read your %s: %w", settingsFlag, err)
 	}
+	if settings == nil {
+		return nil, fmt.Errorf("your %s holds null, and not an object", settingsFlag)
+	}
 	if settings["disableAllHooks"] == true || slices.Contains(args, "--bare") {
 		return nil, errors.New("its hooks are turned off")
 	}

@@ -1,6 +1,7 @@
 package github
 
 import (
+	"path"
 	"strconv"
 	"strings"
 
@@ -35,6 +36,9 @@ var linkPattern = pattern.Lazy(
 func ParseLink(address string) (_ Link, ok bool) {
 	parts := linkPattern().FindStringSubmatch(address)
 	if parts == nil || len(address) > maxAddress {
+		return Link{}, false
+	}
+	if project := path.Base(parts[2]); project == "." || project == ".." { // it would lead elsewhere in the API
 		return Link{}, false
 	}
 	number, err := strconv.Atoi(parts[3])
