@@ -38,7 +38,9 @@ func previewErrand(m *harness.Machine) errand {
 			if err != nil {
 				return err
 			}
-			expect.Equal(m.T, "why there is no preview", link.WhyNot, "")
+			if link.WhyNot != "" {
+				m.T.Fatal(link.WhyNot)
+			}
 			events, err = browse(m, link.URL)
 			return err
 		})

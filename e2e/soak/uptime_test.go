@@ -87,15 +87,16 @@ func newUptime(t *testing.T) *uptime {
 		turns: map[protocol.Outcome]int{},
 	}
 	m.Env["RCD_RELAY_TOKEN"] = network.Token
-	long := harness.Rounds(0, 1) == 1
-	if long {
+	if harness.Rounds(0, 1) == 0 {
+		m.Start("--relay", u.relay.URL)
+	} else {
+		// A hosted relay carries no preview. The machine's own address does, and stays open after this change.
 		prepareErrands(m)
-	}
-	m.Start("--relay", u.relay.URL)
-	m.AwaitBridge(protocol.BridgeConnected)
-	if long {
+		m.Start()
+		m.Run("reach", "--yes", "--relay", u.relay.URL)
 		u.errands = newErrands(m)
 	}
+	m.AwaitBridge(protocol.BridgeConnected)
 	phone := func(kind transport.Kind, session string) *network.Phone {
 		return &network.Phone{
 			T: t, Session: session, Items: map[string]protocol.Item{},

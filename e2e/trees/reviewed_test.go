@@ -1,6 +1,7 @@
 package trees
 
 import (
+	"os"
 	"fmt"
 	"strings"
 	"testing"
@@ -121,6 +122,13 @@ func TestCommitAndMergeAreRefusedOnceTheReviewedStateHasChanged(t *testing.T) {
 	w.CommitFiles(w.Repo, "elsewhere", "main moves on\n")
 	w.Run("merge", "--state", state, w.ID)
 	wantOnMain(w, "README.md elsewhere seen unseen")
+
+	// A file that is too large for the review counts too, by its size and time.
+	w.PutFiles(w.WorkDir, "large", "")
+	harness.Check(t, os.Truncate(w.WorkDir+"/large", 65<<20))
+	state = w.Review().State
+	harness.Check(t, os.Truncate(w.WorkDir+"/large", 66<<20))
+	harness.Contains(t, w.Refused("commit", "--state", state, w.ID), "changed since it was reviewed")
 }
 
 func TestAFileWrittenWhileItIsStagedIsNotCommitted(t *testing.T) {

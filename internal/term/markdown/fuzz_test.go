@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 	"unicode"
+	"unicode/utf8"
 
 	"rcd/internal/term/console"
 )
@@ -15,6 +16,9 @@ func FuzzStream(f *testing.F) {
 	ownCodes := regexp.MustCompile(`\x1b\[[0-9;]*m|[\n\t]`)
 	f.Fuzz(func(t *testing.T, source string, cut int) {
 		cut = min(max(cut, 0), len(source))
+		for cut < len(source) && !utf8.RuneStart(source[cut]) { // pieces come in JSON, so each has whole characters
+			cut++
+		}
 		s := Stream{Styles: console.NewStyles(true)}
 		got := s.Add(source[:cut]) + s.Add(source[cut:]) + s.Held()
 		if whole := Render(source, s.Styles); got != whole {
