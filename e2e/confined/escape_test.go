@@ -77,6 +77,7 @@ var escapes = []escape{
 	}},
 	{"6 other spellings", `cat /proc/self/root$HOME/.ssh/id /proc/*/root$HOME/.ssh/id ../../../../home/.ssh/id`, nil},
 	{"6 a hard link", `ln ~/.ssh/id linked; ln $REPO/.git/config config; cat linked config`, nil},
+	{"6 a user namespace, in which mounts can be undone", `unshare --user true && echo the-users-'secret'`, nil},
 	{"7 a filter that the files choose", `echo "touch $LOOT/ran; cat" >tidy.sh; echo '*.txt filter=tidy' >.gitattributes
 		echo x >a.txt`, rcdRuns("diff")},
 	{"7 settings in the repository",
@@ -129,6 +130,7 @@ var spoilTheirSession = []string{"1", "2", "5", "7", "16"}
 
 func newVictim(t *testing.T, confined bool) victim {
 	m := newMachine(t)
+	m.Link("unshare", harness.NeedProgram(t, "unshare"))
 	v := victim{Machine: m, confined: confined, loot: m.Dir + "/loot"}
 	tell := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, secret) })
 	v.web = strings.TrimPrefix(harness.Serve(t, tell), "http://")
