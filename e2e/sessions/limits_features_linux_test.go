@@ -30,7 +30,7 @@ func refuses[Args, Result any](m *harness.Machine, op protocol.Op[Args, Result],
 	refusal, ok := errors.AsType[*protocol.Error](err)
 	if !ok || refusal.Remedy == "" || !strings.Contains(refusal.Message, cause) ||
 		len(refusal.Message+refusal.Remedy) > longestRefusal {
-		m.T.Errorf("%s gives %.300q of %d bytes; want %q and a remedy", op.Name, fmt.Sprint(err), len(fmt.Sprint(err)), cause)
+		m.T.Errorf("%s gives %.300q; want a short refusal with %q and a remedy", op.Name, fmt.Sprint(err), cause)
 	}
 }
 
@@ -70,7 +70,8 @@ func TestSoakHugeArgumentsAreRefusedUnderAMemoryCap(t *testing.T) {
 	refuses(m, protocol.AddSchedule, protocol.AddScheduleArgs{At: long, New: task}, "is not a time")
 	refuses(m, protocol.AddSchedule, protocol.AddScheduleArgs{Cron: "@daily", New: longTask}, "over 16 KiB")
 	refuses(m, protocol.NewSession, rivals, "6 agents")
-	refuses(m, protocol.SetSetup, protocol.SetSetupArgs{Dir: m.Repo, Answer: &protocol.Recipe{Command: long}}, "4096 bytes")
+	recipe := protocol.SetSetupArgs{Dir: m.Repo, Answer: &protocol.Recipe{Command: long}}
+	refuses(m, protocol.SetSetup, recipe, "4096 bytes")
 	refuses(m, protocol.SetSetup, protocol.SetSetupArgs{Dir: m.Repo, Answer: &protocol.Recipe{Copy: many}}, "50 files")
 	refuses(m, protocol.SetMending, protocol.Mending{Dir: m.Repo, Tries: 1 << 40}, "10")
 	refuses(m, protocol.OpenPreview, protocol.PreviewArgs{Session: id, Port: 80, Path: "/" + long}, "2048 bytes")
@@ -151,7 +152,8 @@ func TestSoakFloodsOfOutputKeepTheirEndsUnderAMemoryCap(t *testing.T) {
 	checked := m.Try("check", id)
 	harness.Contains(t, checked.Stdout+checked.Stderr, "the check ends")
 	expect.Equal(t, "whether the output was cut", len(checked.Stdout+checked.Stderr) < 300<<10, true)
-	expect.Equal(t, "what rcd exec passes on", m.Shell(m.Repo, "rcd exec "+id+" -- sh -c '"+flood+"' | wc -c"), "300000000")
+	passed := m.Shell(m.Repo, "rcd exec "+id+" -- sh -c '"+flood+"' | wc -c")
+	expect.Equal(t, "what rcd exec passes on", passed, "300000000")
 
 	// The terminal's holder has the cap too. It is asked for the largest size, and gets a title with no end.
 	shell := harness.Call(m, protocol.OpenShell, protocol.OpenShellArgs{Session: id, Cols: 80, Rows: 24}).ID
@@ -164,8 +166,8 @@ func TestSoakFloodsOfOutputKeepTheirEndsUnderAMemoryCap(t *testing.T) {
 	harness.Check(t, err)
 	frames := frame.New(stream)
 	harness.Check(t, frames.Write(frame.Resize, frame.SizePayload(65535, 65535)))
-	harness.Check(t, frames.Write(frame.Stdin,
-		[]byte(`echo $PPID >holder; printf '\033]0;'; `+flood+`; printf '\007'; seq 200000; echo size $(stty size)`+"\r")))
+	line := `echo $PPID >holder; printf '\033]0;'; ` + flood + `; printf '\007'; seq 200000; echo size $(stty size)`
+	harness.Check(t, frames.Write(frame.Stdin, []byte(line+"\r")))
 	for shown := ""; !strings.Contains(shown, "size 500 1000"); {
 		_, payload, err := frames.Read()
 		harness.Check(t, err)

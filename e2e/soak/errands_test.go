@@ -185,7 +185,9 @@ func scheduleErrand(m *harness.Machine) errand {
 	insist(m, protocol.PauseSchedule, idle)
 	runIdle := func() {
 		id := insist(m, protocol.RunSchedule, idle).ID
-		lastRun(idle, func(r protocol.ScheduledRun) bool { return r.Session == id && r.Outcome == protocol.RunUnchanged })
+		lastRun(idle, func(r protocol.ScheduledRun) bool {
+			return r.Session == id && r.Outcome == protocol.RunUnchanged
+		})
 	}
 	for range keptRuns {
 		runIdle()

@@ -1,17 +1,13 @@
 package worktree
 
-import (
-	"testing"
-
-	"rcd/internal/state/config"
-)
+import "testing"
 
 // FuzzSettings wants the check that a whole .rcd.toml names never to be missed by the quicker look for one.
 func FuzzSettings(f *testing.F) {
 	f.Add("setup = 'npm ci'\r\nCheck = '''\r\nmake\r\nmake test'''\r\ncheck_retries = 2\r\ntimeout = '1H'\r\n")
 	f.Add(`"\u0063heck" = "make test"`)
 	f.Fuzz(func(t *testing.T, text string) {
-		whole, err := decodeSettings("file", func(s *Settings) error { return config.DecodeText("file", []byte(text), s) })
+		whole, err := parseSettings("file", text)
 		if err != nil {
 			if whole.Setup+whole.Teardown+whole.Check != "" {
 				t.Errorf("a refused file still gives %+v", whole)

@@ -16,7 +16,8 @@ func FuzzHooks(f *testing.F) {
 	const call = `"tool_name":"Bash","tool_use_id":"t","tool_input":{"command":"make"}`
 	f.Add(`{"hook_event_name":"PreToolUse",` + call + "}\n" +
 		`{"hook_event_name":"PermissionRequest",` + call + `,"permission_suggestions":[{"type":"addRules"}]}` + "\n" +
-		`{"hook_event_name":"PermissionRequest","agent_id":"d","tool_name":"AskUserQuestion","tool_input":{"questions":[]}}`)
+		`{"hook_event_name":"PermissionRequest","agent_id":"d",` +
+		`"tool_name":"AskUserQuestion","tool_input":{"questions":[]}}`)
 	f.Add(`{"hook_event_name":"PreToolUse","tool_name":"a","tool_use_id":"request-2","tool_input":1}
 {"hook_event_name":"PermissionRequest","tool_name":"a","tool_input":1}
 {"hook_event_name":"PermissionRequest","tool_name":"b"}`)
@@ -36,7 +37,7 @@ func FuzzHooks(f *testing.F) {
 			reply := make(chan object, 1)
 			r := c.addRequest(hook, reply)
 			if _, err := json.Marshal(r.Request); err != nil || ids[r.ID] {
-				t.Fatalf("%s gives a request that cannot be stored (%v), or has another's id: %+v", line, err, r.Request)
+				t.Fatalf("%s cannot be stored (%v), or has another's id: %+v", line, err, r.Request)
 			}
 			ids[r.ID] = true
 			c.Answer(agent.Answer{Request: r.ID, Tool: r.Tool, Input: r.Input, Memo: r.Memo, Verdict: protocol.Deny})
@@ -61,7 +62,7 @@ func FuzzOwnSettings(f *testing.F) {
 		if err := os.WriteFile(dir+"/own.json", []byte(own), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		launch := agent.DeskLaunch{Args: []string{"--settings", dir + "/own.json"}, Private: dir, Hook: []string{"hook"}}
+		launch := agent.DeskLaunch{Args: []string{"--settings=" + dir + "/own.json"}, Private: dir}
 		if _, err := withHooks(launch, "socket"); err != nil {
 			return
 		}
@@ -70,7 +71,7 @@ func FuzzOwnSettings(f *testing.F) {
 		text, _ := os.ReadFile(filepath.Join(dir, "settings.json"))
 		_ = json.Unmarshal(text, &merged) // a failure shows as a missing hook
 		_ = json.Unmarshal(merged["hooks"], &hooks)
-		if !strings.Contains(string(hooks["PermissionRequest"]), `'hook' 'socket'`) {
+		if !strings.Contains(string(hooks["PermissionRequest"]), `'socket'`) {
 			t.Errorf("%q becomes %s", own, text)
 		}
 	})

@@ -76,7 +76,8 @@ func FuzzArguments(f *testing.F) {
 			}
 		}
 		before, after, found := strings.Cut(" "+strings.Join(args, " ")+" ", " -- ")
-		if found && !strings.HasSuffix(" "+strings.Join(shared.terminal, " ")+" ", after) && !strings.Contains(before, "-") {
+		kept := strings.HasSuffix(" "+strings.Join(shared.terminal, " ")+" ", after)
+		if found && !kept && !strings.Contains(before, "-") {
 			t.Errorf("%q gives %+v", args, shared)
 		}
 		asksForAll := strings.Contains(line, "yolo") || strings.Contains(line, "danger")

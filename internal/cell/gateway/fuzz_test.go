@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// FuzzAdmit wants a request to be admitted only if the address that would be dialled is the listed one. It dials nothing.
+// FuzzAdmit wants a request to be admitted only if it leads to the listed host. It dials nothing.
 func FuzzAdmit(f *testing.F) {
 	for _, line := range []string{
 		"GET http://Listed.test./a", "CONNECT listed.test:443", "GET http://listed.test@other.test/", "GET /",

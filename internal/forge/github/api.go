@@ -135,7 +135,8 @@ func (c *Client) request(ctx context.Context, host, path string, flags ...string
 }
 
 func errTooLarge(host, what string) error {
-	return protocol.Errorf(protocol.CodeTooLarge, "%s answered with %s", host, what).Fix("look at it on %s itself", host)
+	return protocol.Errorf(protocol.CodeTooLarge, "%s answered with %s", host, what).
+		Fix("look at it on %s itself", host)
 }
 
 // IsHidden reports whether a call failed because there is no such thing, or the login may not see it.

@@ -21,7 +21,8 @@ func FuzzLink(f *testing.F) {
 			return
 		}
 		_, project, _ := strings.Cut(link.Name, "/")
-		if link.Host[0] == '-' || strings.ContainsAny(link.Host+project, "/?#%: \n") || project == "." || project == ".." {
+		leadsElsewhere := project == "." || project == ".."
+		if link.Host[0] == '-' || strings.ContainsAny(link.Host+project, "/?#%: \n") || leadsElsewhere {
 			t.Errorf("%q gives %+v", address, link)
 		}
 		if again, _ := ParseLink(link.PullAddress()); len(link.PullAddress()) <= maxAddress && again != link {
@@ -33,7 +34,8 @@ func FuzzLink(f *testing.F) {
 // FuzzAnswer has gh print anything, in two pieces.
 func FuzzAnswer(f *testing.F) {
 	f.Add("HTTP/2.0 200 OK\nLink: <x>; rel=\"next\"\r\n\r\n"+`{"check_runs":[{"name":"a","status":"completed",`+
-		`"conclusion":"success","html_url":"https://a"}],"statuses":[{"state":"error","target_url":"javascript:"}]}`, 17)
+		`"conclusion":"success","html_url":"https://a"}],`+
+		`"statuses":[{"state":"error","target_url":"javascript:"}]}`, 17)
 	f.Add("HTTP/2.0 403 No\nX-Ratelimit-Remaining: 0\r\nX-Ratelimit-Reset: 99999999999\r\n\r\nrate limit", 60)
 	f.Add("HTTP/2.0 200 OK\nA: b\r\n\r\n2030-01-01T00:00:00.1Z é one\n##[error]two\nclean up", 22)
 	f.Fuzz(func(t *testing.T, printed string, cut int) {

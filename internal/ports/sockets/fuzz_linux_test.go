@@ -11,7 +11,8 @@ import (
 // FuzzTable wants each socket to come from a row of its own that listens on its port.
 func FuzzTable(f *testing.F) {
 	const tail = " 00000000:00000000 00:00000000 00000000 0 0 "
-	f.Add("sl local\n0: 0100007F:1F90 00000000:0000 0A" + tail + "41 1\n1: 0100007F:0016 0100007F:A000 01" + tail + "42\n")
+	f.Add("sl local\n0: 0100007F:1F90 00000000:0000 0A" + tail + "41 1\n" +
+		"1: 0100007F:0016 0100007F:A000 01" + tail + "42\n")
 	f.Add("sl local\n0: 0000000000000000FFFF00000100007F:0050 0:0 0A" + tail + "43\n")
 	path := filepath.Join(f.TempDir(), "tcp")
 	f.Fuzz(func(t *testing.T, table string) {
