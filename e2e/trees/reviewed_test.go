@@ -1,8 +1,8 @@
 package trees
 
 import (
-	"os"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
