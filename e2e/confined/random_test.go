@@ -15,7 +15,7 @@ var gitSteps = []string{
 	"git stash -q", "git stash pop -q", "git reset -q --soft HEAD~", "git reset -q --hard", "git merge --no-edit main",
 	"git merge --abort", "git rebase main", "git rebase --abort", "git add -A; GIT_EDITOR=true git rebase --continue",
 	"git checkout -qb side$n", "git checkout -q --detach", "git checkout -q rcd/work", "git checkout -q rcd/work",
-	"git pack-refs --all",
+	"git pack-refs --all", "git gc -q",
 }
 
 func TestSoakBothRepositoriesAgreeAfterRandomSteps(t *testing.T) {
@@ -40,6 +40,12 @@ func TestSoakBothRepositoriesAgreeAfterRandomSteps(t *testing.T) {
 		default:
 			done = append(done, "a commit on main to "+file)
 			m.CommitFiles(m.Repo, file, fmt.Sprintln("main", n))
+		}
+		if n%10 == 9 {
+			m.Shell(m.Repo, "git reflog expire --expire=now --all; git gc -q --prune=now")
+			if damage := try(m, s, "git fsck --no-dangling --no-progress"); damage != "" {
+				t.Fatalf("after\n%s\n\na git gc outside left:\n%s", strings.Join(done, "\n"), damage)
+			}
 		}
 		outside := m.Shell(s.Dir, "export GIT_OPTIONAL_LOCKS=0; "+state)
 		if inside := sh(m, s, state); inside != outside {

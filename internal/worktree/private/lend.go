@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"rcd/internal/base/disk"
+	"rcd/internal/worktree/git"
 )
 
 // The real repository's git gc knows nothing of the private one, so whatever is shown inside is first made safe from
@@ -70,20 +71,40 @@ func tipsOf(listing string) (tips []string, parents map[string]bool) {
 
 // give copies objects into the private repository, with all that they lead to and that is not safe there already.
 func (r repository) give(ctx context.Context, roots ...string) error {
-	g := r.site.Outside()
-	lent, err := g.Refs(ctx, r.site.Ref(lentRefs))
+	ids, err := r.atRisk(ctx, r.site.Outside(), roots)
 	if err != nil {
 		return err
+	}
+	return r.copyIn(ctx, ids)
+}
+
+// giveBorrowed is give for what the session has taken by itself, as in a checkout by id. Its new objects are still
+// apart from the real repository, where only arriving sees them, and need no copy.
+func (r repository) giveBorrowed(ctx context.Context, arriving git.Command, roots []string) error {
+	ids, err := r.atRisk(ctx, arriving, roots)
+	if err != nil || len(ids) == 0 {
+		return err
+	}
+	found, err := r.site.Outside().With("GIT_ALLOW_PROTOCOL=").Input(lines(ids)).
+		Output(ctx, "cat-file", "--batch-check=%(objectname)")
+	if err != nil {
+		return err
+	}
+	missing := func(line string) bool { return !git.IsObjectID(line) }
+	return r.copyIn(ctx, slices.DeleteFunc(strings.Split(found, "\n"), missing))
+}
+
+// atRisk lists what the roots lead to, less what is lent and what the last commit in common has.
+func (r repository) atRisk(ctx context.Context, g git.Command, roots []string) ([]string, error) {
+	lent, err := g.Refs(ctx, r.site.Ref(lentRefs))
+	if err != nil {
+		return nil, err
 	}
 	safe := excluding(lent)
 	if agreed := r.noted(noteAgreed); agreed != "" {
 		safe = append(safe, "^"+agreed, "^"+agreed+"^{tree}")
 	}
-	ids, err := g.Reachable(ctx, slices.Concat(roots, safe))
-	if err != nil {
-		return err
-	}
-	return r.copyIn(ctx, ids)
+	return g.Reachable(ctx, slices.Concat(roots, safe))
 }
 
 // copyIn writes exactly these objects as a pack, since git unpack-objects would skip those that it can borrow.
@@ -91,7 +112,7 @@ func (r repository) copyIn(ctx context.Context, ids []string) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	waiting, g, err := r.waitingRoom()
+	waiting, g, err := r.waitingRoom("outgoing")
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ const maxPack = 2 << 30
 // receive copies objects of the session's into the real repository, with all that they lead to. They wait in a
 // folder of their own until git has checked each, so a refusal leaves the repository as it was.
 func (r repository) receive(ctx context.Context, roots []string, known string) error {
-	waiting, checked, err := r.waitingRoom()
+	waiting, checked, err := r.waitingRoom("incoming")
 	if err != nil {
 		return err
 	}
@@ -46,13 +46,16 @@ func (r repository) receive(ctx context.Context, roots []string, known string) e
 		tell.Counters.Inc("confined_commits_refused")
 		return errors.New("the objects did not pass git's checks: " + plain.Line(protocol.Reason(checkErr)))
 	}
+	if err := r.giveBorrowed(ctx, checked, roots); err != nil {
+		return err
+	}
 	return errors.Join(git.CopyObjects(ctx, checked, r.site.Outside(), ids), r.receiveLargeFiles())
 }
 
 // waitingRoom makes an empty folder for objects on their way between the two repositories. The command reads the real
 // one, and writes new objects into that folder.
-func (r repository) waitingRoom() (folder string, _ git.Command, _ error) {
-	folder = r.layer.File("incoming")
+func (r repository) waitingRoom(name string) (folder string, _ git.Command, _ error) {
+	folder = r.layer.File(name)
 	objects := filepath.Join(r.site.CommonDir(), "objects")
 	g := r.site.Outside().With("GIT_OBJECT_DIRECTORY="+folder, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+git.Quote(objects),
 		"GIT_ALLOW_PROTOCOL=")
