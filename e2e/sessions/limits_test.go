@@ -42,7 +42,8 @@ func TestTheRulesAndTheAuditLogAreBounded(t *testing.T) {
 		INSERT INTO rules
 			SELECT n, session, temporary, CAST(replace(CAST(rule AS TEXT), id, n) AS BLOB) FROM rules, copies`)
 	aging.EditJournal(m, `UPDATE rules
-		SET rule = CAST(replace(CAST(rule AS TEXT), '"withdrawable":true', '"withdrawable":false') AS BLOB) WHERE id = '2'`)
+		SET rule = CAST(replace(CAST(rule AS TEXT), '"withdrawable":true', '"withdrawable":false') AS BLOB)
+		WHERE id = '2'`)
 	aging.EditJournal(m,
 		`INSERT INTO audit SELECT column1, session, CAST(replace(CAST(decision AS TEXT), ?, column1) AS BLOB)
 		FROM audit, (VALUES (2), (100000))`, oldest)

@@ -82,7 +82,8 @@ func TestASecretThatOnlyTheHistoryHasIsAskedAbout(t *testing.T) {
 	hub := t.TempDir()
 	sh(t, tree.Workspace, "git clone -q --bare . "+hub+"; git remote add origin "+hub)
 	sh(t, tree.Path, `echo key >private.env; echo x >scratch; echo work >c; git add .; git commit -qm Work
-		git rm -q --cached private.env; git rm -q scratch; echo private.env >>.gitignore; git add .; git commit -qm Oops`)
+		git rm -q --cached private.env; git rm -q scratch; echo private.env >>.gitignore
+		git add .; git commit -qm Oops`)
 	expectQuestion := func(result protocol.Change, err error) {
 		t.Helper()
 		must(t, err)

@@ -137,7 +137,7 @@ func (s *qwenStream) user(line qwenLine) (step agent.Step) {
 	return step.Then(s.begin())
 }
 
-// steered reports what joined a turn under way. That is a prompt of the phone's if the desk began a turn just before it.
+// steered reports what joined a turn under way. That is the phone's prompt if the desk began a turn just before it.
 func (s *qwenStream) steered(typed string) []agent.Event {
 	if i := slices.Index(s.expected, strings.TrimSpace(typed)); i >= 0 {
 		s.expected = slices.Delete(s.expected, i, i+1)

@@ -40,8 +40,8 @@ func secretPattern(secrets []string) string {
 	return strings.Join(patterns, "|")
 }
 
-// guardTrustIn takes the reply to hooks/list, and returns the setting that trusts the guard and no other hook. It is nil
-// if the guard is not listed.
+// guardTrustIn takes the reply to hooks/list, and returns the setting that trusts the guard and no other hook. It is
+// nil if the guard is not listed.
 func guardTrustIn(m rpc.Message) json.RawMessage {
 	var list struct {
 		Data []struct {

@@ -74,7 +74,7 @@ func (c *Client) gh(ctx context.Context, spec child.Spec, args ...string) (said 
 	// The user's own settings could otherwise put colours or a trace among the output.
 	spec.Env = append(child.Unattended(),
 		"GH_NO_UPDATE_NOTIFIER=1", "NO_COLOR=1", "CLICOLOR_FORCE=", "GH_FORCE_TTY=", "GH_DEBUG=0", "DEBUG=")
-	spec.Env = append(spec.Env, "GH_TELEMETRY=false") // or it would report each of rcd's polls as the user's own command
+	spec.Env = append(spec.Env, "GH_TELEMETRY=false") // or it would report each of rcd's polls as the user's own
 	err := c.run(spec, ctx)
 	said = stderr.String()
 	exit, exited := errors.AsType[*exec.ExitError](err)

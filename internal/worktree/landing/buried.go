@@ -47,8 +47,9 @@ func buriedDoubts(ctx context.Context, v *review.Survey, known ...string) (doubt
 	if len(ignored) == 0 {
 		return nil, nil
 	}
+	names := tell.SomePaths(ignored.Sorted())
 	return []string{
-		"the history would keep " + tell.SomePaths(ignored.Sorted()) + ", which git ignores and a later commit takes out",
+		"the history would keep " + names + ", which git ignores and a later commit takes out",
 		"to leave that out, squash the commits, or have the agent rewrite them",
 	}, nil
 }
