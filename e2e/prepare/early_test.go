@@ -82,6 +82,7 @@ func TestSoakEveryEndingLeavesNothing(t *testing.T) {
 					awaitFile(m, "*/"+slug+"/set-up")
 					if !inSetup {
 						awaitAgent(m)
+						harness.Eventually(t, "the warm-up", func() bool { return filesUnder(m.Paths.Checkpoints()) != "" })
 					}
 					end(p)
 					expectNothing(m)

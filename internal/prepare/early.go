@@ -40,6 +40,8 @@ func termsOf(wanted draft.Draft) terms {
 
 func (e *early) session() Session { return e.Session }
 
+func (e *early) warmUp(ctx context.Context) error { return e.Record().Tree.WarmUp(ctx) }
+
 func (e *early) fits(ctx context.Context, wanted draft.Draft) bool {
 	if e.terms != termsOf(wanted) {
 		return false

@@ -143,6 +143,15 @@ func (p *preparation) begin(args protocol.NewSessionArgs) {
 	if p.files != nil && p.files.Used() {
 		p.discardFiles()
 	}
+	if p.begun == nil {
+		return
+	}
+	select {
+	case <-time.After(settle):
+		p.note(p.begun.warmUp(p.ctx))
+	case <-p.claimed:
+	case <-p.ctx.Done():
+	}
 }
 
 // fixChoices fails if they have just changed, or give no name. It also fails while another preparation has that name,

@@ -30,6 +30,8 @@ const (
 	lifeSpan = 10 * time.Minute
 	// rest is how long the choices must stay the same before a session is begun. Keystrokes are closer together.
 	rest = time.Second
+	// settle is how long git distrusts a new checkout, which makes a warm-up before then useless.
+	settle = time.Second
 )
 
 // A preparation ends with one of the first four counters.
@@ -52,6 +54,8 @@ type Files interface {
 type begun interface {
 	// fits reports whether it is, even now, what an ordinary start of wanted would make.
 	fits(ctx context.Context, wanted draft.Draft) bool
+	// warmUp does some of the first turn's work.
+	warmUp(context.Context) error
 	session() Session
 }
 

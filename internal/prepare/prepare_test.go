@@ -124,6 +124,8 @@ func (x *thing) Record() *session.Record { return nil }
 func (x *thing) RunEarly(bool) error     { return nil }
 func (x *thing) session() Session        { return x }
 
+func (x *thing) warmUp(context.Context) error { return nil }
+
 // fits lets a test say that something has changed on the disk, with a warning.
 func (x *thing) fits(_ context.Context, wanted draft.Draft) bool { return wanted.Warnings == nil }
 

@@ -11,6 +11,7 @@ import (
 	"rcd/internal/base/disk"
 	"rcd/internal/worktree/git"
 	"rcd/internal/worktree/review"
+	"rcd/internal/worktree/store"
 )
 
 // Create makes a planned branch and worktree. It leaves nothing on failure.
@@ -109,7 +110,8 @@ func DiscardWithCommits(ctx context.Context, t Tree) (err error) {
 	if disk.Exists(t.GitDir) {
 		t.Start, err = t.repo().Commit(ctx, git.Heads+t.Branch)
 	}
-	return errors.Join(err, Discard(ctx, t))
+	storeErr := store.Remove(ctx, t.site()) // WarmUp may have made it
+	return errors.Join(err, storeErr, Discard(ctx, t))
 }
 
 func (t Tree) discardLocked(ctx context.Context) error {

@@ -20,6 +20,18 @@ func (t Tree) Checkpoint(ctx context.Context, prompt string) error {
 	return store.BeforeTurn(ctx, t.site(), prompt)
 }
 
+// WarmUp does the part of the first Checkpoint that depends on no file's content: it makes the store, and refreshes
+// the index if the checkout is a second old.
+func (t Tree) WarmUp(ctx context.Context) error {
+	s, err := store.Open(ctx, t.site())
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	t.site().ReadingIndex(ctx)
+	return nil
+}
+
 // Checkpoints lists the session's checkpoints, oldest first.
 func (t Tree) Checkpoints(ctx context.Context) ([]protocol.Checkpoint, error) {
 	return store.List(ctx, t.site())
