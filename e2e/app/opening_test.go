@@ -136,8 +136,8 @@ func appLeave(m *harness.Machine, phone *browser.Phone) protocol.Device {
 	// A page that is merely left can stay connected for a while, in the browser's cache for going back.
 	browser.Eval[bool](phone, `addEventListener("unload", () => {}), true`)
 	phone.Open("about:blank")
-	away := m.AwaitMachine("the phone to leave", func(machine protocol.Machine) bool { return !machine.Devices[0].Online })
-	return away.Devices[0]
+	offline := func(machine protocol.Machine) bool { return !machine.Devices[0].Online }
+	return m.AwaitMachine("the phone to leave", offline).Devices[0]
 }
 
 func TestAppOpensToARequestInFourRoundTripsThatCannotBeReplayed(t *testing.T) {

@@ -36,7 +36,8 @@ func BenchmarkIdleWithSchedules(b *testing.B) {
 
 // addMany adds schedules, each with a prompt of 2 kB.
 func addMany(m *harness.Machine, count int, args protocol.AddScheduleArgs) {
-	args.New = protocol.NewSessionArgs{Dir: m.Repo, Agent: harness.Fake, Prompt: strings.Repeat("Look into this. ", 125)}
+	prompt := strings.Repeat("Look into this. ", 125)
+	args.New = protocol.NewSessionArgs{Dir: m.Repo, Agent: harness.Fake, Prompt: prompt}
 	for range count {
 		harness.Call(m, protocol.AddSchedule, args)
 	}
@@ -56,14 +57,20 @@ func BenchmarkTenfoldSchedulesKept(b *testing.B) {
 	})
 }
 
+func unjudged(s protocol.Schedule) bool {
+	return len(s.Runs) == 0 || s.Runs[0].Outcome == protocol.RunWorking
+}
+
 // BenchmarkTenfoldSchedulesDue has them all come due at once, until each run has been judged.
 func BenchmarkTenfoldSchedulesDue(b *testing.B) {
 	measure.Tenfold(b, 3, func(b *testing.B, count int) (*harness.Machine, func()) {
 		m := measure.Machine(b)
 		m.Start()
-		due := time.Now().Add(5 * time.Second).Format(time.RFC3339)
-		addMany(m, count, protocol.AddScheduleArgs{At: due})
-		unjudged := func(s protocol.Schedule) bool { return len(s.Runs) == 0 || s.Runs[0].Outcome == protocol.RunWorking }
+		due := time.Now().Add(3*time.Second + time.Duration(count)*200*time.Millisecond)
+		addMany(m, count, protocol.AddScheduleArgs{At: due.Format(time.RFC3339Nano)})
+		if time.Until(due) < time.Second {
+			b.Fatal("the machine is too busy: the runs could begin before the measurement")
+		}
 		return m, func() {
 			for slices.ContainsFunc(schedules(m), unjudged) {
 				time.Sleep(time.Second) // seldom, since each look costs the daemon something

@@ -73,7 +73,8 @@ func BenchmarkTenfoldTerminalCells(b *testing.B) {
 			for round := range 20 {
 				v.client.Close()
 				v = desk(m).attach(sessions[0], v.id, cols-round%2, rows)
-				v.run(fmt.Sprintf(`printf '%%0%dd\n' 0; echo round $((%d))`, cells, round), fmt.Sprint("round ", round, "\n"))
+				command := fmt.Sprintf(`printf '%%0%dd\n' 0; echo round $((%d))`, cells, round)
+				v.run(command, fmt.Sprint("round ", round, "\n"))
 			}
 		}
 	})

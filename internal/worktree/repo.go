@@ -42,7 +42,8 @@ func Inspect(ctx context.Context, dir string) (Repo, error) {
 }
 
 // PlainBranch returns the branch of the usual kind of folder: the top of a main checkout whose HEAD names one. That
-// takes one small file, where Inspect opens the repository, and each snapshot of the machine asks it of every workspace.
+// takes one small file, where Inspect opens the repository, and each snapshot of the machine does it for every
+// workspace.
 func PlainBranch(dir string) (branch string, found bool) {
 	head, err := os.ReadFile(filepath.Join(dir, ".git", "HEAD"))
 	branch, found = strings.CutPrefix(strings.TrimSpace(string(head)), "ref: "+git.Heads)
