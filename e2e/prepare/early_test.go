@@ -82,7 +82,8 @@ func TestSoakEveryEndingLeavesNothing(t *testing.T) {
 					awaitFile(m, "*/"+slug+"/set-up")
 					if !inSetup {
 						awaitAgent(m)
-						harness.Eventually(t, "the warm-up", func() bool { return filesUnder(m.Paths.Checkpoints()) != "" })
+						hasStore := func() bool { return filesUnder(m.Paths.Checkpoints()) != "" }
+						harness.Eventually(t, "the warm-up", hasStore)
 					}
 					end(p)
 					expectNothing(m)

@@ -105,8 +105,8 @@ func filesUnder(folders ...string) (list string) {
 func expectNothing(m *harness.Machine) {
 	m.T.Helper()
 	paths := m.Paths
-	expect.Equal(m.T, "files",
-		filesUnder(paths.Worktrees(), paths.Runs(), paths.Attachments(), paths.Checkpoints(), m.Repo+"/.git/worktrees"), "")
+	files := filesUnder(paths.Worktrees(), paths.Runs(), paths.Attachments(), paths.Checkpoints())
+	expect.Equal(m.T, "files", files+filesUnder(m.Repo+"/.git/worktrees"), "")
 	expect.Equal(m.T, "refs", m.Git(m.Repo, "for-each-ref", "--format=%(refname)"), "refs/heads/main")
 	for _, table := range []string{"sessions", "catalog", "items", "bodies", "inputs", "audit"} {
 		expect.Equal(m.T, "rows of "+table, query(m, "SELECT count(*) FROM "+table), 0)
@@ -127,7 +127,8 @@ func describe(m *harness.Machine, id string) string {
 	}
 	s := m.AwaitState(id, protocol.Idle)
 	fmt.Fprintln(&text, s.Slug, s.Title, s.Branch, s.Dir, s.Agent, s.Model, s.Confined != nil)
-	for _, checkpoint := range harness.Call(m, protocol.ListCheckpoints, protocol.SessionArgs{Session: id}).Checkpoints {
+	list := harness.Call(m, protocol.ListCheckpoints, protocol.SessionArgs{Session: id})
+	for _, checkpoint := range list.Checkpoints {
 		fmt.Fprintln(&text, checkpoint.Number, checkpoint.Kind, checkpoint.Label)
 	}
 	fmt.Fprintln(&text, m.Git(s.Dir, "log", "-1", "--format=%H"), m.Git(s.Dir, "status", "--short", "--ignored"))
