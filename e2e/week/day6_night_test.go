@@ -36,6 +36,7 @@ func TestSoakDay6ANightsPullRequestFailsACheckAndGetsAComment(t *testing.T) {
 
 	phone.Tap("New session")
 	d.fillIn(task{prompt: "Fix the total", openPR: true})
+	expect.Equal(t, "the tries at mending, on offer before the first night", phone.Value("Auto-mend"), "0")
 	d.look("evening")
 	session := d.tapStart()
 	d.Model.AwaitHold("asleep")

@@ -21,6 +21,7 @@ import { Text } from "../ui/Text";
 import { FromForge } from "./FromForge";
 import { useIsolation } from "./Isolation";
 import { type LastChoice, tryModel } from "./lastModel";
+import { Mending } from "./Mending";
 import { useMoreChoices } from "./MoreChoices";
 import { usePermissionMode } from "./PermissionMode";
 import { Rivals } from "./Rivals";
@@ -238,6 +239,7 @@ function Form({ machine, newest }: { machine: Machine; newest: Workspace }) {
             <Text>{workspace.dir}</Text>
           </p>
           {isolation.note}
+          {canOpenPR && extra.openPR && <Mending dir={workspace.dir} key={workspace.dir} />}
           {more.shown && <Rivals others={others} ticked={rivals} onChange={(rivals) => extra.set({ rivals })} />}
           <div class="stack close">
             {" "}

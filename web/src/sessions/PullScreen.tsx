@@ -8,11 +8,11 @@ import type { PullChecks } from "../protocol.gen";
 import { Callout } from "../ui/Callout";
 import { Empty } from "../ui/Empty";
 import { Facts } from "../ui/Facts";
-import { Select } from "../ui/fields";
-import { capitalized, count } from "../ui/format";
-import { useAction, useQuery } from "../ui/hooks";
+import { capitalized } from "../ui/format";
+import { useQuery } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Text } from "../ui/Text";
+import { Mending } from "./Mending";
 import { PullActions, type PullProps } from "./PullActions";
 
 export function PullScreen({ id }: { id: string }) {
@@ -97,30 +97,5 @@ function Outward({ url, children }: { url?: string; children: ComponentChildren 
       {text}
       <Icon name="forward" />
     </a>
-  );
-}
-
-function Mending({ dir }: { dir: string }) {
-  const { client } = useDaemon();
-  const setting = useQuery(() => client.call("workspace.mending", { dir }), [dir]);
-  const action = useAction();
-  if (!setting.value) return null;
-  const { tries } = setting.value;
-  const choose = (value: string) =>
-    action.run(() => client.call("workspace.set_mending", { dir, tries: Number(value) }).finally(setting.reload));
-  const options = [...new Set([0, 1, 2, 3, 5, 10, tries])]
-    .sort((a, b) => a - b)
-    .map((n) => ({ value: String(n), label: n ? `Up to ${count(n, "time")}` : "Never" }));
-  return (
-    <>
-      <div class="list">
-        <Select label="Auto-mend" value={String(tries)} onChange={choose} options={options} />
-      </div>
-      <Callout level="error" trouble={action.trouble} />
-      <p class="meta hint">
-        For each pull request in this workspace, the next failed checks go to the agent and its fix is pushed. One that
-        changes CI’s configuration waits for you.
-      </p>
-    </>
   );
 }
