@@ -102,7 +102,7 @@ function Doubt({ message }: { message: string }) {
   return (
     <Fold
       summary={
-        <span class="meta">
+        <span class="link">
           <Text>{what ?? message}</Text>
         </span>
       }
