@@ -148,7 +148,11 @@ func checkErrand(m *harness.Machine) errand {
 			return s.Settled() && s.Check != nil && s.Check.State == protocol.CheckPassed
 		})
 		m.CommitFiles(repo, "colleague", fmt.Sprint(round)) // so that the merge has a check of its own
-		merged := insist(m, protocol.Merge, protocol.MergeArgs{Session: id})
+		// After a crash between the merge and its receipt, the repeat finds nothing to merge.
+		merged, refusal := persist(m, protocol.Merge, protocol.MergeArgs{Session: id})
+		if refusal != nil {
+			harness.Contains(m.T, refusal.Message, "already has every commit")
+		}
 		return func() {
 			landed += fmt.Sprintf("%d\ngood\n", round)
 			expect.Equal(m.T, fmt.Sprintf("the file after %+v", merged), m.ReadFile(repo, "answer"), landed)
@@ -200,7 +204,10 @@ func scheduleErrand(m *harness.Machine) errand {
 		id := lastRun(once, func(r protocol.ScheduledRun) bool { return r.Session != "" }).Session
 		allowNext(m, id)
 		lastRun(once, func(r protocol.ScheduledRun) bool { return r.Outcome == protocol.RunChanged })
-		insist(m, protocol.RemoveSchedule, once)
+		// After a crash between the removal and its receipt, the repeat finds no schedule.
+		if _, refusal := persist(m, protocol.RemoveSchedule, once); refusal != nil {
+			expect.Code(m.T, refusal, protocol.CodeNotFound)
+		}
 		return func() {
 			expect.Equal(m.T, "the schedule's runs", strings.Count(m.ReadFile(log), "ran"), 1)
 			harness.Check(m.T, os.Remove(log))

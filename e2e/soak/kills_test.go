@@ -47,7 +47,7 @@ func TestSoakErrandsOutliveKills(t *testing.T) {
 		m.Run("trash", "purge", "--all", "--yes")
 		finish := all.begin(rounds)
 		for range 2 {
-			<-time.After(time.Duration(random.Int64N(int64(length / 3))))
+			<-time.After(time.Duration(random.Int64N(int64(length / 2))))
 			m.Kill()
 			m.Start()
 		}

@@ -36,17 +36,33 @@ func reconnecting(m *harness.Machine, what string, step func(context.Context, *c
 	}
 }
 
-// insist sends one command, unchanged, until it has a receipt.
-func insist[Args, Result any](m *harness.Machine, op protocol.Op[Args, Result], args Args) (result Result) {
+// insist is persist for a command that must succeed.
+func insist[Args, Result any](m *harness.Machine, op protocol.Op[Args, Result], args Args) Result {
+	m.T.Helper()
+	result, refusal := persist(m, op, args)
+	if refusal != nil {
+		m.T.Fatalf("%s: %v", op.Name, refusal)
+	}
+	return result
+}
+
+// persist sends one command, unchanged, until it has a receipt.
+func persist[Args, Result any](
+	m *harness.Machine, op protocol.Op[Args, Result], args Args,
+) (result Result, refusal *protocol.Error) {
 	m.T.Helper()
 	var command protocol.Command
 	reconnecting(m, op.Name, func(ctx context.Context, c *client.Client) error {
 		if command.ID == "" {
 			command, _ = c.Command(op.Name, args)
 		}
-		return c.Do(ctx, command, &result)
+		err := c.Do(ctx, command, &result)
+		if errors.As(err, &refusal) {
+			return nil
+		}
+		return err
 	})
-	return result
+	return result, refusal
 }
 
 // watch waits for a snapshot of a session that meets a condition.
