@@ -51,7 +51,8 @@ func (n notice) page() string {
 	blanks := map[string]string{"title": html.EscapeString(n.Title), "text": html.EscapeString(n.Text)}
 	switch {
 	case n.Opens:
-		blanks["action"] = `<noscript>The link needs JavaScript.</noscript><script type="module" src="open.js"></script>`
+		blanks["action"] = `<noscript>The link needs JavaScript.</noscript>` +
+			`<script type="module" src="open.js"></script>`
 	case n.Again != "":
 		blanks["action"] = `<a href="">` + html.EscapeString(n.Again) + "</a>"
 	}

@@ -1,5 +1,5 @@
-// Package pattern compiles a regular expression at its first use. Every terminal and every command is the whole program,
-// and would otherwise pay at its start for expressions that it never needs: about 100 kB for an anchored one with \pL.
+// Package pattern compiles a regular expression at its first use. Each of rcd's processes is the whole program, and
+// would otherwise pay at its start for expressions that it never needs: about 100 kB for an anchored one with \pL.
 package pattern
 
 import (
