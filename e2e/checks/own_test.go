@@ -23,6 +23,12 @@ func TestACheckOfYourOwnJudgesTurnsAndMergesUntilTheFileNamesOne(t *testing.T) {
 	p.PlayTurn(id, harness.Write("answer", "good"))
 	expect.Equal(t, "the check after a turn", p.awaitCheck(id, protocol.CheckPassed, false).Check.Command, "judge")
 
+	p.Git(p.Repo, "switch", "-qc", "other")
+	p.PlayTurn(id, harness.Write("more", "work"))
+	p.settle(id)
+	p.Run("check", id)
+	p.Git(p.Repo, "switch", "-q", "main")
+
 	p.Run("check", id, "--set", "")
 	harness.Contains(t, p.Refused("check", id), "has no check")
 	p.Run("check", id, "--set", "judge")

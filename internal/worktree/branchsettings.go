@@ -61,7 +61,7 @@ func (t Tree) CheckSettingsOn(ctx context.Context, branch string) (none Settings
 	case file.inWorkspace:
 		return CheckSettings(t.Workspace)
 	case file.name == "":
-		return none, nil
+		return defaultSettings(), nil
 	}
 	return parseForCheck(file.name, file.text)
 }
