@@ -261,6 +261,27 @@ func TestCommitsLeftOnTheSessionsBranchKeepItUnmerged(t *testing.T) {
 	}
 }
 
+func TestWorkWhoseBaseBranchIsDeletedIsStillToLand(t *testing.T) {
+	tree := newTree(t)
+	sh(t, tree.Path, "echo agent >c; git add .; git commit -qm Work")
+	sh(t, tree.Workspace, "git switch -qc other; git branch -qD main")
+	review, err := tree.Review(t.Context(), 0)
+	must(t, err)
+	same(t, "the review's base", review.BaseBranch, "")
+	unlanded, err := tree.Unlanded(t.Context())
+	must(t, err)
+	if unlanded == nil || unlanded.Files != 1 {
+		t.Errorf("unlanded work: %+v", unlanded)
+	}
+	_, err = tree.Merge(t.Context(), protocol.MergeArgs{Into: "other", Message: "Merge"})
+	must(t, err)
+	unlanded, err = tree.Unlanded(t.Context())
+	must(t, err)
+	if unlanded != nil {
+		t.Errorf("after a merge into another branch, %+v is unlanded", unlanded)
+	}
+}
+
 func TestARenamedBaseBranchIsFollowed(t *testing.T) {
 	tree := newProject(t, "git branch -m main retired; git switch -qc main; line 20 fresh")
 	inRepo(t, tree.Workspace, "git branch -m main interim; git branch -m interim trunk; line 1 later")

@@ -26,8 +26,11 @@ func Show(ctx context.Context, t site.Site, checkpoint int) (protocol.Review, er
 	_, noGH := exec.LookPath("gh")
 	review := protocol.Review{
 		From: v.From, To: v.Now.Tree, State: v.state(), Files: []protocol.ChangedFile{}, Omitted: v.Now.Omissions(),
-		BaseBranch: cmp.Or(v.Marks.Branch, t.BaseBranch), Ahead: v.Fork.Ahead, Upstream: v.Marks.Upstream.Name(),
+		Ahead: v.Fork.Ahead, Upstream: v.Marks.Upstream.Name(),
 		Merging: v.Merging(), Uncommitted: len(v.Uncommitted), PullRequests: noGH == nil && !t.InPlace,
+	}
+	if v.Marks.BaseTip != "" { // a branch that has been deleted is nowhere to land
+		review.BaseBranch = v.Marks.Branch
 	}
 	review.Head, review.Unpushed = v.Now.Head, v.Marks.Upstream.Ahead
 	review.Behind, err = v.behind(ctx)
@@ -107,7 +110,7 @@ func Patch(ctx context.Context, t site.Site, args protocol.PatchArgs) (protocol.
 // Unlanded totals the review, or returns nil if nothing is left to commit or merge.
 func Unlanded(ctx context.Context, t site.Site) (*protocol.ChangeCount, error) {
 	review, err := Show(ctx, t, 0)
-	canLand := t.BaseBranch != "" || t.InPlace && !t.Private
+	canLand := review.BaseBranch != "" || t.InPlace && !t.Private
 	settled := canLand && review.Uncommitted == 0 && review.Ahead == 0 && !review.Merging
 	if err != nil || len(review.Files) == 0 || settled {
 		return nil, err
