@@ -89,7 +89,9 @@ func TestControlADeviceIsRefusedAModeThatSkipsApprovals(t *testing.T) {
 		harness.Contains(t, laptop.Refused(append(set, mode)...), "skips approvals", "allowed_permission_modes")
 	}
 	harness.Contains(t, laptop.Refused(append(set, "yolo")...), "no permission mode", "default, acceptEdits")
-	harness.Contains(t, m.Refused("set", id, "--model", "absent"), "no such model")
+	before := m.Session(id).PermissionMode
+	harness.Contains(t, m.Refused("set", id, "--model", "absent", "--permission-mode", "plan"), "no such model")
+	expect.Equal(t, "the mode after a refused model", m.Session(id).PermissionMode, before)
 	expect.Equal(t, "refusals", m.Status().Counters["modes_refused"], 3)
 	m.Send(id, "asked")
 	laptop.Run("--machine", "desk", "deny", m.AwaitApproval(id).ID)

@@ -78,6 +78,15 @@ func (c *Change) Set(model, typedMode string, by protocol.Actor) (asked []Switch
 	return asked, nil
 }
 
+// CheckMode returns the refusal that Set would give a mode.
+func (c *Change) CheckMode(typed string) error {
+	if err := c.checkSwitchable("", typed); err != nil {
+		return err
+	}
+	_, err := c.findMode(typed)
+	return err
+}
+
 func (r *Record) checkSwitchable(model, mode string) error {
 	switch {
 	case r.Run != nil && !r.Run.Ready:

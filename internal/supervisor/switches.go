@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -38,19 +37,34 @@ func set(call *server.Call, s *runner, args protocol.SetArgs) (none protocol.Non
 		run := s.Record().Run
 		return run == nil || run.Ready
 	})
-	var asked []session.Switch
-	err := s.Update(func(c *session.Change) (err error) {
-		asked, err = c.Set(model, mode, call.Actor)
-		return err
-	})
+	if model == "" || mode == "" {
+		return none, s.switchTo(ctx, model, mode, call.Actor)
+	}
+	// Only the agent can refuse a model, and a command that fails must not have widened the mode.
+	err := s.Update(func(c *session.Change) error { return c.CheckMode(mode) })
+	if err == nil {
+		err = s.switchTo(ctx, model, "", call.Actor)
+	}
 	if err != nil {
 		return none, err
 	}
-	for _, w := range asked {
-		outcome := s.awaitSwitch(ctx, w)
-		err = cmp.Or(err, outcome)
+	if err := s.switchTo(ctx, "", mode, call.Actor); err != nil {
+		return none, protocol.Errorf(protocol.CodeFailed, "only the model was changed: %s", protocol.Reason(err))
 	}
-	return none, err
+	return none, nil
+}
+
+// switchTo changes the model or the mode, whichever is named, and waits for the agent's answer.
+func (s *runner) switchTo(ctx context.Context, model, mode string, by protocol.Actor) error {
+	var asked []session.Switch
+	err := s.Update(func(c *session.Change) (err error) {
+		asked, err = c.Set(model, mode, by)
+		return err
+	})
+	if err != nil || len(asked) == 0 {
+		return err
+	}
+	return s.awaitSwitch(ctx, asked[0])
 }
 
 // awaitSwitch waits for the notice that says how a switch went.
