@@ -128,6 +128,27 @@ func TestSoakWhateverHasChangedIsPreparedAfresh(t *testing.T) {
 	}
 }
 
+func TestSoakAConfinedSessionStartsWithTheUsersLatestSettings(t *testing.T) {
+	harness.OnlyInSoak(t)
+	for name, change := range map[string]func(*harness.Machine){
+		"the user's identity":       func(m *harness.Machine) { m.Git(m.Repo, "config", "--global", "user.name", "new") },
+		"the repository's identity": func(m *harness.Machine) { m.Git(m.Repo, "config", "user.name", "new") },
+		"npm's settings":            func(m *harness.Machine) { m.PutFiles(m.Home, ".npmrc", "tag=new") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := withSetup(t, "")
+			p := newTypist(m, harness.Fake)
+			p.args.Confined = true
+			p.types(task)
+			awaitAgent(m)
+			change(m)
+			s := p.starts(task)
+			seen := m.Run("exec", s.ID, "--", "sh", "-c", `git config user.name; cat "$HOME/.npmrc"; true`)
+			harness.Contains(t, seen, "new")
+		})
+	}
+}
+
 func TestSoakAnotherStartGetsTheNameThatAPreparationHad(t *testing.T) {
 	harness.OnlyInSoak(t)
 	m := withSetup(t, noteSetup)

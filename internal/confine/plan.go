@@ -2,6 +2,8 @@ package confine
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +15,7 @@ import (
 	"rcd/internal/cell"
 	"rcd/internal/protocol"
 	"rcd/internal/session"
+	"rcd/internal/worktree"
 )
 
 // plan works out a session's cell from the machine as it is now. Nothing in the worktree has a say.
@@ -24,6 +27,11 @@ func (c *Cells) plan(r *session.Record) (spec cell.Spec, _ error) {
 	if err != nil {
 		return spec, err
 	}
+	return c.planAround(r, top, git)
+}
+
+// planAround takes the top of the session's files, and what their repository needs.
+func (c *Cells) planAround(r *session.Record, top string, git worktree.GitNeeds) (spec cell.Spec, _ error) {
 	attachments := c.Attachments.Dir(r.ID)
 	if err := os.MkdirAll(attachments, 0o700); err != nil {
 		return spec, err
@@ -80,6 +88,24 @@ func (c *Cells) plan(r *session.Record) (spec cell.Spec, _ error) {
 		Disk: c.Config.Disk.Bytes,
 	}
 	return spec, nil
+}
+
+// Digest returns a text that changes whenever a session's next cell would be given anything else. It leaves out the
+// files that the agent rewrites whenever it runs.
+func (c *Cells) Digest(r *session.Record) (string, error) {
+	top, git, err := r.Tree.ShowGit(c.Life.Life)
+	if err != nil {
+		return "", err
+	}
+	spec, err := c.planAround(r, top, git)
+	if err != nil {
+		return "", err
+	}
+	rewritten := c.habitatOf(r).Rewritten
+	spec.Files = slices.DeleteFunc(spec.Files, func(f cell.File) bool { return slices.Contains(rewritten, f.Path) })
+	sum := sha256.New()
+	err = json.NewEncoder(sum).Encode([]any{spec, git.OwnSettings})
+	return fmt.Sprintf("%x", sum.Sum(nil)), err
 }
 
 func machineMemory() int64 {

@@ -75,7 +75,12 @@ func (e *early) readSources(ctx context.Context, settings worktree.Settings) (st
 	if resident, ok := r.Driver().(agent.Resident); ok {
 		sources += signSettings(resident.Habitat(drafts.Keys.WithKeys()))
 	}
-	return sources, err
+	if err != nil || !r.Confined() {
+		return sources, err
+	}
+	// A sandbox holds copies, such as of the user's git identity, from when it started.
+	given, err := drafts.Cells.Digest(r)
+	return sources + given, err
 }
 
 // signSettings covers the files of the user's own settings and instructions for an agent, but not its folders.

@@ -25,8 +25,8 @@ type Needs struct {
 	Live []string
 	// Hooks lists the folders that core.hooksPath names, and Patterns their files of ignore patterns and attributes.
 	Hooks, Patterns []string
-	// UserSettings is the text of the sandbox's ~/.gitconfig.
-	UserSettings string
+	// UserSettings is the text of the sandbox's ~/.gitconfig, and OwnSettings that of the repository's settings there.
+	UserSettings, OwnSettings string
 }
 
 // harmless matches the settings that shape commits and merges. The others may hold a password, or lead to a key.
@@ -40,7 +40,7 @@ var harmless = pattern.Lazy(`^((user|author|committer)\.(name|email)|init\.defau
 // t.Path is where the worktree is now, which may be in the trash.
 func Show(ctx context.Context, t site.Site) (needs Needs, _ error) {
 	l, _ := t.Layer()
-	settings, err := t.Settings(ctx)
+	settings, err := t.ReadSettings(ctx)
 	if err != nil {
 		return needs, err
 	}
@@ -65,13 +65,13 @@ func Show(ctx context.Context, t site.Site) (needs Needs, _ error) {
 		}
 	}
 	needs.UserSettings = texts["global"]
-	local := texts["local"] + texts["worktree"] +
+	needs.OwnSettings = texts["local"] + texts["worktree"] +
 		git.Setting{Key: "include.path", Value: t.CopiesPath(site.GitConfigFile)}.Text()
 	if err := errors.Join(os.MkdirAll(l.Shown(), 0o700), os.MkdirAll(t.CopiesPath(""), 0o700)); err != nil {
 		return needs, err
 	}
 	return needs, errors.Join(
-		keep(filepath.Join(l.Shown(), shownSettings), local),
+		keep(filepath.Join(l.Shown(), shownSettings), needs.OwnSettings),
 		keep(filepath.Join(l.Shown(), shownAlternates), git.Quote(objects)+"\n"),
 		keep(l.Link(), "gitdir: "+l.Git()+"\n"),
 		keepLink(filepath.Join(l.Shown(), "git-crypt"), keys),

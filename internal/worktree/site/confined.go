@@ -171,6 +171,11 @@ func (s Site) Settings(ctx context.Context) ([]git.Setting, error) {
 	if fresh {
 		return last.settings, nil
 	}
+	return s.ReadSettings(ctx)
+}
+
+// ReadSettings is Settings for a result that will outlast the operation, and so must not be a moment old.
+func (s Site) ReadSettings(ctx context.Context) ([]git.Setting, error) {
 	if info, err := os.Lstat(filepath.Join(s.Path, ".git")); err != nil || !info.Mode().IsRegular() {
 		return nil, cmp.Or(s.CheckFiles(), error(errNoLink(s)))
 	}
