@@ -45,6 +45,7 @@ func appTerminalMachine(t testing.TB, programs ...string) *harness.Machine {
 		m.Link(program, harness.NeedProgram(t, program))
 	}
 	m.Env["SHELL"] = m.Bin + "/bash"
+	m.Env["TMUX_TMPDIR"] = m.Env["TMPDIR"] // or tmux would join whatever server this user has running
 	m.WriteFile(filepath.Join(m.Home, ".bashrc"), fmt.Sprintf("PS1='%s '\n", appPrompt))
 	return m
 }
