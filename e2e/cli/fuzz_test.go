@@ -66,6 +66,8 @@ func (a *argumentMaker) fill(name string, v reflect.Value) {
 func fuzzedSession(m *harness.Machine) protocol.Session {
 	sessions := harness.Call(m, protocol.ListSessions, protocol.ListArgs{}).Sessions
 	if len(sessions) == 0 {
+		// An earlier command may have given the workspace a setup that fails.
+		harness.Call(m, protocol.SetSetup, protocol.SetSetupArgs{Dir: m.Repo})
 		id := m.NewSession(harness.Fake, harness.Script(harness.Bash("true")))
 		m.WriteFile(m.AwaitApproval(id).Dir+"/README.md", "changed\n")
 		return m.Session(id)
