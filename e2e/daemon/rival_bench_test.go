@@ -144,7 +144,13 @@ func measureStart(b *testing.B, p product, _ *browser.Gateway) {
 	measure.ReportTimes(b, samples)
 }
 
-func measureWeight(b *testing.B, p product, _ *browser.Gateway) {
+func measureWeight(b *testing.B, p product, gateway *browser.Gateway) {
+	// Only the browser can look up the usual address, and an rcd that cannot reach its own goes on trying.
+	if r, isRCD := p.(rcdProduct); isRCD {
+		r.stop()
+		r.flags = gateway.LocalFlags()
+		r.start()
+	}
 	m, _ := p.on()
 	var size int64
 	for _, root := range append(p.unpacked(), programOf(p)) {
