@@ -50,9 +50,9 @@ ALONE := ^Test(DeliveriesAreBounded|ASessionRemembersFiveHundredFiles)$$
 # make lint runs all of vet, so the tests need not analyse every dependency again.
 GO_TEST := go test -vet=off
 
-# End-to-end tests mostly wait, so six run at once: two in each of three packages.
+# End-to-end tests mostly wait, so four run at once: two in each of two packages. Three are no quicker.
 # The longest packages go first, so that none is left to run by itself at the end.
-E2E := $(STRICT) $(PURE) $(GO_TEST) -count=1 -p=3 -parallel=2 -timeout=20m
+E2E := $(STRICT) $(PURE) $(GO_TEST) -count=1 -p=2 -parallel=2 -timeout=20m
 AREAS := ./e2e/app ./e2e/trees ./e2e/agents ./e2e/link ./e2e/cli ./e2e/soak ./e2e/...
 UNITS := ./internal/worktree ./cmd/... ./internal/... ./web ./extensions/...
 

@@ -131,9 +131,9 @@ func TestSoakWhateverHasChangedIsPreparedAfresh(t *testing.T) {
 func TestSoakAConfinedSessionStartsWithTheUsersLatestSettings(t *testing.T) {
 	harness.OnlyInSoak(t)
 	for name, change := range map[string]func(*harness.Machine){
-		"the user's identity":       func(m *harness.Machine) { m.Git(m.Repo, "config", "--global", "user.name", "new") },
-		"the repository's identity": func(m *harness.Machine) { m.Git(m.Repo, "config", "user.name", "new") },
-		"npm's settings":            func(m *harness.Machine) { m.PutFiles(m.Home, ".npmrc", "tag=new") },
+		"global git": func(m *harness.Machine) { m.Git(m.Repo, "config", "--global", "user.name", "new") },
+		"local git":  func(m *harness.Machine) { m.Git(m.Repo, "config", "user.name", "new") },
+		"npm":        func(m *harness.Machine) { m.PutFiles(m.Home, ".npmrc", "tag=new") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := withSetup(t, "")
