@@ -56,8 +56,8 @@ type key struct{ dir, language string }
 type Manager struct {
 	Options
 	spawn func(command, env []string, dir string) (*process, error)
-	// swept ends the servers that an earlier daemon left, once. Every start waits for it.
-	swept   func()
+	// swept is closed when the servers that an earlier daemon left have ended. Every start waits for it.
+	swept   chan struct{}
 	running sync.WaitGroup
 
 	mu          sync.Mutex
@@ -81,8 +81,11 @@ func New(o Options, settings config.LSP) *Manager {
 	for _, name := range names {
 		o.Counters.Add(name, 0)
 	}
-	m.swept = sync.OnceFunc(m.sweep)
-	m.running.Go(m.swept)
+	m.swept = make(chan struct{})
+	m.running.Go(func() {
+		m.sweep()
+		close(m.swept)
+	})
 	return m
 }
 
@@ -228,7 +231,7 @@ func (m *Manager) instanceLocked(s Session, d definition) (*instance, error) {
 	})
 	m.instances[at], m.started = i, true
 	m.running.Go(func() {
-		m.swept()
+		<-m.swept
 		if evicted != nil {
 			<-evicted.done
 		}

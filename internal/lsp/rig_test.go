@@ -45,14 +45,21 @@ func settings() config.LSP {
 	}
 }
 
+func newRig(t *testing.T, worktrees string) *rig {
+	r := &rig{t: t, server: func(int) *fakelsp.Server { return &fakelsp.Server{} }}
+	r.Manager = New(Options{
+		Worktrees: []string{worktrees}, Env: os.Environ, Counters: &counter.Set{}, Changed: func() {},
+	}, settings())
+	r.spawn = r.spawnFake
+	return r
+}
+
 func inBubble(t *testing.T, test func(*testing.T, *rig)) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{t: t, server: func(int) *fakelsp.Server { return &fakelsp.Server{} }}
-		r.Manager = New(Options{
-			Worktrees: []string{t.TempDir()}, Env: os.Environ, Counters: &counter.Set{}, Changed: func() {},
-		}, settings())
-		r.spawn = r.spawnFake
+		r := newRig(t, t.TempDir())
 		defer r.Close()
+		// The sweep waits for any process of the machine that is in an exec, which would show in the tests' times.
+		<-r.swept
 		test(t, r)
 	})
 }
