@@ -13,6 +13,7 @@ import (
 
 	"rcd/e2e/harness"
 	"rcd/e2e/harness/expect"
+	"rcd/e2e/harness/memcap"
 	"rcd/e2e/harness/site"
 	"rcd/e2e/harness/workbench"
 	"rcd/internal/client"
@@ -39,7 +40,7 @@ func cappedBench(t *testing.T, prepare func(*harness.Machine)) workbench.Bench {
 	t.Parallel()
 	m := harness.New(t)
 	prepare(m)
-	m.StartCommand(capped(m, "run", "--yes", "--listen", "127.0.0.1:0"))
+	memcap.Start(m)
 	return workbench.Open(m)
 }
 
@@ -82,7 +83,7 @@ func TestSoakHugeArgumentsAreRefusedUnderAMemoryCap(t *testing.T) {
 	refuses(m, protocol.AttachShell, protocol.AttachShellArgs{Session: id, Shell: long, Cols: 80, Rows: 24}, "")
 	refuses(m, protocol.AllowHost, protocol.HostArgs{Session: id, Host: long}, "")
 	refuses(m, protocol.Fork, protocol.ForkArgs{Session: id, Agent: long}, "")
-	expectUnderCap(m)
+	memcap.Expect(m)
 }
 
 func TestSoakHugeFilesOfASessionAreCutUnderAMemoryCap(t *testing.T) {
@@ -107,7 +108,7 @@ func TestSoakHugeFilesOfASessionAreCutUnderAMemoryCap(t *testing.T) {
 	harness.Contains(t, fmt.Sprint(found.Gaps), "32 MiB")
 	refuses(m, protocol.ReadPicture, protocol.PictureArgs{Session: id, Path: "heavy.gif"}, "over 5 MiB")
 	refuses(m, protocol.ReadPicture, protocol.PictureArgs{Session: id, Path: "wide.gif"}, "too many")
-	expectUnderCap(m)
+	memcap.Expect(m)
 }
 
 func TestSoakWhatRunsAtOnceIsBoundedUnderAMemoryCap(t *testing.T) {
@@ -136,7 +137,7 @@ func TestSoakWhatRunsAtOnceIsBoundedUnderAMemoryCap(t *testing.T) {
 		harness.Call(m, protocol.AddSchedule, schedule)
 	}
 	refuses(m, protocol.AddSchedule, schedule, "50 schedules")
-	expectUnderCap(m)
+	memcap.Expect(m)
 }
 
 // flood prints more than the cap, with no end of a line.
@@ -173,12 +174,12 @@ func TestSoakFloodsOfOutputKeepTheirEndsUnderAMemoryCap(t *testing.T) {
 		harness.Check(t, err)
 		shown = shown[max(0, len(shown)-100):] + string(payload)
 	}
-	expectProcessUnderCap(m, "the terminal's holder", m.AwaitPIDFile(w.WorkDir, "holder"))
+	memcap.ExpectOf(m, "the terminal's holder", m.AwaitPIDFile(w.WorkDir, "holder"))
 	_, err = stream.Write([]byte("\x01\xff\xff\xff\xff")) // a frame of 4 GiB
 	harness.Check(t, err)
 	_, _ = io.Copy(io.Discard, stream)
 	expect.Equal(t, "why the stream ended, if it was the test's patience", ctx.Err(), nil)
-	expectUnderCap(m)
+	memcap.Expect(m)
 }
 
 func TestSoakEndlessAnswersOfOtherProgramsAreRefusedUnderAMemoryCap(t *testing.T) {
@@ -187,8 +188,7 @@ func TestSoakEndlessAnswersOfOtherProgramsAreRefusedUnderAMemoryCap(t *testing.T
 		m.WriteProgram("tailscale", "#!/bin/sh\n"+flood)
 		m.WriteProgram("gh", "#!/bin/sh\ntest $1 = repo && exec echo https://hub.test/team/app\n"+
 			`printf "$(cat "$HOME/head")"; `+flood)
-		// Node needs more than the cap, which it would inherit.
-		m.WriteProgram("node", "#!/bin/sh\nulimit -Sd unlimited; exec "+harness.NeedProgram(t, "node")+` "$@"`)
+		m.WriteProgram("node", "#!/bin/sh\n"+memcap.Lift+"exec "+harness.NeedProgram(t, "node")+` "$@"`)
 	})
 	m := w.Machine
 	issue := protocol.NewSessionArgs{Dir: m.Repo, Agent: harness.Fake, Issue: "1"}
@@ -209,5 +209,5 @@ func TestSoakEndlessAnswersOfOtherProgramsAreRefusedUnderAMemoryCap(t *testing.T
 	}()
 	answer, _ := io.ReadAll(browser) // the refusal resets the connection
 	harness.Contains(t, string(answer), "431 Request Header Fields Too Large")
-	expectUnderCap(m)
+	memcap.Expect(m)
 }

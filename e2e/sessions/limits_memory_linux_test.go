@@ -2,22 +2,18 @@ package sessions
 
 import (
 	"bufio"
-	"debug/buildinfo"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
-	"os/exec"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"rcd/e2e/harness"
 	"rcd/e2e/harness/expect"
-	"rcd/e2e/harness/measure"
+	"rcd/e2e/harness/memcap"
 	"rcd/e2e/harness/network"
 	"rcd/internal/agent"
 	"rcd/internal/base/unixsock"
@@ -27,44 +23,12 @@ import (
 	"rcd/internal/remote/transport"
 )
 
-// memoryCapMiB is far below what the inputs here would take if they were read or decoded whole.
-const memoryCapMiB = 256
-
-// capped prepares rcd with a limit on its private memory, past which Go ends it.
-func capped(m *harness.Machine, args ...string) *exec.Cmd {
-	m.T.Helper()
-	info, err := buildinfo.ReadFile(harness.Binary())
-	harness.Check(m.T, err)
-	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		m.T.Skip("the race detector alone maps more than the cap")
-	}
-	return m.Program("sh",
-		append([]string{"-ec", fmt.Sprintf(`ulimit -Sd %d; exec rcd "$@"`, memoryCapMiB<<10), "sh"}, args...)...)
-}
-
 // cappedMachine has a language server, so that its agents get rcd's tools.
 func cappedMachine(t *testing.T) *harness.Machine {
 	t.Helper()
 	m := harness.NewWithFakeServer(t, "")
-	m.StartCommand(capped(m, "run", "--yes", "--listen", "127.0.0.1:0"))
+	memcap.Start(m)
 	return m
-}
-
-// expectUnderCap checks the daemon's mapped memory, since Linux lets one allocation pass the cap if Go has already
-// reserved its addresses.
-// Go never unmaps memory, so the present figure is also the peak.
-func expectUnderCap(m *harness.Machine) {
-	m.T.Helper()
-	expectProcessUnderCap(m, "the daemon", m.PID())
-}
-
-func expectProcessUnderCap(m *harness.Machine, name string, pid int) {
-	m.T.Helper()
-	mib := measure.ProcNumber(m, fmt.Sprintf("/proc/%d/status", pid), "VmData:") / 1024
-	m.T.Logf("%s has mapped %.0f MiB", name, mib)
-	if mib > memoryCapMiB {
-		m.T.Errorf("that is over the cap of %d MiB", memoryCapMiB)
-	}
 }
 
 // An endless reader repeats one byte.
@@ -130,14 +94,15 @@ func TestHugeCommandsAreRefusedUnderAMemoryCap(t *testing.T) {
 		})
 	}
 
-	send := capped(m, "send", id, "-")
+	send := memcap.Command(m, "send", id, "-")
 	send.Stdin = endless('x')
 	harness.Contains(t, m.Finish(send).Stderr, "prompt is over", "hint:")
-	harness.Contains(t, m.Finish(capped(m, "send", id, "look", "--file", "/dev/zero")).Stderr, "over 5 MiB", "hint:")
+	attach := memcap.Command(m, "send", id, "look", "--file", "/dev/zero")
+	harness.Contains(t, m.Finish(attach).Stderr, "over 5 MiB", "hint:")
 
 	m.Send(id, strings.Repeat("x", protocol.MaxPrompt))
 	expect.Outcomes(t, m.AwaitTurns(id, 2), protocol.TurnDone, protocol.TurnDone)
-	expectUnderCap(m)
+	memcap.Expect(m)
 }
 
 func TestHugeAgentOutputIsSkippedUnderAMemoryCap(t *testing.T) {
@@ -191,7 +156,7 @@ func TestHugeAgentOutputIsSkippedUnderAMemoryCap(t *testing.T) {
 		}
 	}
 	m.AwaitCount("tool_requests_refused", 3)
-	expectUnderCap(m)
+	memcap.Expect(m)
 }
 
 func TestHugeFilesAreRefusedUnderAMemoryCap(t *testing.T) {
@@ -211,16 +176,16 @@ func TestHugeFilesAreRefusedUnderAMemoryCap(t *testing.T) {
 		"lsp.servers.go.options" + strings.Repeat(".a", 500_000) + " = 1":             "over 64 KiB",
 	} {
 		m.WriteFile(m.Paths.ConfigFile(), text)
-		harness.Contains(t, m.Finish(capped(m, start...)).Stderr, "config.toml", cause, "hint:")
+		harness.Contains(t, m.Finish(memcap.Command(m, start...)).Stderr, "config.toml", cause, "hint:")
 	}
 	inflate(m.Paths.ConfigFile())
-	harness.Contains(t, m.Finish(capped(m, start...)).Stderr, "config.toml is over 1 MiB", "hint:")
+	harness.Contains(t, m.Finish(memcap.Command(m, start...)).Stderr, "config.toml is over 1 MiB", "hint:")
 	inflate(m.Dir + "/token")
-	harness.Contains(t, m.Finish(capped(m, "relay", "--public-url", "http://relay.test", "--token-file",
+	harness.Contains(t, m.Finish(memcap.Command(m, "relay", "--public-url", "http://relay.test", "--token-file",
 		m.Dir+"/token")).Stderr, "token is over 1 MiB", "hint:")
 
 	m.Configure(fmt.Sprintf("relay_token_file = %q", m.Dir+"/token"))
-	m.StartCommand(capped(m, "run", "--yes", "--relay", "http://127.0.0.1:9"))
+	m.StartCommand(memcap.Command(m, "run", "--yes", "--relay", "http://127.0.0.1:9"))
 	network.ExpectGate(m, "credential", "token is over 1 MiB")
 	inflate(m.Paths.KeyFile())
 	m.AwaitMachine("the key file to be refused", func(machine protocol.Machine) bool {
@@ -230,5 +195,5 @@ func TestHugeFilesAreRefusedUnderAMemoryCap(t *testing.T) {
 		inflate(m.Repo + "/" + name)
 		harness.Contains(t, m.AwaitFailedSetup(m.NewSession(harness.Fake, "")).Failure.Message, name, "1 MiB")
 	}
-	expectUnderCap(m)
+	memcap.Expect(m)
 }
