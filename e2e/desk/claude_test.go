@@ -83,6 +83,7 @@ func firstWords(items harness.Transcript) string {
 func TestClaudeIsSharedByTheDeskAndThePhone(t *testing.T) {
 	d := newClaudeDesk(t)
 	phone := browser.Pair(d.Machine)
+	d.WriteFile(d.Repo+"/by-hand", "mine")
 	d.prompt("one", harness.Say("Asked at the desk."), harness.Bash("touch by-phone"), harness.Say("First."))
 	d.awaitDialog(claudeDialog)
 	browser.Enter(phone, "one script:")
@@ -130,7 +131,8 @@ func TestClaudeIsSharedByTheDeskAndThePhone(t *testing.T) {
 		"Asked at the desk.\nFirst.\nSecond.\nThird.\nSaid alone.\nFourth.")
 	expect.Equal(t, "calls", len(items.Of(protocol.KindTool)), 4)
 	harness.Contains(t, verdicts(items), "allowed by rcd, allowed by desk, allowed by ", ", denied by rcd")
-	expect.Equal(t, "files", d.Git(d.Repo, "status", "--porcelain"), "?? by-desk\n?? by-phone")
+	expect.Equal(t, "files", d.Git(d.Repo, "status", "--porcelain"), "?? by-desk\n?? by-hand\n?? by-phone")
+	expect.Equal(t, "checkpoints", checkpoints(d.Machine, d.id), "one two three four")
 
 	phone.Tap("Agent's screen")
 	phone.See("manual mode on")
@@ -146,6 +148,7 @@ func TestClaudeIsSharedByTheDeskAndThePhone(t *testing.T) {
 	d.Run("interrupt", d.id)
 	done := protocol.TurnDone
 	expect.Outcomes(t, d.AwaitTurns(d.id, 5), done, done, done, done, protocol.TurnInterrupted)
+	expectRewindToTheDesksTurn(d.Machine, d.id, "by-phone")
 	d.enter("/exit")
 	d.w.Await("[exit 0]")
 	d.AwaitState(d.id, protocol.Stopped)

@@ -76,6 +76,8 @@ func TestCodexIsSharedByTheDeskAndThePhone(t *testing.T) {
 		"Asked.\nFirst.\nSecond.\nBefore and after.\nFourth.")
 	expect.Equal(t, "calls", len(items.Of(protocol.KindTool)), 4)
 	expect.Equal(t, "what ran", d.ReadFile(d.Repo, "ran"), "phone\ndesk\nalone\n")
+	expect.Equal(t, "checkpoints", checkpoints(d.Machine, d.id), "one two three four five")
+	expectRewindToTheDesksTurn(d.Machine, d.id, "ran")
 	d.typeLine("/quit")
 	d.resumeWithoutTheDesk("four")
 }

@@ -24,6 +24,7 @@ func TestSoakOpencodeIsSharedByTheDeskAndThePhone(t *testing.T) {
 	expect.Equal(t, "unguarded", d.awaitMode("build").Unguarded, false)
 	d.promptAndAnswerFromEachSide()
 	d.expectNoStrangerAtTheSocket()
+	expectRewindToTheDesksTurn(d.Machine, d.id, "ran")
 }
 
 func TestSoakOpencodeTakesAFirstPromptFromThePhone(t *testing.T) {

@@ -102,6 +102,7 @@ func (d *sharedDesk) awaitTurn() harness.Transcript {
 // promptAndAnswerFromEachSide plays the turns "one" and "two". The second is sent while a line is half typed.
 func (d *sharedDesk) promptAndAnswerFromEachSide() {
 	d.T.Helper()
+	d.WriteFile(d.Repo+"/by-hand", "mine")
 	d.typePrompt("one", harness.Say("Asked."), d.run("echo phone >>ran"), harness.Say("First."))
 	request := d.awaitRequest(d.dialog)
 	expect.Equal(d.T, "the card", request.Detail.Body.Text, "echo phone >>ran")
@@ -125,6 +126,7 @@ func (d *sharedDesk) promptAndAnswerFromEachSide() {
 	expect.Equal(d.T, "prompts", firstWords(items), "one two")
 	expect.Equal(d.T, "answers", items.Text(protocol.KindText), "Asked.\nFirst.\nSecond.")
 	expect.Outcomes(d.T, items, protocol.TurnDone, protocol.TurnDone)
+	expect.Equal(d.T, "checkpoints", checkpoints(d.Machine, d.id), "one two")
 }
 
 // answerFromBothSides allows at the desk while the phone denies. Either may win, and the record must say which did.

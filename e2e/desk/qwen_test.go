@@ -22,7 +22,9 @@ func newQwenDesk(t *testing.T, mode string) *sharedDesk {
 }
 
 func TestQwenIsSharedByTheDeskAndThePhone(t *testing.T) {
-	newQwenDesk(t, "default").promptAndAnswerFromEachSide()
+	d := newQwenDesk(t, "default")
+	d.promptAndAnswerFromEachSide()
+	expectRewindToTheDesksTurn(d.Machine, d.id, "ran")
 }
 
 func TestSoakQwensSilentEndsAreSeen(t *testing.T) {

@@ -74,7 +74,13 @@ type Desk interface {
 	Look() (Screen, <-chan struct{})
 	// Keyboard runs use while everybody else's keys are held back. press types.
 	Keyboard(use func(press func(keys string)))
+	// BeforeTurn returns once the files have their checkpoint, or after MaxHold. The Channel calls it for a prompt from
+	// either side, and keeps the agent from acting on that meanwhile.
+	BeforeTurn(prompt string)
 }
+
+// MaxHold is the longest that a prompt typed at the desk waits for its checkpoint.
+const MaxHold = 10 * time.Second
 
 // A Screen is what a terminal program shows.
 type Screen struct {
@@ -111,6 +117,16 @@ type Conversing struct{ ID string }
 // Presence says whether a terminal shows the program, and whether somebody has lately typed there. The host reports it.
 type Presence struct{ Attached, Typing bool }
 
+// Held says that the agent does not act on a prompt until the hold is released, or its time is up. The host reports it.
+type Held struct {
+	// Number counts the run's holds.
+	Number int
+	// Prompt is the start of the prompt.
+	Prompt string
+	// Until is in awake time, which all processes of a machine share.
+	Until time.Duration
+}
+
 // Unshared says that the program runs without its Channel, and why. The host reports it.
 type Unshared struct{ Why string }
 
@@ -132,6 +148,7 @@ func (PromptReturned) event() {}
 func (Settled) event()        {}
 func (Conversing) event()     {}
 func (Presence) event()       {}
+func (Held) event()           {}
 func (Unshared) event()       {}
 func (Rested) event()         {}
 func (Exited) event()         {}

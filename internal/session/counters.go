@@ -48,5 +48,5 @@ var CounterNames = []string{
 	countProcessesKilled, countProcessesSurvived, countRequestsRefused, countRulesForgotten, countRulesRefused,
 	countScriptOutputCut,
 	countScriptsFailed, countStderrDropped, countToolsUntracked, countTurnsCut, countVerdictsLate,
-	countDesksUnshared, countForksRecapped, countCallsConfined,
+	countDesksUnshared, countForksRecapped, countCallsConfined, CountCheckpointsMissed,
 }

@@ -24,6 +24,9 @@ type DeskRun struct {
 	Told int `json:"told,omitempty"`
 	// Ended holds the last requests that have closed, since the desk may turn out to have answered one otherwise.
 	Ended []endedRequest `json:"ended,omitempty"`
+	// Held is the prompt from the desk that waits for its checkpoint. Missed is why the last one got none.
+	Held   *agent.Held `json:"held,omitempty"`
+	Missed string      `json:"missed,omitempty"`
 	// Code is the program's exit code, once it has one.
 	Code *int `json:"code,omitempty"`
 }
@@ -42,7 +45,9 @@ func (r *Record) AtDesk() *DeskRun {
 }
 
 // takesPrompt is true of a nil DeskRun too.
-func (d *DeskRun) takesPrompt() bool { return d == nil || d.Obstacle == "" && d.Offered == nil }
+func (d *DeskRun) takesPrompt() bool {
+	return d == nil || d.Obstacle == "" && d.Offered == nil && d.Held == nil
+}
 
 // deskCapabilities lists what clients may offer while the session is at the desk.
 func (r *Record) deskCapabilities() []protocol.Capability {
@@ -151,6 +156,8 @@ func (c deskChange) applyAtDesk(event agent.Event) {
 		c.takeConversation(e.ID)
 	case agent.Presence:
 		c.takePresence(e)
+	case agent.Held:
+		c.takeHold(e)
 	case agent.Unshared:
 		c.Count(countDesksUnshared)
 		c.Notice(protocol.LevelWarning, "rcd cannot follow the agent, and shows only its screen: "+c.Quote(e.Why))

@@ -132,3 +132,27 @@ func TestEachPromptForTheDeskShowsInOnePlace(t *testing.T) {
 		}
 	}
 }
+
+func TestAHeldTurnIsReleasedOnceAndEachMissIsCounted(t *testing.T) {
+	r := deskRig(t)
+	hold := func(number int) agent.Held {
+		r.hostReports(agent.Held{Number: number, Prompt: "typed"})
+		return *r.record.HeldTurn()
+	}
+	first := hold(1)
+	expect(t, "takes the phone's prompt", r.record.BetweenTurns(), false)
+	second := hold(2)
+	r.do(func(c *Change) { c.ReleaseTurn(first, nil) })
+	expect(t, "held after a stale release", *r.record.HeldTurn(), second)
+	r.do(func(c *Change) { c.ReleaseTurn(second, ErrHoldOver) })
+	expectIn(t, r.lastHeard(), `"release":2`)
+	expect(t, "missed", r.counts[CountCheckpointsMissed], 2)
+	expect(t, "warnings for both", len(r.transcript()), 1)
+
+	third := hold(3)
+	r.do(func(c *Change) { c.ReleaseTurn(third, nil) })
+	expect(t, "takes the phone's prompt again", r.record.BetweenTurns(), true)
+	hold(4)
+	hold(5)
+	expect(t, "warnings after a turn that had its checkpoint", len(r.transcript()), 2)
+}

@@ -93,7 +93,7 @@ func (s *runner) checkpoint(ctx context.Context, r *session.Record) error {
 	}
 	s.checkpointed = prompt.ID
 	if r.Unrecorded != "" {
-		s.d.Counters.Inc(countCheckpointsMissed)
+		s.d.Counters.Inc(session.CountCheckpointsMissed)
 		return nil
 	}
 	limited, cancel := worktree.LimitRecording(ctx)
@@ -103,7 +103,7 @@ func (s *runner) checkpoint(ctx context.Context, r *session.Record) error {
 		s.missed = ""
 		return err
 	}
-	s.d.Counters.Inc(countCheckpointsMissed)
+	s.d.Counters.Inc(session.CountCheckpointsMissed)
 	if reason := protocol.WithRemedy(err); reason != s.missed {
 		s.missed = reason
 		const lead = "Turns go on without checkpoints, because the files cannot be recorded: "

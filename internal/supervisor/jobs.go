@@ -45,7 +45,7 @@ func (s *runner) beginJobLocked(parent context.Context, kind session.JobKind) (c
 	case s.job != nil:
 		return nil, protocol.Errorf(protocol.CodeConflict, "the session is busy with its %s", s.job.kind).
 			Fix("wait for that, or end it with: rcd stop %s", r.Slug).OfferOn(r.ID, protocol.StepStop)
-	case (s.dispatching || r.InTurn()) && !kind.ReadsOnly() && !kind.Moves():
+	case (s.dispatching || r.InTurn() || r.HeldTurn() != nil) && !kind.ReadsOnly() && !kind.Moves():
 		return nil, protocol.Errorf(protocol.CodeConflict, "the agent is in the middle of a turn").
 			Fix("wait for it, or end the turn with: rcd interrupt %s", r.Slug).OfferOn(r.ID, protocol.StepInterrupt)
 	}

@@ -9,6 +9,7 @@ import (
 	"rcd/internal/addon"
 	"rcd/internal/base/awake"
 	"rcd/internal/checks"
+	"rcd/internal/desk"
 	"rcd/internal/protocol"
 	"rcd/internal/server"
 	"rcd/internal/session"
@@ -35,6 +36,8 @@ type runner struct {
 	// atDesk is set from when a person asks for the agent's own terminal program until that is started.
 	atDesk *protocol.OpenDeskArgs
 	alarm  *time.Timer
+	// recorder takes the checkpoints of the turns that are typed there.
+	recorder desk.Recorder
 	// notBefore holds back an alarm whose work could not be done.
 	notBefore time.Duration
 	// journalStalled is set while the agent's output or its next prompt waits for a journal that refuses it.
@@ -182,6 +185,7 @@ func (s *runner) settleLocked(editing ...string) {
 	s.setAlarmLocked()
 	s.tallyLocked()
 	s.d.checks.Follow(s)
+	s.recorder.Follow(s.d.life, s)
 	s.tellAddOnsLocked(editing)
 	if s.turnIsDueLocked() && !s.dispatching {
 		s.dispatching = s.d.life.TryGo(s.dispatch)

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -187,4 +188,22 @@ func TestWorkThatWasCommittedInPlaceCanBeTakenBack(t *testing.T) {
 	same(t, "the files and the withdrawn ones", fmt.Sprint(review.Files, review.Withdrawn), "[] [a c]")
 	committing(t, tree).agreed(t)
 	same(t, "what is left", sh(t, repo, "git diff --name-only HEAD~2 HEAD; git status --porcelain"), "M b")
+}
+
+func TestASnapshotThatATurnMayHaveDisturbedIsNotKept(t *testing.T) {
+	t.Parallel()
+	tree := newTree(t)
+	sh(t, tree.Path, "echo before >a")
+	if err := tree.CheckpointIf(t.Context(), "late", func() error { return os.ErrDeadlineExceeded }); err == nil {
+		t.Error("a disturbed snapshot gives no error")
+	}
+	must(t, tree.CheckpointIf(t.Context(), "held", func() error {
+		sh(t, tree.Path, "echo after >a") // the turn begins as soon as it has been confirmed not to have
+		return nil
+	}))
+	rewinding(t, tree, 1).unasked(t)
+	same(t, "the file", sh(t, tree.Path, "cat a"), "before")
+	list, err := tree.Checkpoints(t.Context())
+	must(t, err)
+	same(t, "the first checkpoint", list[0].Label, "held")
 }

@@ -20,6 +20,20 @@ func (t Tree) Checkpoint(ctx context.Context, prompt string) error {
 	return store.BeforeTurn(ctx, t.site(), prompt)
 }
 
+// CheckpointIf is Checkpoint for a turn that may begin by itself. Once the files have been read, undisturbed must
+// confirm that it has not, or nothing is kept.
+func (t Tree) CheckpointIf(ctx context.Context, prompt string, undisturbed func() error) error {
+	s, now, err := store.OpenSnapshot(ctx, t.site())
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	if err := undisturbed(); err != nil {
+		return err
+	}
+	return s.Keep(ctx, now, protocol.BeforeTurn, prompt)
+}
+
 // WarmUp does the part of the first Checkpoint that depends on no file's content: it makes the store, and refreshes
 // the index if the checkout is a second old.
 func (t Tree) WarmUp(ctx context.Context) error {

@@ -124,7 +124,7 @@ func (c *opencodeChannel) Open(ctx context.Context, launch agent.DeskLaunch) (ag
 	})
 	place := launch.Place
 	place.Command = slices.Concat(launch.Command, launch.Args)
-	place.Env = append(slices.Clip(launch.Env), terminalConfigVariable+"="+config)
+	place.Env = append(withHold(ctx, c.desk, launch, c.addHold), terminalConfigVariable+"="+config)
 	return place, nil
 }
 

@@ -94,6 +94,7 @@ func (c *qwenChannel) Open(ctx context.Context, launch agent.DeskLaunch) (agent.
 	place := launch.Place
 	// A flag that takes a list would also take a first argument of the user's, so those come first.
 	place.Command = slices.Concat(launch.Command, c.files.flags(), launch.Args)
+	place.Env = withHold(ctx, c.desk, launch, c.addHold)
 	return place, nil
 }
 

@@ -41,22 +41,26 @@ func (a *adapter) checkTools(g greeting) agent.Step {
 	})
 }
 
-// withQwenHook installs the hook as Qwen Code's system defaults, unless the machine has such settings already, which
-// ours would hide.
+// withQwenHook installs the hook as Qwen Code's system defaults, if it can.
 func withQwenHook(state string, env []string) ([]string, error) {
-	has := func(prefix string) bool {
-		return slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, prefix) })
-	}
-	systemDirs := []string{"/etc/qwen-code", "/Library/Application Support/QwenCode"}
-	taken := slices.ContainsFunc(systemDirs, func(dir string) bool {
-		_, err := os.Stat(dir)
-		return !os.IsNotExist(err)
-	})
-	if !has(agent.EditedVariable+"=") || has("QWEN_CODE_SYSTEM_") || taken {
+	if !hasPrefixed(env, agent.EditedVariable+"=") || hasQwenDefaults(env) {
 		return env, nil
 	}
 	path := filepath.Join(state, "qwen-defaults.json")
 	return append(env, qwenDefaultsVariable+"="+path), writeIfChanged(path, []byte(qwenHook))
+}
+
+// hasQwenDefaults reports whether the machine has system settings for Qwen Code already, which ours would hide.
+func hasQwenDefaults(env []string) bool {
+	systemDirs := []string{"/etc/qwen-code", "/Library/Application Support/QwenCode"}
+	return hasPrefixed(env, "QWEN_CODE_SYSTEM_") || slices.ContainsFunc(systemDirs, func(dir string) bool {
+		_, err := os.Stat(dir)
+		return !os.IsNotExist(err)
+	})
+}
+
+func hasPrefixed(env []string, prefix string) bool {
+	return slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, prefix) })
 }
 
 func writeIfChanged(path string, content []byte) error {

@@ -2,14 +2,13 @@ package claude
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
 	"rcd/internal/agent"
-	"rcd/internal/base/unixsock"
+	"rcd/internal/agent/sharing"
 	"rcd/internal/protocol"
 )
 
@@ -77,12 +76,9 @@ func (c *channel) Open(ctx context.Context, launch agent.DeskLaunch) (agent.Plac
 	if err != nil {
 		return agent.Place{}, err
 	}
-	listener, err := unixsock.Listen(socket)
-	if err != nil {
-		return agent.Place{}, fmt.Errorf("listen for hooks: %w", err)
+	if err := sharing.ServeHooks(ctx, c.desk, socket, c.serveHook); err != nil {
+		return agent.Place{}, err
 	}
-	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	go c.serveHooks(listener)
 	go c.watch()
 	place := launch.Place
 	place.Command = append(place.Command, args...)

@@ -2,25 +2,17 @@ package claude
 
 import (
 	"encoding/json"
-	"errors"
 	"io"
 	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"rcd/internal/agent"
+	"rcd/internal/agent/sharing"
 	"rcd/internal/base/disk"
-)
-
-const (
-	// maxHooks bounds the calls that are served at once. One past it gets no reply, and so is left to the desk.
-	maxHooks = 128
-	// hookWait is how long a hook may take to say why it was called.
-	hookWait = 10 * time.Second
-	// acceptRetry is the pause after a failure to accept, which most likely means that descriptors have run out.
-	acceptRetry = 100 * time.Millisecond
 )
 
 // A deskHook is what Claude Code gives a hook. Any of the agent's processes could make one up, but would gain only the
@@ -37,34 +29,20 @@ type deskHook struct {
 	Call        string          `json:"tool_use_id"`
 	Input       json.RawMessage `json:"tool_input"`
 	Suggestions json.RawMessage `json:"permission_suggestions"`
+	Prompt      string
 }
 
-func (c *channel) serveHooks(listener net.Listener) {
-	places := make(chan struct{}, maxHooks)
-	for {
-		conn, err := listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		} else if err != nil {
-			time.Sleep(acceptRetry)
-			continue
-		}
-		select {
-		case places <- struct{}{}:
-			go func() {
-				c.serveHook(conn)
-				_ = conn.Close()
-				<-places
-			}()
-		default:
-			_ = conn.Close()
-		}
+// label names the checkpoint before a prompt, which may be Claude Code's own, such as the news of a task's end.
+func (h deskHook) label() string {
+	if strings.HasPrefix(h.Prompt, taskEnd) {
+		return "the end of a task in the background"
 	}
+	return pasted().ReplaceAllString(h.Prompt, "$1")
 }
 
 func (c *channel) serveHook(conn net.Conn) {
 	var call deskHook
-	_ = conn.SetReadDeadline(time.Now().Add(hookWait))
+	_ = conn.SetReadDeadline(time.Now().Add(sharing.HookWait))
 	if json.NewDecoder(io.LimitReader(conn, maxEntry)).Decode(&call) != nil {
 		return
 	}
@@ -72,8 +50,11 @@ func (c *channel) serveHook(conn net.Conn) {
 	c.mu.Lock()
 	c.takeHookLocked(call)
 	c.mu.Unlock()
-	if call.Event == "PermissionRequest" {
+	switch {
+	case call.Event == "PermissionRequest":
 		c.serveRequest(call, conn)
+	case call.Event == "UserPromptSubmit" && call.Delegate == "":
+		c.desk.BeforeTurn(call.label())
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"rcd/internal/agent"
+	"rcd/internal/agent/sharing"
 	"rcd/internal/base/disk"
 	"rcd/internal/state/statefile"
 )
@@ -56,8 +57,8 @@ func withHooks(launch agent.DeskLaunch, socket string) (args []string, _ error) 
 	// That view moves the conversation into a daemon, which the user's other windows share, and which would end with
 	// this run.
 	settings["disableAgentView"] = true
-	command := shellLine(append(slices.Clip(launch.Hook), socket))
-	for _, event := range []string{"SessionStart", "PreToolUse", "PermissionRequest"} {
+	command := sharing.HookCommand(launch, socket)
+	for _, event := range []string{"SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest"} {
 		hook := object{"type": "command", "command": command, "timeout": requestSeconds}
 		hook["async"] = event == "SessionStart" // or it would hold up the first screen
 		addTo(settings, "hooks", event, object{"hooks": []object{hook}})
@@ -108,12 +109,4 @@ func addTo(settings object, section, name string, value any) {
 	}
 	list, _ := lists[name].([]any)
 	lists[name] = append(list, value)
-}
-
-func shellLine(words []string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	return strings.Join(quoted, " ")
 }

@@ -85,6 +85,10 @@ func (c *channel) Open(ctx context.Context, launch agent.DeskLaunch) (agent.Plac
 	if err != nil {
 		return agent.Place{}, err
 	}
+	hold, err := sharing.ServePrompts(ctx, c.desk, launch, c.beginsTurn)
+	if err != nil {
+		return agent.Place{}, err
+	}
 	c.ctx, c.permissions, c.kept = ctx, args.permissions, launch.Conversation
 	c.owesPrompt = args.hasPrompt && launch.Conversation == ""
 	if launch.Conversation != "" {
@@ -92,7 +96,8 @@ func (c *channel) Open(ctx context.Context, launch agent.DeskLaunch) (agent.Plac
 	}
 	terminal, server := launch.Place, launch.Place
 	terminal.Command = slices.Concat(launch.Command, []string{"--remote", "unix://" + socket}, args.terminal)
-	server.Command = slices.Concat(launch.Command, []string{subcommand}, guardFlags(launch.Secrets), args.server)
+	hooks := append(guardFlags(launch.Secrets), holdFlag(hold))
+	server.Command = slices.Concat(launch.Command, []string{subcommand}, hooks, args.server)
 	c.hasSecrets = len(launch.Secrets) > 0
 	go c.serve(ctx, listener, server)
 	return terminal, nil

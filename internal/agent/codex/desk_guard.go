@@ -24,10 +24,11 @@ type deskGuard struct {
 	trust  json.RawMessage
 }
 
-// guarded returns a line of the terminal program, with trust in the guard if it opens a thread. One goroutine calls it.
+// guarded returns a line of the terminal program, with trust in rcd's hooks if it opens a thread.
+// One goroutine calls it.
 func (c *channel) guarded(ctx context.Context, l *link, line []byte) []byte {
 	m, err := rpc.Parse(line)
-	if err != nil || !c.hasSecrets || !m.IsRequest() || !slices.Contains(threadOpeners, m.Method) {
+	if err != nil || !m.IsRequest() || !slices.Contains(threadOpeners, m.Method) {
 		return line
 	}
 	g := &l.guard
@@ -36,12 +37,12 @@ func (c *channel) guarded(ctx context.Context, l *link, line []byte) []byte {
 		l.send([]byte(agent.JSON(object{"id": guardID, "method": "hooks/list", "params": object{}}, "")))
 		select {
 		case list := <-g.listed:
-			g.trust = guardTrustIn(list)
+			g.trust = trustIn(list, isDeskHook)
+			if c.hasSecrets && guardTrustIn(list) == nil {
+				c.desk.Report(agent.SecretsUnguarded("Codex's hooks are turned off, or your -c has replaced rcd's."))
+			}
 		case <-ctx.Done():
 			return line
-		}
-		if g.trust == nil {
-			c.desk.Report(agent.SecretsUnguarded("Codex's hooks are turned off, or your -c has replaced rcd's."))
 		}
 	}
 	if g.trust == nil {
@@ -58,8 +59,8 @@ func (c *channel) guarded(ctx context.Context, l *link, line []byte) []byte {
 	return []byte(agent.JSON(object{"id": m.ID, "method": m.Method, "params": params}, ""))
 }
 
-// withoutGuard takes the guard out of a reply to the terminal program's own hooks/list. That program knows nothing of a
-// thread's trust, and would ask the user to review the hook at every start.
+// withoutGuard takes rcd's hooks out of a reply to the terminal program's own hooks/list. That program knows nothing of
+// a thread's trust, and would ask the user to review them at every start.
 func withoutGuard(m rpc.Message, line []byte) []byte {
 	var list struct {
 		Data []map[string]json.RawMessage
@@ -72,7 +73,7 @@ func withoutGuard(m rpc.Message, line []byte) []byte {
 		_ = json.Unmarshal(folder["hooks"], &hooks) // a folder with none has no guard either
 		hooks = slices.DeleteFunc(hooks, func(raw json.RawMessage) bool {
 			var hook struct{ Source, Command string }
-			return json.Unmarshal(raw, &hook) == nil && isGuard(hook.Source, hook.Command)
+			return json.Unmarshal(raw, &hook) == nil && isDeskHook(hook.Source, hook.Command)
 		})
 		folder["hooks"] = json.RawMessage(agent.JSON(hooks, ""))
 	}

@@ -42,22 +42,28 @@ func secretPattern(secrets []string) string {
 
 // guardTrustIn takes the reply to hooks/list, and returns the setting that trusts the guard and no other hook. It is
 // nil if the guard is not listed.
-func guardTrustIn(m rpc.Message) json.RawMessage {
+func guardTrustIn(m rpc.Message) json.RawMessage { return trustIn(m, isGuard) }
+
+// trustIn returns the setting that trusts the listed hooks which are rcd's, or nil if there is none.
+func trustIn(m rpc.Message, isRcds func(source, command string) bool) json.RawMessage {
 	var list struct {
 		Data []struct {
 			Hooks []struct{ Key, Command, Source, CurrentHash string }
 		}
 	}
 	_ = m.Into(&list) // a Codex that cannot list hooks runs none
+	trust := object{}
 	for _, folder := range list.Data {
 		for _, hook := range folder.Hooks {
-			if isGuard(hook.Source, hook.Command) {
-				trust := object{hook.Key: object{"trusted_hash": hook.CurrentHash, "enabled": true}}
-				return json.RawMessage(agent.JSON(trust, ""))
+			if isRcds(hook.Source, hook.Command) {
+				trust[hook.Key] = object{"trusted_hash": hook.CurrentHash, "enabled": true}
 			}
 		}
 	}
-	return nil
+	if len(trust) == 0 {
+		return nil
+	}
+	return json.RawMessage(agent.JSON(trust, ""))
 }
 
 func isGuard(source, command string) bool {

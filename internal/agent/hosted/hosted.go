@@ -14,12 +14,17 @@ type Order struct {
 	Prompt    *string       `json:"prompt,omitempty"`
 	Answer    *agent.Answer `json:"answer,omitempty"`
 	Interrupt bool          `json:"interrupt,omitempty"`
+	// Release is the number of an agent.Held that is over.
+	Release int `json:"release,omitempty"`
 	// Farewell is what the terminal is to be told of the stop that follows.
 	Farewell string `json:"farewell,omitempty"`
 }
 
 // Farewell tells the host why its run is about to be stopped.
 func Farewell(why string) agent.Step { return agent.Send(Order{Farewell: why}) }
+
+// Release lets the agent act on the prompt that was held.
+func Release(held agent.Held) agent.Step { return agent.Send(Order{Release: held.Number}) }
 
 // Give passes an order that has been through JSON to a channel.
 func (o Order) Give(channel agent.Channel) {

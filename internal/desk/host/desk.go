@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -23,6 +24,7 @@ const (
 // desk implements agent.Desk.
 type desk struct {
 	*hub.Hub
+	holds holds
 
 	mu  sync.Mutex
 	out io.Writer
@@ -31,6 +33,9 @@ type desk struct {
 func (d *desk) Report(events ...agent.Event) {
 	if len(events) == 0 {
 		return
+	}
+	if slices.Contains(events, agent.Event(agent.PromptReturned{})) {
+		d.holds.offer("")
 	}
 	line, err := hosted.Encode(events...)
 	if err != nil {

@@ -60,6 +60,7 @@ func Run(encodedSpec string, argv []string) error {
 		return fmt.Errorf("begin a session: %w", err)
 	}
 	h.desk = &desk{Hub: hub.New(vt.Size{Cols: h.spec.Cols, Rows: h.spec.Rows}), out: os.Stdout}
+	h.desk.holds.daemonListens = listensAt(h.spec.DaemonSocket)
 	listener, err := unixsock.Listen(filepath.Join(h.spec.Dir, SocketFile))
 	if err != nil {
 		return err
@@ -174,6 +175,10 @@ func (h *host) obey(orders io.Reader) {
 		var order hosted.Order
 		if decoder.Decode(&order) != nil {
 			return
+		}
+		h.desk.holds.release(order.Release)
+		if order.Prompt != nil {
+			h.desk.holds.offer(*order.Prompt)
 		}
 		h.channelMu.Lock()
 		h.farewell = cmp.Or(order.Farewell, h.farewell)

@@ -1,0 +1,36 @@
+// Keeps a prompt from opencode's model until rcd has a checkpoint of the files. rcd ends the connection when it has,
+// or when that takes too long.
+
+import { connect } from "node:net";
+import { fileURLToPath } from "node:url";
+
+interface News {
+  type: string;
+  properties: { sessionID?: string; status?: { type: string }; info?: { id: string; parentID?: string } };
+}
+
+/** The conversations in which a prompt begins no turn of the person's: those at work, and those of sub-agents. */
+const engaged = new Set<string | undefined>();
+
+async function follow({ event }: { event: News }): Promise<void> {
+  const { sessionID, status, info } = event.properties;
+  if (event.type === "session.created" && info?.parentID) engaged.add(info.id);
+  if (event.type === "session.status" && status?.type === "idle") engaged.delete(sessionID);
+  else if (event.type === "session.status") engaged.add(sessionID);
+}
+
+interface Part {
+  text?: string;
+  synthetic?: boolean;
+}
+
+async function hold({ sessionID }: { sessionID: string }, { parts }: { parts: Part[] }): Promise<void> {
+  if (engaged.has(sessionID)) return;
+  const prompt = parts.find((part) => part.text && !part.synthetic)?.text ?? "";
+  await new Promise((over) => {
+    const socket = connect(fileURLToPath(new URL("rcd-prompts", import.meta.url)));
+    socket.on("error", over).on("close", over).resume().write(JSON.stringify({ prompt }));
+  });
+}
+
+export const HoldPrompts = async () => ({ event: follow, "chat.message": hold });

@@ -1,0 +1,52 @@
+package session
+
+import (
+	"errors"
+
+	"rcd/internal/agent"
+	"rcd/internal/agent/hosted"
+	"rcd/internal/base/plain"
+	"rcd/internal/protocol"
+)
+
+// CountCheckpointsMissed counts the turns that began with no checkpoint.
+const CountCheckpointsMissed = "checkpoints_missed"
+
+// ErrHoldOver means that the agent may have changed files before they were recorded.
+var ErrHoldOver = errors.New(
+	"the daemon was away, or the files were not recorded within " + plain.Duration(agent.MaxHold))
+
+// HeldTurn returns the prompt from the desk that waits for its checkpoint, or nil.
+func (r *Record) HeldTurn() *agent.Held {
+	if desk := r.AtDesk(); desk != nil {
+		return desk.Held
+	}
+	return nil
+}
+
+func (c deskChange) takeHold(e agent.Held) {
+	if earlier := c.HeldTurn(); earlier != nil {
+		c.ReleaseTurn(*earlier, ErrHoldOver)
+	}
+	e.Prompt = plain.Short(c.Mask(e.Prompt), MaxSummary)
+	c.Run.Desk.Held = &e
+}
+
+// ReleaseTurn lets a held turn begin. missed says why it has no checkpoint, which is told once for a run of such turns.
+func (c *Change) ReleaseTurn(held agent.Held, missed error) {
+	if now := c.HeldTurn(); now == nil || *now != held {
+		return
+	}
+	desk := c.Run.Desk
+	told := desk.Missed
+	desk.Held, desk.Missed = nil, ""
+	c.step(hosted.Release(held), "")
+	if missed == nil {
+		return
+	}
+	c.Count(CountCheckpointsMissed)
+	desk.Missed = plain.Short(missed.Error(), MaxSummary)
+	if desk.Missed != told && c.Unrecorded == "" { // which was told as the session began
+		c.NoticeOf(protocol.LevelWarning, "A turn from the desk has no checkpoint before it: ", missed)
+	}
+}
