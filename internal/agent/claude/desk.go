@@ -65,6 +65,7 @@ type channel struct {
 	pasted, typed time.Time
 	// words is that prompt, until the conversation's file has it.
 	words string
+	late  latePrompt
 	// activity is what Claude Code's own note says that it is doing.
 	activity activity
 }
@@ -142,7 +143,9 @@ func (c *channel) reportLocked(events ...agent.Event) {
 	for _, event := range events {
 		switch e := event.(type) {
 		case agent.Prompted:
-			all = append(all, c.attributeLocked(e)...)
+			if !c.late.isRepeat(e.Text) {
+				all = append(all, c.attributeLocked(e)...)
+			}
 			continue
 		case agent.ToolCall:
 			c.calls.noteLogged(e.ID)

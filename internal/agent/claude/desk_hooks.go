@@ -64,9 +64,12 @@ func (c *channel) takeHookLocked(call deskHook) {
 	} else if c.log != nil {
 		c.log.followDelegate(call.Delegate)
 	}
-	if call.Event == "PreToolUse" {
+	switch {
+	case call.Event == "PreToolUse":
 		c.lastCall = time.Now()
 		c.calls.noteHooked(call)
+	case call.Event == "UserPromptSubmit" && call.Delegate == "":
+		c.late.noteHooked(call)
 	}
 }
 

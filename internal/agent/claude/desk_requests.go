@@ -129,6 +129,7 @@ func (c *channel) followRequestsLocked(screen agent.Screen) {
 	for _, r := range c.requests {
 		if r.open && !r.reported && (c.calls.isLogged(r.Call) || time.Since(r.made) > callWait) {
 			r.reported = true
+			c.reportOwedPromptLocked()
 			c.desk.Report(r.Request)
 		}
 		r.covered = r.covered || c.lastCovered.After(r.made)
