@@ -45,16 +45,27 @@ func (s Site) ReserveRefreshed() error {
 	return os.WriteFile(refreshedPath(s.IndexPath(), info), nil, 0o600)
 }
 
-// ReadingIndex is Work, with the refreshed copy of the index while that stands for it. It must not write the index.
+// ReadingIndex is Work for one command, with the refreshed copy of the index while that stands for it. The command must
+// not write the index.
 func (s Site) ReadingIndex(ctx context.Context) git.Command {
 	g, path := s.Work(), s.IndexPath()
 	info, err := os.Stat(path)
-	if err != nil || time.Since(info.ModTime()) < time.Second {
+	if err != nil {
 		return g
 	}
 	refreshed := refreshedPath(path, info)
 	kept, err := os.Stat(refreshed)
-	if err != nil || kept.Size() == 0 && !s.refreshCopy(ctx, refreshed) {
+	switch {
+	case err != nil:
+		return g
+	case kept.Size() > 0:
+	case time.Since(info.ModTime()) < time.Second:
+		// An edit in the rest of this second would go unseen, so this copy is good for one command.
+		refreshed += "-early"
+		if !s.postdateCopy(info, refreshed) {
+			return g
+		}
+	case !s.postdateCopy(info, refreshed) && !s.refreshCopy(ctx, refreshed):
 		return g
 	}
 	return g.With("GIT_INDEX_FILE=" + refreshed)
