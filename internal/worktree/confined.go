@@ -7,7 +7,6 @@ import (
 	"rcd/internal/base/disk"
 	"rcd/internal/cell"
 	"rcd/internal/cell/layer"
-	"rcd/internal/worktree/git"
 	"rcd/internal/worktree/private"
 )
 
@@ -53,24 +52,4 @@ func (t Tree) layerDir() string {
 func (t Tree) removeLayer() error {
 	t.closeSandbox()
 	return disk.RemoveAll(t.layerDir())
-}
-
-// checkOutConfined fills a worktree that was added with --no-checkout. The files may be a stranger's, so their
-// attributes choose no filter, and the hook runs in the sandbox.
-func (t Tree) checkOutConfined(ctx context.Context, keys []string, workers string) error {
-	if err := linkKeys(t.adminDir(), keys); err != nil {
-		return err
-	}
-	if err := t.work().CheckingOut().Run(ctx, "-c", workers, "reset", "--quiet", "--hard"); err != nil {
-		return err
-	}
-	if err := private.Sync(ctx, t.site()); err != nil {
-		return err
-	}
-	hook, err := git.In(t.Workspace).
-		Line(ctx, "rev-parse", "--path-format=absolute", "--git-path", "hooks/post-checkout")
-	if err != nil || !disk.Exists(hook) {
-		return err
-	}
-	return runPostCheckout(ctx, t.site().Inside().As(t.job()))
 }

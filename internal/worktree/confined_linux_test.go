@@ -18,6 +18,7 @@ func TestALateSymlinkLeadsGitNowhere(t *testing.T) {
 		repo, under := newRepo(t)
 		tree, err := Plan(t.Context(), repo, Home{Under: under, Confined: confined}, "work", "")
 		if err == nil {
+			tree.UseStore(storesBeside(under))
 			err = Create(t.Context(), tree)
 		}
 		if err != nil {

@@ -7,17 +7,28 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 
 	"rcd/internal/base/disk"
 	"rcd/internal/worktree/git"
+	"rcd/internal/worktree/private"
 	"rcd/internal/worktree/review"
 	"rcd/internal/worktree/store"
 )
 
-// Create makes a planned branch and worktree. It leaves nothing on failure.
-func Create(ctx context.Context, t Tree) error { return t.create(ctx, nil) }
+// Create makes a planned branch, worktree and store. It leaves nothing on failure.
+func Create(ctx context.Context, t Tree) error { return creation{tree: t}.run(ctx) }
 
-func (t Tree) create(ctx context.Context, spare *Spare) error {
+// A creation is the making of one worktree.
+type creation struct {
+	tree Tree
+	// spare may have the files already. It is nil as a rule.
+	spare *Spare
+}
+
+func (c creation) run(ctx context.Context) error {
+	t := c.tree
 	defer Unplan(t)
 	unlock, err := t.lockRepo(ctx)
 	if err != nil {
@@ -27,44 +38,69 @@ func (t Tree) create(ctx context.Context, spare *Spare) error {
 	if disk.Exists(t.Path) {
 		return &fs.PathError{Op: "create worktree", Path: t.Path, Err: fs.ErrExist}
 	}
-	err = t.createLocked(ctx, spare)
+	err = c.runLocked(ctx)
 	if err != nil {
 		return errors.Join(err, t.discardLocked(context.WithoutCancel(ctx)))
 	}
 	return nil
 }
 
-func (t Tree) createLocked(ctx context.Context, spare *Spare) error {
-	// The base ref appears with the branch or not at all, so it proves whose they are.
-	claim := []string{"create " + t.ref("base") + " " + t.Base}
-	if !t.TakenOver {
-		claim = append(claim, "create "+git.Heads+t.Branch+" "+cmp.Or(t.Start, t.Base))
-	}
-	if err := t.repo().UpdateRefs(ctx, claim...); err != nil {
+func (c creation) runLocked(ctx context.Context) error {
+	if err := c.claim(ctx); err != nil {
 		return err
 	}
-	if err := review.NoteTip(ctx, t.site()); err != nil {
-		return err
-	}
-	return t.addWorktree(ctx, spare)
+	// The store needs none of the files. If it cannot be made now, the first checkpoint tries again and says why not.
+	var storing sync.WaitGroup
+	defer storing.Wait()
+	storing.Go(func() { _ = store.Make(ctx, c.tree.site()) })
+	return c.addWorktree(ctx)
 }
 
-// checkoutWorkers is the setting that has files written on every core, unless the user has chosen, as for a spinning
-// disk.
-func (t Tree) checkoutWorkers(ctx context.Context) (string, error) {
-	workers, err := git.In(t.Workspace).Lookup(ctx, "config", "--default=0", "--get", "checkout.workers")
-	return "checkout.workers=" + workers, err
-}
-
-func (t Tree) addWorktree(ctx context.Context, spare *Spare) error {
-	if err := os.MkdirAll(filepath.Dir(t.Path), 0o700); err != nil {
-		return err
-	}
-	workers, err := t.checkoutWorkers(ctx)
+// claim makes all of the session's refs. The base ref appears with the branch or not at all, so it proves whose they
+// are.
+func (c creation) claim(ctx context.Context) error {
+	t := c.tree
+	refs, err := review.FirstNote(ctx, t.site())
 	if err != nil {
 		return err
 	}
-	add, keys := []string{"-c", workers, "worktree", "add", "--quiet"}, t.workspaceKeys()
+	refs = append(refs, "create "+t.ref("base")+" "+t.Base, store.Anchoring(t.site()))
+	if !t.TakenOver {
+		refs = append(refs, "create "+git.Heads+t.Branch+" "+cmp.Or(t.Start, t.Base))
+	}
+	return t.repo().UpdateRefs(ctx, refs...)
+}
+
+// checkoutSettings are those of the user's settings that a new worktree depends on.
+type checkoutSettings struct {
+	// workers is the setting that has files written on every core, unless the user has chosen, as for a spinning disk.
+	workers   string
+	hooksPath bool
+}
+
+func readCheckoutSettings(ctx context.Context, workspace string) (checkoutSettings, error) {
+	s := checkoutSettings{workers: "checkout.workers=0"}
+	found, err := git.In(workspace).Lookup(ctx, "config", "-z", "--get-regexp", `^(checkout\.workers|core\.hookspath)$`)
+	for _, record := range git.SplitNUL(found) { // the strongest comes last
+		if key, value, _ := strings.Cut(record, "\n"); key == "checkout.workers" {
+			s.workers = key + "=" + value
+		} else {
+			s.hooksPath = true
+		}
+	}
+	return s, err
+}
+
+func (c creation) addWorktree(ctx context.Context) error {
+	t, spare := c.tree, c.spare
+	if err := os.MkdirAll(filepath.Dir(t.Path), 0o700); err != nil {
+		return err
+	}
+	settings, err := readCheckoutSettings(ctx, t.Workspace)
+	if err != nil {
+		return err
+	}
+	add, keys := []string{"-c", settings.workers, "worktree", "add", "--quiet"}, workspaceKeys(t)
 	inSteps := len(keys) > 0 || t.Confined() || spare.fits(t)
 	if inSteps {
 		add = append(add, "--no-checkout")
@@ -75,84 +111,69 @@ func (t Tree) addWorktree(ctx context.Context, spare *Spare) error {
 		spare.used = spare.moveInto(t) == nil // if not, the checkout writes the files
 	}
 	if err == nil && t.Confined() {
-		err = t.checkOutConfined(ctx, keys, workers)
+		err = c.checkOutConfined(ctx, keys, settings.workers)
 	} else if err == nil && inSteps {
-		err = t.checkOut(ctx, keys, workers)
+		err = c.checkOut(ctx, keys, settings.workers)
 	}
 	if err != nil {
 		return err
 	}
-	return errors.Join(t.makeDir(), t.site().ReserveRefreshed(), t.copies().CopyHooks(ctx))
+	if err := errors.Join(makeDir(t), t.site().ReserveRefreshed()); err != nil || !settings.hooksPath {
+		return err
+	}
+	return t.copies().CopyHooks(ctx)
 }
 
 // makeDir is for a base that lacks the workspace's subfolder.
-func (t Tree) makeDir() error {
+func makeDir(t Tree) error {
 	return t.site().WithFiles(func(files *os.Root) error { return files.MkdirAll(filepath.Clean(t.Folder()), 0o777) })
 }
 
-// Discard undoes a Create whose session never started, even one that a crash
-// cut short. It is safe to repeat.
-func Discard(ctx context.Context, t Tree) error {
-	if t.InPlace || !disk.Exists(t.GitDir) {
-		return t.Purge(ctx)
+// checkOutConfined fills a worktree that was added with --no-checkout. The files may be a stranger's, so their
+// attributes choose no filter, and the hook runs in the sandbox.
+func (c creation) checkOutConfined(ctx context.Context, keys []string, workers string) error {
+	t := c.tree
+	if err := linkKeys(t.adminDir(), keys); err != nil {
+		return err
 	}
-	unlock, err := t.lockRepo(ctx)
+	if err := t.work().CheckingOut().Run(ctx, "-c", workers, "reset", "--quiet", "--hard"); err != nil {
+		return err
+	}
+	if err := private.Sync(ctx, t.site()); err != nil {
+		return err
+	}
+	hook, err := git.In(t.Workspace).
+		Line(ctx, "rev-parse", "--path-format=absolute", "--git-path", "hooks/post-checkout")
+	if err != nil || !disk.Exists(hook) {
+		return err
+	}
+	return runPostCheckout(ctx, t.site().Inside().As(t.job()))
+}
+
+// checkOut completes a worktree that was added with --no-checkout, once git-crypt can find the keys from there.
+func (c creation) checkOut(ctx context.Context, keys []string, workers string) error {
+	t := c.tree
+	if err := linkKeys(t.adminDir(), keys); err != nil {
+		return err
+	}
+	g := t.work().As(t.job())
+	if err := g.Run(ctx, "-c", workers, "reset", "--quiet", "--hard"); err != nil {
+		return err
+	}
+	// As for git worktree add, the hook is the workspace's. A relative core.hooksPath would find the base's here.
+	hooks, err := git.In(t.Workspace).Line(ctx, "rev-parse", "--path-format=absolute", "--git-path", "hooks")
+	if err != nil || !disk.Exists(filepath.Join(hooks, "post-checkout")) {
+		return err
+	}
+	return runPostCheckout(ctx, g.Set("core.hooksPath="+hooks))
+}
+
+func runPostCheckout(ctx context.Context, g git.Command) error {
+	head, err := g.Commit(ctx, "HEAD")
 	if err != nil {
 		return err
 	}
-	defer unlock()
-	return t.discardLocked(ctx)
-}
-
-// DiscardWithCommits is Discard for a tree in which only a setup or a hook has run, so that no commit there is work.
-func DiscardWithCommits(ctx context.Context, t Tree) (err error) {
-	t.closeSandbox()
-	if disk.Exists(t.GitDir) {
-		t.Start, err = t.repo().Commit(ctx, git.Heads+t.Branch)
-	}
-	storeErr := store.Remove(ctx, t.site()) // WarmUp may have made it
-	return errors.Join(err, storeErr, Discard(ctx, t))
-}
-
-func (t Tree) discardLocked(ctx context.Context) error {
-	if claim, err := t.repo().Commit(ctx, t.ref("base")); claim == "" {
-		return err
-	}
-	if err := errors.Join(t.removeLayer(), disk.RemoveAll(t.Path)); err != nil {
-		return err
-	}
-	return t.forgetLocked(ctx, cmp.Or(t.Start, t.Base))
-}
-
-// forgetLocked deletes what rcd put into the repository for t. The branch goes
-// only if rcd made it, it is still at tip, and nobody has it checked out.
-func (t Tree) forgetLocked(ctx context.Context, tip string) error {
-	g := t.repo()
-	refs, err := g.Refs(ctx, t.ref(""))
-	if err != nil || len(refs) == 0 {
-		return err
-	}
-	if !t.InPlace {
-		if err := errors.Join(disk.RemoveAll(t.adminDir()), t.deleteBranch(ctx, tip)); err != nil {
-			return err
-		}
-		_ = os.Remove(filepath.Dir(t.trashPath())) // these go only once empty
-		if t.Confined() {
-			_ = os.Remove(filepath.Dir(t.layerDir()))
-		}
-		_ = os.Remove(filepath.Dir(t.Path))
-	}
-	return g.UpdateRefs(ctx, git.Deletions(refs)...)
-}
-
-func (t Tree) deleteBranch(ctx context.Context, tip string) error {
-	g := t.repo()
-	now, err := g.Commit(ctx, git.Heads+t.Branch)
-	if t.TakenOver || now == "" || now != tip {
-		return err
-	}
-	if elsewhere, err := g.CheckoutOf(ctx, t.Branch); err != nil || elsewhere != "" {
-		return err
-	}
-	return g.Run(ctx, "branch", "--quiet", "-D", "--", t.Branch)
+	// The hook gets the arguments that git worktree add would give it.
+	noCommit := strings.Repeat("0", len(head))
+	return g.Run(ctx, "hook", "run", "--ignore-missing", "post-checkout", "--", noCommit, head, "1")
 }

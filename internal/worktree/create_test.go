@@ -86,6 +86,7 @@ func TestSixteenAtOnce(t *testing.T) {
 		group.Go(func() {
 			tree, err := Plan(t.Context(), repo, Home{Under: under}, "same", "origin/main")
 			if err == nil {
+				tree.UseStore(storesBeside(under))
 				err = Create(t.Context(), tree)
 			}
 			if err != nil || tree.BaseBranch != "main" || !disk.Exists(tree.Dir+"/a") {
@@ -110,8 +111,11 @@ func TestFailedCreateLeavesNothingAndTakesNothing(t *testing.T) {
 			must(t, os.Mkdir(under, 0o700))
 			tree, err := Plan(t.Context(), repo, Home{Under: under}, "work", "")
 			must(t, err)
+			stores := storesBeside(under)
+			tree.UseStore(stores)
+			must(t, os.Mkdir(stores.Dir, 0o700))
 			sh(t, repo, obstacle)
-			state := fmt.Sprintf("git for-each-ref; git worktree list; ls -A %q", under)
+			state := fmt.Sprintf("git for-each-ref; git worktree list; ls -A %q %q", under, stores.Dir)
 			before := sh(t, repo, state)
 			if Create(t.Context(), tree) == nil {
 				t.Fatal("Create succeeded")
@@ -128,6 +132,53 @@ func TestABranchNamedRcdIsNoObstacle(t *testing.T) {
 	sh(t, repo, "git branch rcd")
 	tree, err := Plan(t.Context(), repo, Home{Under: under}, "work", "")
 	must(t, err)
+	tree.UseStore(storesBeside(under))
 	must(t, Create(t.Context(), tree))
 	same(t, "the branch", sh(t, tree.Path, "git branch --show-current"), "rcd-work")
+}
+
+func TestAStoreThatCannotBeMadeFailsOnlyTheCheckpoint(t *testing.T) {
+	repo, under := newRepo(t)
+	tree, err := Plan(t.Context(), repo, Home{Under: under}, "work", "")
+	must(t, err)
+	stores := storesBeside(under)
+	tree.UseStore(stores)
+	must(t, os.WriteFile(stores.Dir, nil, 0o600))
+	must(t, Create(t.Context(), tree))
+	if tree.Checkpoint(t.Context(), "first") == nil {
+		t.Error("a checkpoint succeeded without a store")
+	}
+	must(t, os.Remove(stores.Dir))
+	must(t, tree.Checkpoint(t.Context(), "second"))
+}
+
+func TestANewStoreIsASoundRepository(t *testing.T) {
+	for _, format := range []string{"sha1", "sha256"} {
+		dir := disk.RealPath(t.TempDir())
+		sh(t, dir, "git init -q --object-format="+format+" repo; cd repo; echo a >a; git add a; git commit -qm Start")
+		tree, err := Plan(t.Context(), dir+"/repo", Home{Under: dir + "/worktrees"}, "work", "")
+		must(t, err)
+		tree.UseStore(storesBeside(dir + "/worktrees"))
+		must(t, Create(t.Context(), tree))
+		got := sh(t, tree.Store, "git --git-dir=. fsck --strict 2>/dev/null")
+		same(t, format, got, "dangling tree "+sh(t, tree.Path, "git hash-object -t tree /dev/null"))
+	}
+}
+
+func TestPlanFindsTheBranchThatGitDoes(t *testing.T) {
+	for _, test := range []struct{ do, want string }{
+		{"true", "main"},
+		{"git pack-refs --all", "main"},
+		{"git switch -qc a/b", "a/b"},
+		{"git switch -q --detach", ""},
+		{"git symbolic-ref refs/heads/alias refs/heads/main; git symbolic-ref HEAD refs/heads/alias", "main"},
+		{"ln -s refs/heads/main .git/refs/heads/alias; git symbolic-ref HEAD refs/heads/alias", "main"},
+	} {
+		repo, under := newRepo(t)
+		sh(t, repo, test.do)
+		tree, err := Plan(t.Context(), repo, Home{Under: under}, "work", "")
+		must(t, err)
+		Unplan(tree)
+		same(t, test.do, tree.BaseBranch+" "+tree.Base, test.want+" "+sh(t, repo, "git rev-parse HEAD"))
+	}
 }

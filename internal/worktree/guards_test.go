@@ -26,6 +26,7 @@ func treeAfter(t *testing.T, folder, commands string) Tree {
 	sh(t, repo, commands)
 	tree, err := Plan(t.Context(), filepath.Join(repo, folder), Home{Under: under + ` [it's "odd"=]`}, "work", "")
 	must(t, err)
+	tree.UseStore(storesBeside(under))
 	must(t, Create(t.Context(), tree))
 	return tree
 }

@@ -20,31 +20,34 @@ const pinSubject = "what a removed worktree needs\n\n"
 // pin makes refs to every object that the worktree's state names, since git gc
 // does not look into a worktree that is not listed. The pinning commit's
 // message notes the uncommitted work.
-func (t Tree) pin(ctx context.Context, admin string) error {
+func pin(ctx context.Context, t Tree, admin string) error {
 	g := t.repo()
-	branch, err := g.Commit(ctx, git.Heads+t.Branch)
-	if err != nil {
-		return err
-	}
-	var head string
-	var ids []string
+	const peeled = "^{commit}"
+	own, tips := g, []string{git.Heads + t.Branch + peeled}
+	var names []string
 	if admin != "" {
-		own := git.In(admin).With("GIT_DIR=" + admin)
-		head, err = own.Commit(ctx, "HEAD")
-		if err != nil {
-			return err
-		}
+		own = git.In(admin).With("GIT_DIR=" + admin)
 		staged, err := indexObjects(ctx, own, admin)
 		if err != nil {
 			return err
 		}
-		named, err := namedObjects(ctx, own, admin, head)
+		named, err := namedObjects(ctx, own, admin)
 		if err != nil {
 			return err
 		}
-		ids = append(staged, named...)
+		tips, names = append(tips, "HEAD"+peeled), append(staged, named...)
 	}
-	commit, err := holdAll(ctx, g, ids, pinSubject+strings.Join(inventory.LooseWork(ctx, t.site()), "\n"))
+	slices.Sort(names)
+	found, err := own.Identify(ctx, append(tips, slices.Compact(names)...))
+	if err != nil {
+		return err
+	}
+	branch, head := found[0].ID, ""
+	if admin != "" {
+		head = found[1].ID
+	}
+	message := pinSubject + strings.Join(inventory.LooseWork(ctx, t.site()), "\n")
+	commit, err := holdAll(ctx, g, found[len(tips):], message)
 	if err != nil {
 		return err
 	}
@@ -66,21 +69,23 @@ func indexObjects(ctx context.Context, g git.Command, admin string) ([]string, e
 		return nil, err
 	}
 	defer index.Close()
-	conflicts, err := index.Unmerged(ctx)
-	if err != nil {
-		return nil, err
-	}
-	resolved, err := index.Entries(ctx, "--resolve-undo")
+	sides, err := index.Entries(ctx, "--unmerged", "--resolve-undo")
 	if err != nil {
 		return nil, err
 	}
 	var ids, drop []string
-	for _, side := range conflicts {
-		drop = append(drop, side.Path)
-	}
-	for _, side := range append(conflicts, resolved...) {
+	for _, side := range sides {
 		if side.Mode != git.SubmoduleMode {
 			ids = append(ids, side.ID)
+		}
+	}
+	if len(sides) > 0 { // the list does not say which of them are still in conflict
+		conflicts, err := index.Unmerged(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, side := range conflicts {
+			drop = append(drop, side.Path)
 		}
 	}
 	tree, err := index.TreeWithout(ctx, drop)
@@ -91,21 +96,19 @@ func indexObjects(ctx context.Context, g git.Command, admin string) ([]string, e
 	return append(ids, tree, empty), err
 }
 
-// namedObjects returns the ids in HEAD's log, in the worktree's own refs, and in
+// namedObjects returns names for the objects in HEAD's log, in the worktree's own refs, and in
 // the notes that git keeps on a merge, rebase or bisection under way.
-func namedObjects(ctx context.Context, g git.Command, admin, head string) ([]string, error) {
+func namedObjects(ctx context.Context, g git.Command, admin string) ([]string, error) {
 	own, err := g.Refs(ctx, "refs/bisect/", "refs/worktree/", "refs/rewritten/")
 	if err != nil {
 		return nil, err
 	}
 	ids := slices.Collect(maps.Values(own))
-	if head != "" {
-		logged, err := g.Output(ctx, "rev-list", "--walk-reflogs", "HEAD", "--")
-		if err != nil {
-			return nil, err
-		}
-		ids = append(ids, strings.Fields(logged)...)
+	logged, err := g.Words(ctx, "rev-list", "--ignore-missing", "--walk-reflogs", "HEAD", "--") // HEAD may be unborn
+	if err != nil {
+		return nil, err
 	}
+	ids = append(ids, logged...)
 	// A reftable keeps these in its own format.
 	ids = append(ids, "ORIG_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "AUTO_MERGE", "MERGE_AUTOSTASH")
 	err = filepath.WalkDir(admin, func(path string, entry fs.DirEntry, err error) error {
@@ -127,25 +130,16 @@ func namedObjects(ctx context.Context, g git.Command, admin, head string) ([]str
 		})...)
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	found, err := g.Input(strings.Join(ids, "\n")+"\n").Output(ctx, "cat-file", "--batch-check=%(objectname)")
-	return slices.DeleteFunc(strings.Split(found, "\n"), func(line string) bool { return !git.IsObjectID(line) }), err
+	return ids, err
 }
 
 // holdAll makes a commit from which all the objects can be reached.
-func holdAll(ctx context.Context, g git.Command, ids []string, message string) (string, error) {
-	slices.Sort(ids)
-	typed, err := g.Input(strings.Join(slices.Compact(ids), "\n")).
-		Output(ctx, "cat-file", "--batch-check=%(objectname) %(objecttype)")
-	if err != nil {
-		return "", err
-	}
+func holdAll(ctx context.Context, g git.Command, objects []git.Object, message string) (string, error) {
+	slices.SortFunc(objects, func(a, b git.Object) int { return strings.Compare(a.ID, b.ID) })
 	var parents []string
 	var listing strings.Builder
-	for line := range strings.Lines(typed) {
-		switch id, kind, _ := strings.Cut(strings.TrimSpace(line), " "); kind {
+	for _, object := range slices.Compact(objects) {
+		switch id := object.ID; object.Kind {
 		case "commit":
 			parents = append(parents, id)
 		case "tree":

@@ -66,26 +66,21 @@ type Home struct {
 // from the workspace's HEAD if that is empty. It changes nothing on disk. The
 // names stay reserved until Create or Unplan.
 func Plan(ctx context.Context, workspace string, under Home, slug, base string) (Tree, error) {
-	t, root, err := locate(ctx, workspace)
+	t, root, err := locateBase(ctx, workspace, base)
 	if err != nil {
 		return Tree{}, err
 	}
-	g := git.In(root)
-	t.Base, t.BaseBranch, err = resolveBase(ctx, g, base)
-	if err != nil {
-		return Tree{}, err
-	}
-	branches, err := g.Refs(ctx, git.Heads+"rcd", git.Heads+"rcd-*")
+	refs, err := git.In(root).Refs(ctx, git.Heads+"rcd", git.Heads+"rcd-*", claimsOf(slug))
 	if err != nil {
 		return Tree{}, err
 	}
 	prefix := "rcd/"
-	if branches[git.Heads+"rcd"] != "" { // git cannot have both rcd and rcd/x
+	if refs[git.Heads+"rcd"] != "" { // git cannot have both rcd and rcd/x
 		prefix = "rcd-"
 	}
-	err = t.place(ctx, root, under, slug, func(slug string) bool { return branchTaken(branches, prefix+slug) })
+	t.place(root, under, slug, func(slug string) bool { return claimed(refs, slug) || branchTaken(refs, prefix+slug) })
 	t.Branch = prefix + t.Slug
-	return t, err
+	return t, nil
 }
 
 // PlanTakeOver is Plan for a session that works on an existing branch.
@@ -95,11 +90,11 @@ func PlanTakeOver(ctx context.Context, workspace string, under Home, slug, branc
 		return Tree{}, err
 	}
 	g := git.In(root)
-	branches, err := g.Refs(ctx, git.Heads)
+	refs, err := g.Refs(ctx, git.Heads, claimsOf(slug))
 	if err != nil {
 		return Tree{}, err
 	}
-	t.Base = branches[git.Heads+branch]
+	t.Base = refs[git.Heads+branch]
 	if t.Base == "" || strings.HasPrefix(branch, "-") {
 		return Tree{}, protocol.Errorf(protocol.CodeNotFound, "%s has no local branch %q", root, branch).
 			Fix("name a local branch, or start a new one from any revision with --base").Offer(protocol.StepChooseBase)
@@ -116,43 +111,62 @@ func PlanTakeOver(ctx context.Context, workspace string, under Home, slug, branc
 		return Tree{}, err
 	}
 	t.Branch, t.TakenOver = branch, true
-	err = t.place(ctx, root, under, slug, func(string) bool { return false })
-	return t, err
+	t.place(root, under, slug, func(slug string) bool { return claimed(refs, slug) })
+	return t, nil
 }
 
 // locate starts a Tree for a workspace, and returns the top of its checkout.
 func locate(ctx context.Context, workspace string) (t Tree, root string, err error) {
-	repo, err := Inspect(ctx, workspace)
+	root, err = checkoutTop(ctx, workspace)
 	if err != nil {
 		return t, "", err
 	}
-	if repo.Root == "" {
-		return t, "", protocol.Errorf(protocol.CodeInvalid, "%s is not in a git repository", workspace).
-			Fix("run git init and commit, or run rcd --mode same-dir there").Offer(protocol.StepAtMachine)
-	}
 	t = Tree{Workspace: workspace}
-	t.GitDir, err = git.In(repo.Root).CommonDir(ctx)
-	return t, repo.Root, err
+	t.GitDir, err = git.In(root).CommonDir(ctx)
+	return t, root, err
 }
 
-// resolveBase returns the commit that base names and the branch that work on it lands in.
-func resolveBase(ctx context.Context, g git.Command, base string) (commit, branch string, err error) {
-	commit, err = g.Commit(ctx, cmp.Or(base, "HEAD"))
+func checkoutTop(ctx context.Context, workspace string) (string, error) {
+	repo, err := Inspect(ctx, workspace)
+	if err == nil && repo.Root == "" {
+		err = protocol.Errorf(protocol.CodeInvalid, "%s is not in a git repository", workspace).
+			Fix("run git init and commit, or run rcd --mode same-dir there").Offer(protocol.StepAtMachine)
+	}
+	return repo.Root, err
+}
+
+// locateBase is locate for a Tree with the commit that base names, and the branch that work on it lands in.
+func locateBase(ctx context.Context, workspace, base string) (t Tree, root string, err error) {
+	root, err = checkoutTop(ctx, workspace)
+	if err != nil {
+		return t, "", err
+	}
+	g := git.In(root)
+	t = Tree{Workspace: workspace}
+	t.GitDir, t.Base, err = g.Locate(ctx, cmp.Or(base, "HEAD"))
+	if err != nil && base != "" { // git fails in the same way for a bad repository and for some bad names
+		_, err = g.CommonDir(ctx)
+	}
 	switch {
-	case commit == "" && base != "":
-		err = protocol.Errorf(protocol.CodeNotFound, "%q is not a branch, tag or commit in %s", base, g.Dir).
+	case err != nil:
+	case t.Base != "":
+		t.BaseBranch, err = landingBranch(ctx, g, base)
+	case base != "":
+		err = protocol.Errorf(protocol.CodeNotFound, "%q is not a branch, tag or commit in %s", base, root).
 			Fix("check its spelling, or fetch it first")
-	case commit == "" && err == nil:
-		err = protocol.Errorf(protocol.CodeInvalid, "%s has no commit yet", g.Dir).
+	default:
+		err = protocol.Errorf(protocol.CodeInvalid, "%s has no commit yet", root).
 			Fix("commit once, or run rcd --mode same-dir there").Offer(protocol.StepAtMachine)
 	}
-	if err != nil {
-		return "", "", err
-	}
+	return t, root, err
+}
+
+// landingBranch returns the local branch that base stands for, or else the one that is checked out.
+func landingBranch(ctx context.Context, g git.Command, base string) (string, error) {
 	if base != "" {
 		full, err := g.Lookup(ctx, "rev-parse", "--quiet", "--verify", "--symbolic-full-name", "--end-of-options", base)
 		if err != nil {
-			return "", "", err
+			return "", err
 		}
 		if remote, ok := strings.CutPrefix(full, "refs/remotes/"); ok {
 			_, name, _ := strings.Cut(remote, "/")
@@ -160,12 +174,24 @@ func resolveBase(ctx context.Context, g git.Command, base string) (commit, branc
 		}
 		if name, ok := strings.CutPrefix(full, git.Heads); ok {
 			if local, err := g.Commit(ctx, full); err != nil || local != "" {
-				return commit, name, err
+				return name, err
 			}
 		}
 	}
-	branch, err = g.Branch(ctx)
-	return commit, branch, err
+	return g.Branch(ctx)
+}
+
+// claimsOf matches the refs of the sessions whose slugs begin with slug. They keep a name taken even if its folder
+// and branch are deleted by hand.
+func claimsOf(slug string) string { return "refs/rcd/" + slug + "*/base" }
+
+func claimed(refs map[string]string, slug string) bool {
+	for ref := range refs {
+		if strings.HasPrefix(ref, "refs/rcd/"+slug+".") {
+			return true
+		}
+	}
+	return false
 }
 
 // branchTaken ignores case, as the file systems of macOS do.
@@ -179,12 +205,7 @@ func branchTaken(branches map[string]string, name string) bool {
 }
 
 // place reserves the first free folder of slug, slug-2 and so on.
-func (t *Tree) place(ctx context.Context, root string, under Home, slug string, taken func(slug string) bool) error {
-	// A session's refs keep its name taken even if its folder and branch are deleted by hand.
-	claims, err := t.repo().Output(ctx, "for-each-ref", "--format=%(refname)", "refs/rcd/"+slug+"*/base")
-	if err != nil {
-		return err
-	}
+func (t *Tree) place(root string, under Home, slug string, taken func(slug string) bool) {
 	name := filepath.Base(t.GitDir)
 	if name == ".git" {
 		name = filepath.Base(filepath.Dir(t.GitDir))
@@ -198,9 +219,8 @@ func (t *Tree) place(ctx context.Context, root string, under Home, slug string, 
 	for n := 2; ; n++ {
 		t.ID, t.Path = newID(t.Slug), filepath.Join(parent, t.Slug)
 		if _, held := planned.LoadOrStore(t.Path, t.ID); !held {
-			claimed := strings.Contains(claims, "refs/rcd/"+t.Slug+".")
 			onDisk := disk.Exists(t.Path) || disk.Exists(t.trashPath()) || disk.Exists(t.layerDir())
-			if !claimed && !taken(t.Slug) && !onDisk && t.adminDir() == "" {
+			if !taken(t.Slug) && !onDisk && t.adminDir() == "" {
 				break
 			}
 			planned.Delete(t.Path)
@@ -208,7 +228,6 @@ func (t *Tree) place(ctx context.Context, root string, under Home, slug string, 
 		t.Slug = fmt.Sprintf("%s-%d", slug, n)
 	}
 	t.Dir = filepath.Join(t.Path, strings.TrimPrefix(disk.RealPath(t.Workspace), root))
-	return nil
 }
 
 func newID(slug string) string { return slug + "." + strings.ToLower(rand.Text()[:8]) }

@@ -36,7 +36,7 @@ func (r *Restored) reattach(ctx context.Context, pins map[string]string) error {
 		return err
 	}
 	admin := filepath.Dir(standIn.site().IndexPath())
-	if err := cmp.Or(disk.RemoveAll(scratch), linkKeys(admin, t.workspaceKeys())); err != nil {
+	if err := cmp.Or(disk.RemoveAll(scratch), linkKeys(admin, workspaceKeys(t))); err != nil {
 		return err
 	}
 	own := git.In(t.Path).With("GIT_DIR="+admin, "GIT_WORK_TREE="+t.Path, t.site().Marker())

@@ -189,7 +189,7 @@ func (t Tree) checkOutAgain(ctx context.Context, admin string, pins map[string]s
 		if _, err := t.repo().EnsureBranch(ctx, t.Branch, tip); err != nil {
 			return err
 		}
-		return t.addWorktree(ctx, nil)
+		return creation{tree: t}.addWorktree(ctx)
 	}
 	scratch := t.site().ScratchPath()
 	if err := cmp.Or(disk.RemoveAll(scratch), os.MkdirAll(scratch, 0o777)); err != nil {
@@ -202,7 +202,7 @@ func (t Tree) checkOutAgain(ctx context.Context, admin string, pins map[string]s
 	if err := draft.Run(ctx, "checkout-index", "--all", "--index"); err != nil {
 		return err
 	}
-	if err := cmp.Or(os.Rename(scratch, t.Path), t.makeDir()); err != nil {
+	if err := cmp.Or(os.Rename(scratch, t.Path), makeDir(t)); err != nil {
 		return err
 	}
 	return t.copies().CopyHooks(ctx)

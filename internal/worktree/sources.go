@@ -3,14 +3,12 @@ package worktree
 import (
 	"context"
 	"fmt"
-
-	"rcd/internal/worktree/git"
 )
 
 // StartsAt reports whether Plan would still choose the tree's commit for base, and the branch that its work lands in.
 func (t Tree) StartsAt(ctx context.Context, base string) (bool, error) {
-	commit, branch, err := resolveBase(ctx, git.In(t.site().SourceRoot()), base)
-	return commit == t.Base && branch == t.BaseBranch, err
+	now, _, err := locateBase(ctx, t.Workspace, base)
+	return now.Base == t.Base && now.BaseBranch == t.BaseBranch, err
 }
 
 // Sources returns a text that changes whenever Fill, the setup or Guard would give the worktree something else.

@@ -35,11 +35,7 @@ func spareMarker(folder string) string { return "RCD_SPARE=" + folder }
 
 // MakeSpare writes the files of a workspace's base below under. It leaves nothing on failure.
 func MakeSpare(ctx context.Context, workspace, under, base string) (*Spare, error) {
-	t, root, err := locate(ctx, workspace)
-	if err != nil {
-		return nil, err
-	}
-	commit, _, err := resolveBase(ctx, git.In(root), base)
+	t, root, err := locateBase(ctx, workspace, base)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +46,7 @@ func MakeSpare(ctx context.Context, workspace, under, base string) (*Spare, erro
 	if sparse == "true" {
 		return nil, ErrSparse
 	}
-	workers, err := t.checkoutWorkers(ctx)
+	settings, err := readCheckoutSettings(ctx, workspace)
 	if err != nil {
 		return nil, err
 	}
@@ -61,8 +57,8 @@ func MakeSpare(ctx context.Context, workspace, under, base string) (*Spare, erro
 	if err != nil {
 		return nil, err
 	}
-	s := &Spare{folder: folder, gitDir: t.GitDir, commit: commit}
-	if err := s.write(ctx, workers); err != nil {
+	s := &Spare{folder: folder, gitDir: t.GitDir, commit: t.Base}
+	if err := s.write(ctx, settings.workers); err != nil {
 		return nil, errors.Join(err, s.Discard())
 	}
 	return s, nil
@@ -86,7 +82,7 @@ func (s *Spare) write(ctx context.Context, workers string) error {
 }
 
 // Create is the function Create, with the same result. It is quicker if the spare has the tree's files.
-func (s *Spare) Create(ctx context.Context, t Tree) error { return t.create(ctx, s) }
+func (s *Spare) Create(ctx context.Context, t Tree) error { return creation{t, s}.run(ctx) }
 
 // Used reports whether Create has taken the files.
 func (s *Spare) Used() bool { return s.used }

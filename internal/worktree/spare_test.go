@@ -34,9 +34,11 @@ func TestASpareGivesTheWorktreeThatACheckoutWould(t *testing.T) {
 
 			plain, err := Plan(t.Context(), repo, Home{Under: under}, "plain", "")
 			must(t, err)
+			plain.UseStore(storesBeside(under))
 			must(t, Create(t.Context(), plain))
 			quick, err := Plan(t.Context(), repo, Home{Under: under}, "quick", "")
 			must(t, err)
+			quick.UseStore(storesBeside(under))
 			written := sh(t, spare.files(), "ls -i b")
 			must(t, spare.Create(t.Context(), quick))
 			same(t, "the file that was written ahead", sh(t, quick.Path, "ls -i b"), written)

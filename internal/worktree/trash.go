@@ -30,7 +30,7 @@ func (t Tree) Trash(ctx context.Context) error {
 	admin := t.adminDir()
 	if !t.lostRepository(ctx) && (admin == "" || disk.Exists(filepath.Join(admin, site.ListedLink))) {
 		_ = private.Sync(ctx, t.site()) // what cannot be brought out stays in the layer, and counts as work
-		if err := t.pin(ctx, admin); err != nil {
+		if err := pin(ctx, t, admin); err != nil {
 			return err
 		}
 	}

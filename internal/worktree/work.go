@@ -34,14 +34,12 @@ func (t Tree) CheckpointIf(ctx context.Context, prompt string, undisturbed func(
 	return s.Keep(ctx, now, protocol.BeforeTurn, prompt)
 }
 
-// WarmUp does the part of the first Checkpoint that depends on no file's content: it makes the store, and refreshes
-// the index if the checkout is a second old.
+// WarmUp does the part of the first Checkpoint that depends on no file's content: it makes the store if Create could
+// not, and refreshes the index if the checkout is a second old.
 func (t Tree) WarmUp(ctx context.Context) error {
-	s, err := store.Open(ctx, t.site())
-	if err != nil {
+	if err := store.Make(ctx, t.site()); err != nil {
 		return err
 	}
-	defer s.Close()
 	t.site().ReadingIndex(ctx)
 	return nil
 }

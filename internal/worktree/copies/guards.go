@@ -61,7 +61,7 @@ func (t Target) agentFiles(ctx context.Context, layout Layout) (map[string]sourc
 		}
 	}
 	// Going by a commit's folders is far quicker than a search, which would also enter node_modules.
-	folders, err := t.Repo().Records(ctx, "ls-tree", "-r", "-d", "-z", "--name-only", t.Base)
+	folders, err := t.baseFolders(ctx)
 	if err != nil {
 		return nil, err
 	}

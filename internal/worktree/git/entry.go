@@ -18,9 +18,9 @@ func (g Command) Unmerged(ctx context.Context) ([]IndexEntry, error) {
 	return g.Entries(ctx, "--unmerged")
 }
 
-// Entries lists the index's entries that an option of git ls-files picks, such as --stage.
-func (g Command) Entries(ctx context.Context, which string) ([]IndexEntry, error) {
-	out, err := g.Output(ctx, "ls-files", "-z", which)
+// Entries lists the index's entries that options of git ls-files pick, such as --stage.
+func (g Command) Entries(ctx context.Context, which ...string) ([]IndexEntry, error) {
+	out, err := g.Output(ctx, append([]string{"ls-files", "-z"}, which...)...)
 	if err != nil {
 		return nil, err
 	}

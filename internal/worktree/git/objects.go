@@ -66,6 +66,30 @@ func (g Command) TreeOf(ctx context.Context, rev string) (string, error) {
 	return g.Line(ctx, "rev-parse", "--verify", rev+"^{tree}")
 }
 
+// An Object is zero if git has none of that name.
+type Object struct{ ID, Kind string }
+
+// Identify returns the object that each name stands for, in the same order.
+func (g Command) Identify(ctx context.Context, names []string) ([]Object, error) {
+	out, err := g.Input(strings.Join(names, "\n")+"\n").
+		Output(ctx, "cat-file", "--batch-check=%(objectname) %(objecttype)")
+	if err != nil {
+		return nil, err
+	}
+	var objects []Object
+	for line := range strings.Lines(out) {
+		id, kind, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		if kind == "missing" || !IsObjectID(id) {
+			id, kind = "", ""
+		}
+		objects = append(objects, Object{id, kind})
+	}
+	if len(objects) != len(names) {
+		return nil, Unreadable(out)
+	}
+	return objects, nil
+}
+
 // IsObjectID reports whether s is a whole SHA-1 or SHA-256 id.
 func IsObjectID(s string) bool {
 	return (len(s) == 40 || len(s) == 64) && strings.Trim(s, "0123456789abcdef") == ""

@@ -46,6 +46,9 @@ const Heads = "refs/heads/"
 
 // Branch returns the branch that is checked out, or "" on a detached HEAD.
 func (g Command) Branch(ctx context.Context) (string, error) {
+	if branch := g.plainBranch(); branch != "" {
+		return branch, nil
+	}
 	ref, err := g.Lookup(ctx, "symbolic-ref", "--quiet", "HEAD")
 	return strings.TrimPrefix(ref, Heads), err
 }
@@ -59,6 +62,31 @@ func (g Command) Refs(ctx context.Context, patterns ...string) (map[string]strin
 		refs[name] = id
 	}
 	return refs, err
+}
+
+// A Ref is what git knows of one ref.
+type Ref struct {
+	// Tree is empty unless ID is a commit.
+	ID, Tree string
+	Upstream Upstream
+}
+
+// Describe is Refs with each ref's tree and upstream, which would otherwise take a process each.
+func (g Command) Describe(ctx context.Context, patterns ...string) (map[string]Ref, error) {
+	const format = "--format=%(refname) %(objectname) %(tree) " + upstreamFormat
+	out, err := g.Output(ctx, append([]string{"for-each-ref", format}, patterns...)...)
+	if err != nil {
+		return nil, err
+	}
+	refs := map[string]Ref{}
+	for line := range strings.Lines(out) {
+		f := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 4)
+		if len(f) < 4 {
+			return nil, Unreadable(line)
+		}
+		refs[f[0]] = Ref{f[1], f[2], parseUpstream(f[3])}
+	}
+	return refs, nil
 }
 
 // CheckoutOf returns the folder in which branch is checked out, if there is one.
@@ -76,6 +104,23 @@ func (g Command) CheckoutOf(ctx context.Context, branch string) (string, error) 
 // CommonDir returns the folder that all of the repository's worktrees share.
 func (g Command) CommonDir(ctx context.Context) (string, error) {
 	return g.Line(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
+}
+
+// Locate is CommonDir and Commit, for the price of one process. It returns neither if rev names no commit.
+func (g Command) Locate(ctx context.Context, rev string) (commonDir, commit string, _ error) {
+	out, err := g.Line(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir",
+		"--quiet", "--verify", "--end-of-options", rev+"^{commit}")
+	if ExitCode(err) == 1 {
+		return "", "", nil
+	}
+	last := strings.LastIndexByte(out, '\n') // the folder's name may have newlines too
+	if err == nil && last < 0 {
+		err = Unreadable(out)
+	}
+	if err != nil {
+		return "", "", err
+	}
+	return out[:last], out[last+1:], nil
 }
 
 // EnsureBranch makes branch at commit if it does not exist, and returns its tip.

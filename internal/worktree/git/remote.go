@@ -31,20 +31,26 @@ func (g Command) UpstreamOf(ctx context.Context, branch string) (Upstream, error
 	if branch == "" {
 		return Upstream{}, nil
 	}
-	const format = "--format=%(refname) %(upstream) %(upstream:remotename) %(upstream:remoteref) %(upstream:trackshort)"
-	out, err := g.Output(ctx, "for-each-ref", format, Heads+branch)
-	fields := strings.Split(strings.TrimSuffix(out, "\n"), " ")
-	if err != nil || len(fields) != 5 || fields[0] != Heads+branch || !strings.HasPrefix(fields[1], Remotes) {
-		return Upstream{}, err
+	refs, err := g.Describe(ctx, Heads+branch)
+	return refs[Heads+branch].Upstream, err
+}
+
+const upstreamFormat = "%(upstream) %(upstream:remotename) %(upstream:remoteref) %(upstream:trackshort)"
+
+// parseUpstream reads upstreamFormat. It returns none for a branch that follows anything but a remote's branch.
+func parseUpstream(text string) Upstream {
+	fields := strings.Split(text, " ")
+	if len(fields) != 4 || !strings.HasPrefix(fields[0], Remotes) {
+		return Upstream{}
 	}
-	name, isBranch := strings.CutPrefix(fields[3], Heads)
+	name, isBranch := strings.CutPrefix(fields[2], Heads)
 	if !isBranch {
-		return Upstream{}, nil
+		return Upstream{}
 	}
 	return Upstream{
-		Remote: fields[2], Branch: name, Ref: fields[1],
-		Ahead: strings.Contains(fields[4], ">"), Behind: strings.Contains(fields[4], "<"),
-	}, nil
+		Remote: fields[1], Branch: name, Ref: fields[0],
+		Ahead: strings.Contains(fields[3], ">"), Behind: strings.Contains(fields[3], "<"),
+	}
 }
 
 // Refresh fetches the one branch, and changes no ref but its copy.

@@ -77,6 +77,22 @@ func (x Scratch) Put(ctx context.Context, entries []Entry) error {
 	return x.Update(ctx, records, "--index-info")
 }
 
+// AddOver puts entries into the index, and then adds the files at paths over them, or drops those that are gone.
+func (x Scratch) AddOver(ctx context.Context, entries []Entry, paths []string) error {
+	const onCommandLine = 50 // even long paths then fit, which saves the process that reads more from its input
+	options := []string{"--add", "--remove", "--replace"}
+	if len(entries) > onCommandLine {
+		if err := x.Put(ctx, entries); err != nil {
+			return err
+		}
+		entries = nil
+	}
+	for _, e := range entries {
+		options = append(options, "--cacheinfo", e.Mode+","+e.ID+","+e.Path)
+	}
+	return x.Update(ctx, paths, append(options, "--stdin")...)
+}
+
 // TreeWithout drops paths from the index, and returns the tree of what is left.
 func (x Scratch) TreeWithout(ctx context.Context, paths []string) (string, error) {
 	if err := x.Update(ctx, paths, "--force-remove", "--stdin"); err != nil {

@@ -44,7 +44,7 @@ func forkOf(ctx context.Context, g git.Command, m Marks, head string) (Fork, err
 		return f, err
 	}
 	if f.Behind == 0 {
-		f.Tree, err = g.TreeOf(ctx, m.BaseTip)
+		f.Tree, err = m.treeOf(ctx, g, m.BaseTip)
 		return f, err
 	}
 	since, err := m.pendingSquash(ctx, g, head)

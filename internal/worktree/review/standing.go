@@ -22,6 +22,8 @@ type Marks struct {
 	// Upstream is what the branch follows. UpstreamTip is its commit, if it has any that the branch lacks.
 	Upstream    git.Upstream
 	UpstreamTip string
+	// read is the branch as it was read, which BaseTip may no longer be.
+	read git.Ref
 }
 
 // ReadMarks reads the marks of a session and its base branch.
@@ -41,15 +43,28 @@ func ReadMarks(ctx context.Context, t site.Site) (Marks, error) {
 // ReadMarksFor is ReadMarks with branch in the base branch's place.
 func ReadMarksFor(ctx context.Context, t site.Site, branch string) (Marks, error) {
 	merged, landed := t.Ref(MarkName(t, branch, "merged")), t.Ref(MarkName(t, branch, "landed"))
-	refs, err := t.Repo().Refs(ctx, t.Ref("base"), merged, landed, git.Heads+branch)
-	m := Marks{
-		Base: refs[t.Ref("base")], BaseTip: refs[git.Heads+branch], Merged: refs[merged], Landed: refs[landed],
-		Branch: branch,
+	names := []string{t.Ref("base"), merged, landed}
+	if branch != "" { // or git would compare every branch with its upstream
+		names = append(names, git.Heads+branch)
 	}
-	if err == nil && m.BaseTip != "" {
-		err = m.readUpstream(ctx, t.Repo())
+	refs, err := t.Repo().Describe(ctx, names...)
+	tip := refs[git.Heads+branch]
+	m := Marks{
+		Base: refs[t.Ref("base")].ID, BaseTip: tip.ID, Merged: refs[merged].ID, Landed: refs[landed].ID,
+		Branch: branch, Upstream: tip.Upstream, read: tip,
+	}
+	if m.Upstream.Behind {
+		m.UpstreamTip, err = t.Repo().Commit(ctx, m.Upstream.Ref)
 	}
 	return m, err
+}
+
+// treeOf asks git only for another commit than the branch's.
+func (m Marks) treeOf(ctx context.Context, g git.Command, commit string) (string, error) {
+	if commit == m.read.ID && m.read.Tree != "" {
+		return m.read.Tree, nil
+	}
+	return g.TreeOf(ctx, commit)
 }
 
 // MarkName keeps the marks of merges into other branches apart, since those do not make a session merged.
@@ -113,7 +128,7 @@ func unabsorbed(ctx context.Context, g git.Command, m Marks, tip string, known [
 		return 0, err
 	}
 	known = slices.Concat(known, squashed)
-	tree, err := g.TreeOf(ctx, tip)
+	tree, err := m.treeOf(ctx, g, tip)
 	if err != nil {
 		return 0, err
 	}

@@ -63,11 +63,9 @@ func (v *Survey) compare(ctx context.Context) (err error) {
 	if err != nil || t.Private {
 		return err
 	}
-	if len(v.Now.Files) > 0 {
-		v.Edits, err = t.Stored().Changes(ctx, v.headOrEmpty(), v.Now.Tree, t.Scope())
-		if err != nil {
-			return err
-		}
+	v.Edits, err = v.edits(ctx)
+	if err != nil {
+		return err
 	}
 	if t.InPlace {
 		start := cmp.Or(v.Store.Anchor, v.Store.EmptyTree)
@@ -78,6 +76,19 @@ func (v *Survey) compare(ctx context.Context) (err error) {
 	}
 	v.findUncommitted()
 	return nil
+}
+
+// edits compares HEAD with the files, and pairs no renames.
+func (v *Survey) edits(ctx context.Context) ([]git.Change, error) {
+	if len(v.Now.Files) == 0 {
+		return nil, nil
+	}
+	fromHead := v.Now.Head == v.Marks.read.ID && v.From == v.Marks.read.Tree
+	if fromHead && !slices.ContainsFunc(v.Changes, func(c git.Change) bool { return c.From.Path != c.To.Path }) {
+		return slices.Clone(v.Changes), nil
+	}
+	t := v.Store.Site
+	return t.Stored().Changes(ctx, v.headOrEmpty(), v.Now.Tree, t.Scope())
 }
 
 func (v *Survey) list(ctx context.Context, from, to string) ([]git.Change, error) {

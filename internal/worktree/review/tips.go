@@ -19,6 +19,18 @@ func NotedTips(ctx context.Context, t site.Site) ([]string, error) {
 	return slices.Collect(maps.Values(refs)), err
 }
 
+// FirstNote returns the instructions by which UpdateRefs does NoteTip's work for a session that has no refs yet.
+func FirstNote(ctx context.Context, t site.Site) (_ []string, err error) {
+	tip := git.LooseRef(t.GitDir, git.Heads+t.BaseBranch)
+	if tip != t.Base { // only that is known to be a commit
+		tip, err = t.Repo().Commit(ctx, git.Heads+t.BaseBranch)
+	}
+	if err != nil || tip == "" {
+		return nil, err
+	}
+	return []string{"update " + t.Ref(tipRefs+tip) + " " + tip}, nil
+}
+
 // NoteTip records where the base branch is now, in place of the earlier notes that this commit contains.
 func NoteTip(ctx context.Context, t site.Site) error {
 	g := t.Repo()

@@ -10,16 +10,6 @@ import (
 // session's, even once an update has brought them in, so the session is compared with the branch as a pull would
 // leave it.
 
-// readUpstream adds the branch's upstream to the marks.
-func (m *Marks) readUpstream(ctx context.Context, g git.Command) (err error) {
-	m.Upstream, err = g.UpstreamOf(ctx, m.Branch)
-	if err != nil || !m.Upstream.Behind {
-		return err
-	}
-	m.UpstreamTip, err = g.Commit(ctx, m.Upstream.Ref)
-	return err
-}
-
 // At returns the marks of a branch that is at tip and has no upstream.
 func (m Marks) At(tip string) Marks {
 	m.BaseTip, m.Upstream, m.UpstreamTip = tip, git.Upstream{}, ""

@@ -51,11 +51,15 @@ func Migrate(ctx context.Context, t site.Site) error {
 }
 
 func formerRefs(ctx context.Context, t site.Site) (map[string]string, error) {
+	return t.Repo().Refs(ctx, formerPatterns(t)...)
+}
+
+func formerPatterns(t site.Site) []string {
 	patterns := []string{t.Ref("checkpoints/"), t.Ref("originals/")}
 	if t.InPlace {
 		patterns = append(patterns, t.Ref("base"))
 	}
-	return t.Repo().Refs(ctx, patterns...)
+	return patterns
 }
 
 func dropFormerRefs(ctx context.Context, t site.Site, old map[string]string) error {

@@ -15,10 +15,14 @@ import (
 	"rcd/internal/worktree/git"
 )
 
+func (s *Store) objectPath(id string) string {
+	return filepath.Join(s.Site.Store, "objects", id[:2], id[2:])
+}
+
 // objectSize returns the bytes on disk of the store's own copy of an object, if it has one.
 func (s *Store) objectSize(id string) (size int64, own bool) {
 	var stat syscall.Stat_t
-	err := syscall.Lstat(filepath.Join(s.Site.Store, "objects", id[:2], id[2:]), &stat)
+	err := syscall.Lstat(s.objectPath(id), &stat)
 	return stat.Blocks * 512, err == nil
 }
 
@@ -138,10 +142,7 @@ func AddFiles(ctx context.Context, g git.Command, paths []string, known []git.En
 	defer index.Close()
 	// Git LFS would keep a copy of each of its files in the user's repository.
 	index.Command = index.Set("lfs.storage="+index.Path+".lfs", "core.bigFileThreshold=1024g")
-	if err := index.Put(ctx, known); err != nil {
-		return nil, err
-	}
-	if err := index.Update(ctx, paths, "--add", "--remove", "--replace", "--stdin"); err != nil {
+	if err := index.AddOver(ctx, known, paths); err != nil {
 		return nil, err
 	}
 	entries, err := index.Entries(ctx, "--stage")

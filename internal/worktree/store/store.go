@@ -72,62 +72,8 @@ func Open(ctx context.Context, t site.Site) (*Store, error) {
 	return s, nil
 }
 
-// create is safe to repeat until it has saved the list.
-func (s *Store) create(ctx context.Context) error {
-	t := s.Site
-	format, err := t.Repo().Line(ctx, "rev-parse", "--show-object-format")
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Join(t.Store, "info"), 0o700); err != nil {
-		return err
-	}
-	if err := s.own().Run(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format); err != nil {
-		return err
-	}
-	if err := os.WriteFile(filepath.Join(t.Store, "info", "attributes"), []byte(NoConversion), 0o600); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(s.detailsDir(), 0o777); err != nil { // see allowedPerm
-		return err
-	}
-	s.Version = storeVersion
-	s.EmptyTree, err = s.own().Line(ctx, "hash-object", "-w", "-t", "tree", "--stdin")
-	if err != nil {
-		return err
-	}
-	if err := s.chooseAnchor(ctx); err != nil {
-		return err
-	}
-	old, err := formerRefs(ctx, t)
-	if err != nil {
-		return err
-	}
-	if err := s.takeOver(ctx, old); err != nil {
-		return err
-	}
-	if err := s.save(); err != nil {
-		return err
-	}
-	return dropFormerRefs(ctx, t, old)
-}
-
 // NoConversion is the attributes under which git reads and writes a file's bytes as they are.
 const NoConversion = "* -text -filter -ident -working-tree-encoding\n"
-
-// chooseAnchor picks the commit to borrow from, and makes the ref that keeps it.
-func (s *Store) chooseAnchor(ctx context.Context) (err error) {
-	t := s.Site
-	if t.InPlace {
-		s.Anchor, err = t.Work().Commit(ctx, "HEAD")
-	} else {
-		s.Anchor, err = t.Repo().Commit(ctx, t.Base)
-	}
-	if s.Anchor == "" {
-		return err
-	}
-	return t.Repo().UpdateRefs(ctx, "update "+t.Ref("start")+" "+s.Anchor)
-}
 
 func (s *Store) save() error { return statefile.WriteJSON(listPath(s.Site), s.storeContents) }
 

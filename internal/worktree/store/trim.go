@@ -14,8 +14,7 @@ func (s *Store) Spend(ctx context.Context, now *Snapshot, bytes int64) error {
 	if bytes == 0 {
 		return nil
 	}
-	path := filepath.Join(s.Site.Store, "room")
-	text, _ := os.ReadFile(path)
+	text, _ := os.ReadFile(s.roomPath())
 	var room, limit int64
 	_, _ = fmt.Sscan(string(text), &room, &limit)
 	room -= bytes
@@ -26,8 +25,14 @@ func (s *Store) Spend(ctx context.Context, now *Snapshot, bytes int64) error {
 			return err
 		}
 	}
-	_ = os.Remove(path) // ext4 would wait for the disk if a file's content were replaced
-	return os.WriteFile(path, fmt.Appendln(nil, room, s.Site.StoreLimit), 0o600)
+	return s.noteRoom(room)
+}
+
+func (s *Store) roomPath() string { return filepath.Join(s.Site.Store, "room") }
+
+func (s *Store) noteRoom(room int64) error {
+	_ = os.Remove(s.roomPath()) // ext4 would wait for the disk if a file's content were replaced
+	return os.WriteFile(s.roomPath(), fmt.Appendln(nil, room, s.Site.StoreLimit), 0o600)
 }
 
 // trim deletes the objects that nothing needs, and the oldest checkpoints as far as the limit asks.
