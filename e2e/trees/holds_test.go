@@ -173,3 +173,23 @@ func TestAppTrashNamesWhatGoesAndMovesWhatItShowed(t *testing.T) {
 		t.Errorf("the trash holds %+v, want %s and %s", entries, holding.ID, shown.ID)
 	}
 }
+
+func TestAHandMadeFileAmongBuildOutputDoesNotExpire(t *testing.T) {
+	t.Parallel()
+	m := harness.New(t)
+	m.CommitFiles(m.Repo, ".gitignore", "bin\nout\n", ".rcd.toml", "setup = 'mkdir bin out; echo made >out/schema.txt'")
+	m.Start()
+	built, mixed := workbench.Open(m), workbench.Open(m)
+	for _, w := range []workbench.Bench{built, mixed} {
+		w.Turn("cp /bin/sh bin/app")
+	}
+	m.PutFiles(mixed.WorkDir, "bin/deploy.sh", "rsync\n", "out/schema.txt", "mine\n")
+	m.Run("rm", built.ID, mixed.ID)
+	wantHolds(m, built.ID, "")
+	aging.AgeTrash(m, 31)
+	m.AwaitCount("trash_expired", 1)
+	const why = " (not known to be build output)"
+	wantHolds(m, mixed.ID, "ignored file bin/deploy.sh"+why+", ignored file out/schema.txt"+why)
+	m.Run("restore", mixed.ID)
+	wantSame(t, "the script", m.ReadFile(mixed.WorkDir, "bin/deploy.sh"), "rsync\n")
+}

@@ -187,7 +187,7 @@ func TestTrashKeepsWorkUntilAPersonSaysSo(t *testing.T) {
 	const commit = "echo $PWD >>$(basename $PWD); git add .; git commit -qm work;"
 	holds := map[string]string{}
 	for _, c := range []struct{ work, holds string }{
-		{"mkdir dist; head -c 300000 /dev/urandom >dist/big", ""},
+		{"mkdir dist; head -c 300000 /dev/urandom >dist/big.o", ""},
 		{commit + `git -C "$HOME/../repo" merge -q --squash $(git rev-parse HEAD)
 			git -C "$HOME/../repo" commit -qm squashed`, ""},
 		{commit + commit, "2 unmerged commits"},

@@ -101,7 +101,7 @@ func (s *runner) runSetup(ctx context.Context) error {
 	if err != nil || settings.Setup == "" {
 		return errors.Join(err, settingsErr)
 	}
-	return tree.AsSetup(func() error {
+	return tree.AsSetup(ctx, func() error {
 		_, err := s.RunCommand(ctx, tree, settings, "Setup", settings.Setup)
 		return err
 	})

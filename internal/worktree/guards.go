@@ -7,6 +7,7 @@ import (
 
 	"rcd/internal/protocol"
 	"rcd/internal/worktree/copies"
+	"rcd/internal/worktree/inventory"
 	"rcd/internal/worktree/private"
 )
 
@@ -36,5 +37,8 @@ func (t Tree) renewHooks(ctx context.Context) error {
 	return errors.Join(t.copies().CopyHooks(ctx), private.RenewHooks(ctx, t.site()))
 }
 
-// AsSetup calls setup, whose changes to the included files do not count as the session's edits.
-func (t Tree) AsSetup(setup func() error) error { return t.copies().AsSetup(setup) }
+// AsSetup calls setup, whose changes to the included files do not count as the session's edits, and whose
+// output does not hold an entry of the trash.
+func (t Tree) AsSetup(ctx context.Context, setup func() error) error {
+	return inventory.NoteSetup(ctx, t.site(), func() error { return t.copies().AsSetup(setup) })
+}

@@ -149,7 +149,7 @@ func TestIgnoredFilesHoldUnlessTheWorkspaceHasThem(t *testing.T) {
 		"copied to the workspace": {"echo >app.db", `cp app.db "$WS"`, ""},
 		"links to the workspace":  {`ln -s "$WS/.env" .env; ln -s "$WS/node_modules" node_modules`, "", ""},
 		"what tools make again": {`mkdir -p s/node_modules/p dist
-			touch s/a s/node_modules/p/.env dist/.gitkeep dist/a.js
+			touch s/a s/node_modules/p/.env dist/.gitkeep; echo >a.ts; echo a >dist/a.js
 			touch .DS_Store; git add -f dist/.gitkeep; mkfifo pipe.db`, "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {

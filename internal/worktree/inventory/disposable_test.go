@@ -12,7 +12,7 @@ func TestTheManualListsWhatIsDisposable(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range slices.Concat(disposableFolders, disposableFiles) {
+	for _, name := range slices.Concat(toolFolders, sharedFolders, disposableFiles) {
 		if !strings.Contains(string(manual), "`"+name+"`") {
 			t.Errorf("docs/review.md does not list %s", name)
 		}

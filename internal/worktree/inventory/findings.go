@@ -46,17 +46,20 @@ type ignoredGroup struct {
 	// first names up to maxNamedInFolder of them.
 	first      []string
 	unreadable bool
+	// amongOutput says that they lie in a folder which a person would expect to expire.
+	amongOutput bool
 }
 
 // repository returns the entry to add a repository's work to.
 func (f *findings) repository(name string) *innerWork { return entryOf(&f.repositories, name) }
 
-func (f *findings) ignoredFile(folder, name string) {
+func (f *findings) ignoredFile(folder, name string) *ignoredGroup {
 	group := entryOf(&f.ignored, cmp.Or(folder, name))
 	group.count++
 	if len(group.first) < maxNamedInFolder {
 		group.first = append(group.first, name)
 	}
+	return group
 }
 
 func (f *findings) unreadableFolder(name string) { entryOf(&f.ignored, name).unreadable = true }
@@ -128,15 +131,19 @@ func (w innerWork) line(name string) string {
 }
 
 func (g ignoredGroup) lines(name string) []string {
+	why := ""
+	if g.amongOutput {
+		why = " (not known to be build output)"
+	}
 	switch {
 	case g.unreadable:
 		return []string{"the unreadable folder " + plain.Line(name) + "/"}
 	case g.count > len(g.first):
-		return []string{tell.Count(g.count, "ignored file") + " in " + plain.Line(name) + "/"}
+		return []string{tell.Count(g.count, "ignored file") + " in " + plain.Line(name) + "/" + why}
 	}
 	var lines []string
 	for _, file := range g.first {
-		lines = append(lines, "ignored file "+plain.Line(file))
+		lines = append(lines, "ignored file "+plain.Line(file)+why)
 	}
 	return lines
 }

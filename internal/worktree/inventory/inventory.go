@@ -1,4 +1,5 @@
-// Package inventory finds the work that exists only in a worktree, and would be lost with it. It writes nothing.
+// Package inventory finds the work that exists only in a worktree, and would be lost with it. It changes none of
+// the worktree's files.
 package inventory
 
 import (
@@ -40,6 +41,7 @@ type inventory struct {
 	judged map[string]bool
 	// guards holds the untouched copies of the checkout's guards.
 	guards map[string]bool
+	output outputJudge
 	found  findings
 }
 
@@ -49,8 +51,12 @@ type place struct {
 	known *knownFiles
 	// ignoredTop is the outermost folder around this place of which git sees nothing, or "".
 	ignoredTop string
-	// disposable is set in a folder of dependencies, caches or build output.
+	// disposable is set in a folder that is wholly a tool's.
 	disposable bool
+	// shared is the outermost of the sharedFolders around this place, or "".
+	shared string
+	// clones is set where package managers put repositories.
+	clones bool
 	// gitlink is the path of a gitlink around this place that has no repository. Git looks at nothing below it.
 	gitlink string
 }
@@ -74,6 +80,7 @@ func Take(ctx context.Context, t site.Site, root string, scope Scope) ([]string,
 		if err != nil {
 			return nil, err
 		}
+		v.output = outputJudge{root: root, known: known, fromSetup: readSetupNotes(v.admin)}
 		v.walk(ctx, ".", place{known: known})
 	}
 	if v.admin != "" {
@@ -109,9 +116,12 @@ func (v *inventory) walk(ctx context.Context, folder string, at place) {
 	if err != nil && !at.disposable && v.scope == WithIgnoredFiles {
 		v.found.unreadableFolder(folder)
 	}
+	if at.shared != "" && !at.disposable && isToolsOwn(folder, entries) {
+		at.disposable, at.clones = true, true
+	}
 	// A bare repository that git sees is so many files of the repository around it.
 	if at.ignoredTop != "" && isGitFolder(entries) {
-		v.judgeCommits(ctx, folder, v.openInner(filepath.Join(v.root, folder), folder, at.disposable))
+		v.judgeCommits(ctx, folder, v.openInner(filepath.Join(v.root, folder), folder, at.clones))
 		return
 	}
 	isCheckout := folder == "."
@@ -140,20 +150,28 @@ func (p place) enter(folder string) place {
 		if p.ignoredTop == "" {
 			p.ignoredTop = folder
 		}
-		p.disposable = p.disposable || matchesAny(disposableFolders, path.Base(folder))
+		name := path.Base(folder)
+		p.disposable = p.disposable || matchesAny(toolFolders, name)
+		p.clones = p.clones || p.disposable || matchesAny(cloneFolders, name)
+		if p.shared == "" && matchesAny(sharedFolders, name) {
+			p.shared = folder
+		}
 	}
 	return p
 }
 
 func (v *inventory) judgeUnknownFile(ctx context.Context, name string, entry fs.DirEntry, at place) {
-	linksToDisposable := entry.Type() == fs.ModeSymlink && matchesAny(disposableFolders, entry.Name())
+	linksToDisposable := entry.Type() == fs.ModeSymlink &&
+		(matchesAny(toolFolders, entry.Name()) || matchesAny(sharedFolders, entry.Name()))
 	switch {
 	case at.gitlink == "" && v.scope == RepositoriesOnly:
 	case linksToDisposable || matchesAny(disposableFiles, entry.Name()) || v.guards[name] || v.inWorkspace(ctx, name):
 	case at.gitlink != "":
 		v.found.repository(at.gitlink).files++
-	default:
+	case at.shared == "":
 		v.found.ignoredFile(at.ignoredTop, name)
+	case !v.output.isOutput(ctx, at.shared, name):
+		v.found.ignoredFile(at.shared, name).amongOutput = true
 	}
 }
 
@@ -169,7 +187,7 @@ func (v *inventory) enterCheckout(ctx context.Context, folder string, outside pl
 	if !disk.Exists(filepath.Join(gitDir, "HEAD")) && !disk.Exists(filepath.Join(gitDir, "objects")) {
 		return outside, false
 	}
-	repo := v.openInner(gitDir, folder, outside.disposable)
+	repo := v.openInner(gitDir, folder, outside.clones)
 	v.judgeCommits(ctx, folder, repo)
 	checkout := repo.checkedOutAt(filepath.Join(v.root, folder))
 	known, listErr := listKnown(ctx, checkout, folder)
@@ -181,7 +199,7 @@ func (v *inventory) enterCheckout(ctx context.Context, folder string, outside pl
 	} else if files > 0 {
 		v.found.repository(folder).files += files
 	}
-	return place{known: known, disposable: outside.disposable}, true
+	return place{known: known, disposable: outside.disposable, shared: outside.shared, clones: outside.clones}, true
 }
 
 // gitDirOf follows a folder's .git. A link in it was written for the worktree's own path, not for the trash.
@@ -237,13 +255,13 @@ func (v *inventory) judgeCommits(ctx context.Context, name string, repo innerRep
 }
 
 // openInner describes the repository in gitDir, which belongs at folder in the worktree.
-func (v *inventory) openInner(gitDir, folder string, disposable bool) innerRepo {
+func (v *inventory) openInner(gitDir, folder string, dependency bool) innerRepo {
 	peers := []string{filepath.Join(v.source, folder), v.tree.GitDir}
 	if module, isModule := strings.CutPrefix(gitDir, v.admin+"/"); isModule && v.admin != "" {
 		peers = append(peers, filepath.Join(v.tree.GitDir, module))
 	}
 	return innerRepo{
-		gitDir: gitDir, home: filepath.Join(v.tree.Path, folder), marker: v.tree.Marker(), dependency: disposable,
+		gitDir: gitDir, home: filepath.Join(v.tree.Path, folder), marker: v.tree.Marker(), dependency: dependency,
 		peers: peers, doomed: []string{v.tree.Path, v.root, v.admin},
 	}
 }
