@@ -65,7 +65,7 @@ func (c *client) learnBaseline(ctx context.Context, s Session, base *baseline, c
 		return nil
 	}
 	base.broken = slices.Concat(base.broken, doubtful)
-	_, err := c.refresh(ctx, base, nil)
+	_, err := c.refresh(ctx, base, nil, 0) // a distant file would have no baseline yet
 	return err
 }
 

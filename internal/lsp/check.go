@@ -24,10 +24,15 @@ func (c *client) check(ctx context.Context, s Session, named []string) (Result, 
 	}
 	for _, path := range named {
 		if !base.changed[path] {
-			base.changed[path], c.unchecked[path] = true, true
+			base.changed[path], c.unchecked[path], c.spreading[path] = true, true, true
 		}
 	}
-	checked, err := c.refresh(ctx, base, named)
+	checked, err := c.refresh(ctx, base, named, distantBatch)
+	if err != nil {
+		return Result{}, err
+	}
+	done, err := c.collectShare(ctx, c.distant)
+	checked, c.distant = append(checked, c.distant[:done]...), c.distant[done:]
 	if err == nil {
 		err = c.learnBaseline(ctx, s, base, checked)
 	}
@@ -37,18 +42,21 @@ func (c *client) check(ctx context.Context, s Session, named []string) (Result, 
 	return c.result(base), nil
 }
 
-// refresh checks what has changed, what depends on that, and what was broken.
-func (c *client) refresh(ctx context.Context, base *baseline, named []string) ([]string, error) {
+// refresh checks what has changed, what imports that, what was broken, and at most that many of the distant files.
+func (c *client) refresh(ctx context.Context, base *baseline, named []string, distant int) ([]string, error) {
 	if err := c.sync(ctx, named); err != nil {
 		return nil, err
 	}
 	edited := slices.Sorted(maps.Keys(c.unchecked))
-	targets := slices.Concat(edited, base.broken)
+	c.queueDistant()
+	distant = min(distant, len(c.distant))
+	targets := slices.Concat(edited, base.broken, c.distant[:distant])
 	if slices.ContainsFunc(edited, func(path string) bool { return !c.handles(path) }) {
-		targets = slices.Concat(targets, slices.Collect(maps.Keys(base.old)), slices.Collect(maps.Keys(base.changed)))
+		targets = slices.AppendSeq(targets, maps.Keys(base.changed))
 	}
 	if c.dialect != goplsCommand {
-		targets = append(targets, c.dependents(edited)...)
+		direct, _ := c.importers(edited)
+		targets = append(targets, direct...)
 	}
 	for _, path := range edited {
 		base.changed[path] = true
@@ -62,13 +70,14 @@ func (c *client) refresh(ctx context.Context, base *baseline, named []string) ([
 	}
 	if err == nil {
 		clear(c.unchecked)
+		c.distant = c.distant[distant:]
 	}
 	return targets, err
 }
 
 func (c *client) result(base *baseline) Result {
 	findings := c.heard.snapshot()
-	result := Result{Checked: true}
+	result := Result{Checked: true, Unasked: len(c.distant)}
 	base.broken = nil
 	for _, path := range slices.Sorted(maps.Keys(findings)) {
 		if !c.sources.has(path) && c.open[path] == nil && c.watches(path) {
@@ -83,6 +92,10 @@ func (c *client) result(base *baseline) Result {
 		}
 	}
 	base.broken = slices.Compact(base.broken)
+	if result.Unasked > 0 {
+		const format = "there was no time to check %d more file(s) that the changes may affect"
+		result.Unknown = fmt.Sprintf(format, result.Unasked)
+	}
 	if unread := slices.Sorted(maps.Keys(c.unread)); len(unread) > 0 {
 		result.Unknown = fmt.Sprintf("%s was not checked: %s",
 			plain.Short(unread[0], maxMessageText), c.unread[unread[0]])

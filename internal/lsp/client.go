@@ -61,7 +61,7 @@ func newClient(d definition, dir, workspace string, p *process, counters *counte
 		sources:    &sources{folder: folder(dir), wanted: d.watches, counters: counters},
 		open:       map[string]*document{},
 		sessions:   map[string]*baseline{},
-		backlog:    backlog{stale: set{}, unchecked: set{}, unread: map[string]string{}},
+		backlog:    backlog{stale: set{}, unchecked: set{}, spreading: set{}, unread: map[string]string{}},
 	}
 	c.broken, c.abandon = context.WithCancelCause(context.Background())
 	frames := &stream{in: bufio.NewReader(p.stdout), out: p.stdin, skipped: c.heard.skipped, failed: c.abandon}

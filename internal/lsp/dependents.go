@@ -9,9 +9,6 @@ import (
 	"unicode"
 )
 
-// maxIndirect bounds the files that are checked because they import an importer.
-const maxIndirect = 20
-
 // An importIndex finds the files whose imports hold a word. It is built when it is first
 // asked, and keeps only hashes of words, since a collision costs no more than a needless check.
 type importIndex struct {
@@ -74,18 +71,30 @@ func (x *importIndex) add(path string, f folder) {
 	x.byPath[path] = entry
 }
 
-// dependents returns the files that may import those given: every one that
-// names them, and the nearest of those further away. Most servers say nothing
-// of a file unless they are asked.
-func (c *client) dependents(paths []string) []string {
+// dependents returns the files that may import those given: every one that names them, and then those further away,
+// nearest first. Most servers say nothing of a file unless they are asked.
+func (c *client) dependents(paths []string) (direct, further []string) {
+	direct, importers := c.importers(paths)
+	for next := importers(direct); len(next) > 0; next = importers(next) {
+		further = append(further, next...)
+	}
+	return direct, further
+}
+
+// importers returns the files that name those given, and a function that does the same and repeats no file.
+func (c *client) importers(paths []string) (direct []string, next func([]string) []string) {
 	c.imports.update(c.sources)
-	seen := set{}
+	seen, lookedUp := set{}, set{}
 	for _, path := range paths {
 		seen[path] = true
 	}
-	importers := func(paths []string) (found []string) {
+	next = func(paths []string) (found []string) {
 		for _, path := range paths {
 			for _, name := range moduleNames(path) {
+				if lookedUp[name] {
+					continue
+				}
+				lookedUp[name] = true
 				for _, i := range c.imports.byWord[hashOf(name)] {
 					if !seen[i.path] && c.handles(i.path) {
 						seen[i.path] = true
@@ -97,12 +106,7 @@ func (c *client) dependents(paths []string) []string {
 		slices.Sort(found)
 		return found
 	}
-	found := importers(paths)
-	for next, limit := found, len(found)+maxIndirect; len(next) > 0 && len(found) < limit; {
-		next = importers(next)
-		found = append(found, next[:min(len(next), limit-len(found))]...)
-	}
-	return found
+	return next(paths), next
 }
 
 // moduleNames returns the words by which an import would name a file.

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"rcd/internal/protocol"
 )
@@ -55,17 +56,7 @@ func (m *Manager) check(ctx context.Context, s Session, paths []string, fully bo
 			result, err := Result{}, errBusy
 			if fully || !i.overdue() {
 				named := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !i.watches(path) })
-				result, err = use(ctx, i, func(ctx context.Context, c *client) (Result, error) {
-					if fully {
-						c.sources.distrust()
-					}
-					result, err := c.check(ctx, s, named)
-					m.mu.Lock()
-					defer m.mu.Unlock()
-					maps.DeleteFunc(c.sessions, func(id string, _ *baseline) bool { return !i.sessions[id] })
-					result.Language, result.Order = i.name, m.nextOrderLocked()
-					return result, err
-				})
+				result, err = m.checkWith(ctx, i, s, named, fully)
 			}
 			m.mu.Lock()
 			defer m.mu.Unlock()
@@ -78,6 +69,29 @@ func (m *Manager) check(ctx context.Context, s Session, paths []string, fully bo
 	checks.Wait()
 	slices.SortFunc(results, func(a, b Result) int { return cmp.Compare(a.Language, b.Language) })
 	return results
+}
+
+// checkWith checks with one server. With fully it goes on through the distant files, and lets go of the server after
+// each share of them, so that an agent's next edit need not wait for them all.
+func (m *Manager) checkWith(ctx context.Context, i *instance, s Session, named []string, fully bool) (Result, error) {
+	deadline := time.Now().Add(distantLimit)
+	for first := true; ; first = false {
+		result, err := use(ctx, i, func(ctx context.Context, c *client) (Result, error) {
+			if fully && first {
+				c.sources.distrust()
+			}
+			result, err := c.check(ctx, s, named)
+			m.mu.Lock()
+			defer m.mu.Unlock()
+			maps.DeleteFunc(c.sessions, func(id string, _ *baseline) bool { return !i.sessions[id] })
+			result.Language, result.Order = i.name, m.nextOrderLocked()
+			return result, err
+		})
+		if err != nil || !fully || result.Unasked == 0 || time.Now().After(deadline) {
+			m.Counters.Add(countUnasked, uint64(result.Unasked))
+			return result, err
+		}
+	}
 }
 
 func (m *Manager) nextOrderLocked() uint64 {

@@ -37,6 +37,7 @@ const (
 	countUnread    = "lsp_files_unread"
 	countForgotten = "lsp_files_forgotten"
 	countUnwatched = "lsp_scans_unwatched"
+	countUnasked   = "lsp_files_unasked"
 )
 
 // Options is what a Manager starts with.
@@ -76,7 +77,7 @@ func New(o Options, settings config.LSP) *Manager {
 	m.settings, m.definitions = settings, definitions(settings)
 	names := []string{
 		countRestarts, countFailed, countEvicted, countUnknown, countStale, countMalformed, countDropped, countUnread,
-		countForgotten, countUnwatched,
+		countForgotten, countUnwatched, countUnasked,
 	}
 	for _, name := range names {
 		o.Counters.Add(name, 0)

@@ -75,21 +75,24 @@ func (c *client) definitions(ctx context.Context, at spot) (string, error) {
 }
 
 func (c *client) references(ctx context.Context, at spot) (string, error) {
-	if err := c.showUsers(ctx, at); err != nil {
+	caveat, err := c.showUsers(ctx, at)
+	if err != nil {
 		return "", err
 	}
-	return c.places(ctx, "textDocument/references",
+	found, err := c.places(ctx, "textDocument/references",
 		merged(c.params(at), object{"context": object{"includeDeclaration": true}}))
+	return found + caveat, err
 }
 
 // showUsers has clangd, which knows only the files that it has parsed, parse those that may use a symbol.
-func (c *client) showUsers(ctx context.Context, at spot) error {
+// caveat is a last line for the answer, if there was no time for them all.
+func (c *client) showUsers(ctx context.Context, at spot) (caveat string, _ error) {
 	if c.dialect != freshOpen {
-		return nil
+		return "", nil
 	}
 	var declared oneOrMany[target]
 	if err := c.call(ctx, "textDocument/declaration", c.params(at), &declared); err != nil {
-		return err
+		return "", err
 	}
 	homes := []string{at.path}
 	for _, t := range declared {
@@ -97,7 +100,16 @@ func (c *client) showUsers(ctx context.Context, at spot) error {
 			homes = append(homes, path)
 		}
 	}
-	return c.collect(ctx, slices.Concat(c.dependents(homes), homes[1:], homes[:1]))
+	direct, further := c.dependents(homes)
+	done, err := c.collectShare(ctx, further)
+	if err != nil {
+		return "", err
+	}
+	if left := len(further) - done; left > 0 {
+		c.counters.Add(countUnasked, uint64(left))
+		caveat = fmt.Sprintf("\n(incomplete: there was no time to search %d more file(s))", left)
+	}
+	return caveat, c.collect(ctx, slices.Concat(direct, homes[1:], homes[:1]))
 }
 
 func (c *client) search(ctx context.Context, query string) (string, error) {
@@ -161,7 +173,8 @@ func (c *client) outline(ctx context.Context, path string) (string, error) {
 
 // calls gives each caller at the place of its call, and each callee where it is declared.
 func (c *client) calls(ctx context.Context, at spot, outgoing bool) (string, error) {
-	if err := c.showUsers(ctx, at); err != nil {
+	caveat, err := c.showUsers(ctx, at)
+	if err != nil {
 		return "", err
 	}
 	var items []json.RawMessage
@@ -193,5 +206,8 @@ func (c *client) calls(ctx context.Context, at spot, outgoing bool) (string, err
 			found = append(found, call.From)
 		}
 	}
-	return c.list(found), nil
+	if outgoing { // the function's own file has them all
+		caveat = ""
+	}
+	return c.list(found) + caveat, nil
 }

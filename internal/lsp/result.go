@@ -15,6 +15,8 @@ type Result struct {
 	Checked     bool
 	Diagnostics []Diagnostic
 	Unknown     string
+	// Unasked counts the files that the changes may have broken, and that there was no time to ask about.
+	Unasked int
 	// Missing says that the server is not installed, and Busy that it may yet answer.
 	Missing, Busy bool
 	// Warning describes a fault of the server that did not stop the check.

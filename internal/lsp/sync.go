@@ -23,6 +23,11 @@ type document struct {
 type backlog struct {
 	// stale holds the files to read again, and unchecked those whose effect is not known yet.
 	stale, unchecked set
+	// spreading holds the files that have really changed since distant was last added to. A pretended text is no such
+	// change, or learning a baseline would start the queue anew.
+	spreading set
+	// distant is the queue of files that a change may have broken through others, and that have not been asked about.
+	distant []string
 	// unread says why a changed file cannot be given to the server.
 	unread map[string]string
 	// sent is when the server last heard of a change.
@@ -48,7 +53,7 @@ func (c *client) sync(ctx context.Context, named []string) error {
 	}
 	var events []object
 	for _, path := range slices.Sorted(maps.Keys(changes)) {
-		c.stale[path], c.unchecked[path] = true, true
+		c.stale[path], c.unchecked[path], c.spreading[path] = true, true, true
 		events = append(events, object{"uri": c.folder.uri(path), "type": changes[path]})
 	}
 	for _, path := range named {
@@ -116,6 +121,9 @@ func (c *client) load(path string) (opened bool, _ error) {
 	}
 	if before != nil {
 		c.unchecked[path] = true
+	}
+	if before != nil && !before.pretend {
+		c.spreading[path] = true
 	}
 	if !c.unchecked[path] || c.skipsSaves {
 		return true, nil

@@ -123,8 +123,8 @@ func (a *AddOn) checkNow(ctx context.Context, s addon.Session) (protocol.Diagnos
 	if err != nil {
 		return protocol.DiagnosticReport{}, err
 	}
-	if slices.ContainsFunc(found.results, func(r lsp.Result) bool { return r.Busy }) {
-		addon.Kept[work](s).askRecheck() // a server that is slow to start is waited for in the background
+	if slices.ContainsFunc(found.results, func(r lsp.Result) bool { return r.Busy || r.Unasked > 0 }) {
+		addon.Kept[work](s).askRecheck() // the background has time for a slow start, and for the distant files
 	}
 	record(ctx, s, found)
 	report := lsp.Report(found.results)
