@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"rcd/internal/base/counter"
+	"rcd/internal/base/dirwatch"
 )
 
 // maxEntries bounds one look at a directory, which may be a whole home folder.
@@ -33,7 +34,7 @@ type sources struct {
 
 	files map[string]stamp
 	// watcher reports which paths have changed. Without one, each scan looks at everything.
-	watcher *watcher
+	watcher *dirwatch.Watcher
 	// refused says that this folder cannot be watched.
 	refused bool
 	// top is the directory that is watched, and nil if the next scan must look at everything.
@@ -51,7 +52,7 @@ func (s *sources) distrust() { s.top = nil }
 
 func (s *sources) unwatch() {
 	if s.watcher != nil {
-		s.watcher.close()
+		s.watcher.Close()
 	}
 	s.watcher = nil
 }
@@ -106,7 +107,7 @@ func (s *sources) touched() (paths set, enough bool) {
 		return nil, false
 	}
 	paths, enough = set{}, true
-	complete := s.watcher.drain(func(path string, isDir, added bool) {
+	complete := s.watcher.Drain(func(path string, isDir, added bool) {
 		switch name := filepath.Base(path); {
 		case marksGenerated(name):
 			enough = false
@@ -140,7 +141,7 @@ func (s *sources) lookAt(paths set, found map[string]stamp) error {
 func (s *sources) lookAtAll(found map[string]stamp) error {
 	s.unwatch()
 	if !s.refused {
-		s.watcher = newWatcher()
+		s.watcher = dirwatch.New()
 	}
 	s.refused, s.generated = s.watcher == nil, set{}
 	return s.walk([]string{"."}, found, 0)
@@ -150,7 +151,7 @@ func (s *sources) lookAtAll(found map[string]stamp) error {
 func (s *sources) walk(queue []string, found map[string]stamp, entries int) error {
 	for ; len(queue) > 0; queue = queue[1:] {
 		dir := queue[0]
-		if s.watcher != nil && !s.watcher.add(s.folder, dir) {
+		if s.watcher != nil && !s.watcher.Add(s.folder.absolute(dir), dir) {
 			s.unwatch()
 			s.refused = true
 		}

@@ -42,6 +42,7 @@ import (
 	"rcd/internal/base/unixsock"
 	"rcd/internal/base/version"
 	"rcd/internal/checks"
+	"rcd/internal/checks/lookout"
 	"rcd/internal/confine"
 	"rcd/internal/draft"
 	"rcd/internal/execs"
@@ -139,6 +140,7 @@ type Daemon struct {
 	setups      *setups.Book
 	execs       *execs.Execs
 	checks      *checks.Checks
+	lookout     *lookout.Lookout
 	shells      *shells.Shells
 	ports       *ports.Ports
 	previews    *preview.Previews

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"rcd/internal/checks"
+	"rcd/internal/checks/lookout"
 	"rcd/internal/execs"
 	"rcd/internal/protocol"
 	"rcd/internal/session"
@@ -27,6 +28,7 @@ func (d *Daemon) startExecs() {
 		Counters: d.Counters, Grace: d.Config.StopGrace.Duration,
 		Masker: func() session.Masker { return d.keys.Masker() }, Paired: paired,
 	})
+	d.lookout = lookout.New(directory[lookout.Session]{d.sessions}, d.life, d.Counters)
 	d.checks = checks.New(checks.Options{
 		Sessions: directory[checks.Session]{d.sessions}, Execs: d.execs, Workspaces: d.workspaces, Life: d.life,
 		Counters: d.Counters, Environ: d.keys.WithoutKeys, Setups: d.setups, Terminal: d.Config.Terminal,

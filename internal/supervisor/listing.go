@@ -12,12 +12,13 @@ import (
 // size still fits the message.
 const pageBytes = protocol.MaxMessage / 4
 
-func (g *sessionRegistry) list(_ *server.Call, args protocol.ListArgs) (list protocol.SessionList, err error) {
+func (g *sessionRegistry) list(call *server.Call, args protocol.ListArgs) (list protocol.SessionList, err error) {
 	if args.Recent {
 		list.Sessions, _ = g.recentViews()
 	} else {
 		list, err = g.listStored(args.After, args.Paged)
 	}
+	g.d.lookout.Confirm(call.Ctx, list.Sessions)
 	for i := 0; args.Brief && i < len(list.Sessions); i++ {
 		list.Sessions[i].Activities, list.Sessions[i].Capabilities = []protocol.Activity{}, nil
 	}
@@ -49,10 +50,10 @@ func (g *sessionRegistry) listStored(after int64, onePage bool) (protocol.Sessio
 	}
 }
 
-func getSession(_ *server.Call, s *runner, _ protocol.SessionArgs) (protocol.Session, error) {
+func getSession(call *server.Call, s *runner, _ protocol.SessionArgs) (protocol.Session, error) {
 	s.awaitPublished()
 	if view := s.View(); view != nil {
-		return *view, nil
+		return s.d.lookout.Confirm(call.Ctx, []protocol.Session{*view})[0], nil
 	}
 	return protocol.Session{}, protocol.Errorf(protocol.CodeNotFound, "session %s has been removed", s.id)
 }

@@ -186,6 +186,7 @@ func (s *runner) settleLocked(editing ...string) {
 	s.tallyLocked()
 	s.d.checks.Follow(s)
 	s.recorder.Follow(s.d.life, s)
+	s.d.lookout.Follow(s)
 	s.tellAddOnsLocked(editing)
 	if s.turnIsDueLocked() && !s.dispatching {
 		s.dispatching = s.d.life.TryGo(s.dispatch)

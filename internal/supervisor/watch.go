@@ -44,6 +44,7 @@ func (g *sessionRegistry) watch(call *server.Call, args protocol.WatchArgs) (non
 	g.watchers[conn] = w
 	g.mu.Unlock()
 	g.d.ports.Nudge()
+	g.d.lookout.GlanceAtRecent()
 	conn.OnClose(watchFeed, func() {
 		g.mu.Lock()
 		defer g.mu.Unlock()
@@ -176,7 +177,10 @@ func (w *watcher) firstPass(ctx context.Context, partial bool, lacking []*runner
 	return err
 }
 
-func (w *watcher) show(s *runner) { w.send(s, false) }
+func (w *watcher) show(s *runner) {
+	w.registry.d.lookout.Glance(s)
+	w.send(s, false)
+}
 
 // send sends a session's view. If it has none, orRemoval tells the client so.
 func (w *watcher) send(s *runner, orRemoval bool) {

@@ -1,0 +1,2 @@
+// Package dirwatch reports changes in folders, where the system can promise to report them all. Only Linux does.
+package dirwatch
