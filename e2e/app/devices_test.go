@@ -16,7 +16,7 @@ func TestAppPairsAndRevokesDevices(t *testing.T) {
 	t.Parallel()
 	m := harness.New(t)
 	m.Start()
-	first := browser.Pair(m)
+	first := browser.NewWhole(t).Pair(m)
 	first.Tap("Machines")
 	first.Tap("Devices")
 	first.Tap("Pair another device")

@@ -36,7 +36,7 @@ func TestAppInstallsOpensOfflineAndUpdates(t *testing.T) {
 	m.Start(listen...)
 	id := m.NewTitled("The task", harness.Bash("touch made"), harness.Say("It is **made**."))
 	m.AwaitApproval(id)
-	phone := browser.Pair(m)
+	phone := browser.NewWhole(t).Pair(m)
 	phone.Await(`navigator.serviceWorker.controller`)
 	if reasons := phone.WhyNotInstallable(); len(reasons) > 0 {
 		t.Errorf("Chromium would not install the app: %q", reasons)

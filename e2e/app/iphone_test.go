@@ -43,7 +43,7 @@ func TestAppLeadsAnIPhoneToTheHomeScreenAndBackToItsSignIn(t *testing.T) {
 	m := harness.New(t)
 	m.Start("--listen", relay, "--public-url", proxy.URL)
 	m.AwaitApproval(m.NewTitled("The task", harness.Bash("touch made")))
-	phone := browser.New(t)
+	phone := browser.NewWhole(t)
 	phone.PoseAsIPhone()
 	phone.Open(m.Run("pair", "--url"))
 	phone.AwaitReload(`document.querySelector("a").click()`)

@@ -9,7 +9,7 @@ import (
 // Patience is how long any wait lasts. Only a failing test spends it.
 const Patience = time.Minute
 
-const pollEvery = 5 * time.Millisecond
+const shortestPause, longestPause = 5 * time.Millisecond, 200 * time.Millisecond
 
 // Eventually waits for a condition that no event announces, such as a file's existence.
 func Eventually(t testing.TB, what string, met func() bool) {
@@ -20,15 +20,20 @@ func Eventually(t testing.TB, what string, met func() bool) {
 }
 
 func poll(met func() bool) bool {
-	deadline, tick := time.After(Patience), time.Tick(pollEvery)
-	for !met() {
+	deadline := time.After(Patience)
+	for {
+		began := time.Now()
+		if met() {
+			return true
+		}
+		// A look that starts a process would otherwise take a whole core from the work that it waits for.
+		pause := min(max(shortestPause, 2*time.Since(began)), longestPause)
 		select {
-		case <-tick:
+		case <-time.After(pause):
 		case <-deadline:
 			return false
 		}
 	}
-	return true
 }
 
 // Receive waits for a value from events.

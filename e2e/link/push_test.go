@@ -20,7 +20,7 @@ import (
 func TestPhoneIsNotified(t *testing.T) {
 	service := newPushService(t)
 	m := harness.Started(t, service.setting())
-	phone := browser.Pair(m)
+	phone := browser.NewWhole(m.T).Pair(m)
 	address := service.subscription(false)
 	phone.UsePushService(address.Endpoint, address.P256dh, address.Auth)
 	phone.Reload()

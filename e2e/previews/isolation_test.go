@@ -43,7 +43,7 @@ func TestAPreviewedPageGetsNothingOfAnotherPreview(t *testing.T) {
 	m.Start("--lan")
 	port := ":" + relayPort(m)
 	shop, other := site.Start(m, "shop"), site.Start(m, "other")
-	shopTab := browser.New(t)
+	shopTab := browser.NewWhole(t)
 	otherTab := shopTab.NewTab()
 	for _, via := range []string{"http://" + lanIP + port, "https://desk.test", "http://localhost" + port} {
 		origin := shop.Show(shopTab, "--via", via)
@@ -84,7 +84,7 @@ func TestAPreviewedPageGetsNothingOfAnotherPreview(t *testing.T) {
 func TestAPreviewedPageGetsNothingOfTheAppOrTheRelay(t *testing.T) {
 	m := newMachine(t)
 	m.Start("--lan", "--listen", "127.0.0.1:7604")
-	phone, shop := browser.Pair(m), site.Start(m, "shop")
+	phone, shop := browser.NewWhole(t).Pair(m), site.Start(m, "shop")
 	app := browser.Eval[string](phone, "localStorage.length > 0 && location.origin")
 	tab := phone.NewTab()
 	shop.Show(tab)
@@ -119,7 +119,7 @@ func TestSoakNothingSurvivesTheReuseOfAnOrigin(t *testing.T) {
 		previews.tunnels = [{url = "http://localhost:7603", port = 7603}]`)
 	m.Start()
 	first, second := site.Start(m, "first"), site.Start(m, "second")
-	old := browser.New(t)
+	old := browser.NewWhole(t)
 	origin := first.Show(old)
 	const install = `navigator.serviceWorker.register("/worker.js").then(() => true, () => false)`
 	expect.Equal(t, "whether a service worker installs", browser.Eval[bool](old, install), false)
@@ -186,7 +186,7 @@ func TestAWildcardGivesEachPreviewANewOrigin(t *testing.T) {
 		previews.tunnels = [{url = "http://*.tunnel.localhost:7605", port = 7605}]`)
 	m.Start()
 	first, second := site.Start(m, "first"), site.Start(m, "second")
-	old := browser.New(t)
+	old := browser.NewWhole(t)
 	before := first.Show(old)
 	const install = `navigator.serviceWorker.register("/worker.js").then(() => true, () => false)`
 	expect.Equal(t, "whether a service worker installs", browser.Eval[bool](old, install), true)

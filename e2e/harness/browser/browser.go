@@ -17,6 +17,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -32,6 +33,13 @@ import (
 const agent = "Mozilla/5.0 (Linux; Android 15; Pixel 9) AppleWebKit/537.36 " +
 	"(KHTML, like Gecko) Chrome/140.0.0.0 Mobile Safari/537.36"
 
+// With no GPU, a dot that pulses has the screen drawn sixty times a second for as long as an agent works.
+const pauseEndlessAnimations = `addEventListener("animationstart", () => {
+	for (const animation of document.getAnimations()) {
+		if (animation.effect.getTiming().iterations === Infinity) animation.pause();
+	}
+})`
+
 // A Phone is one browser, with storage of its own, showing one page.
 type Phone struct {
 	t      testing.TB
@@ -43,25 +51,38 @@ type Phone struct {
 }
 
 // New starts a browser on a blank page. It ends with the test.
+//
+// This is Chromium's headless shell if that is installed: the same engine, which starts for half the cost.
+// Benchmarks get the whole browser, as people do.
 func New(t testing.TB) *Phone {
 	t.Helper()
-	return start(t)
+	shell, err := exec.LookPath("chromium-headless-shell")
+	if err != nil || os.Getenv("RCD_CHROMIUM") != "" || strings.HasPrefix(t.Name(), "Benchmark") {
+		return NewWhole(t)
+	}
+	return start(t, shell)
+}
+
+// NewWhole is New for a test of what the shell lacks, such as notifications, the camera and installing.
+func NewWhole(t testing.TB) *Phone {
+	t.Helper()
+	return start(t, findChromium(t))
 }
 
 // NewBehind is New for a phone whose network is entered through an HTTP proxy, such as a node of a tailnet.
 // It takes any certificate, since a test's tailnet signs its own.
 func NewBehind(t testing.TB, proxy string) *Phone {
 	t.Helper()
-	return start(t, chromedp.ProxyServer(proxy), chromedp.IgnoreCertErrors)
+	return start(t, findChromium(t), chromedp.ProxyServer(proxy), chromedp.IgnoreCertErrors)
 }
 
-func start(t testing.TB, extra ...chromedp.ExecAllocatorOption) *Phone {
+func start(t testing.TB, program string, extra ...chromedp.ExecAllocatorOption) *Phone {
 	t.Helper()
 	harness.Need(t, harness.Exists(harness.Root(), "web/dist/index.html.gz"), "the built app")
 	home := t.TempDir()
 	camera := filepath.Join(home, "camera.y4m")
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(findChromium(t)),
+		chromedp.ExecPath(program),
 		chromedp.UserDataDir(filepath.Join(home, "profile")),
 		chromedp.NoInheritEnv,
 		chromedp.Env("HOME="+home, "PATH="+os.Getenv("PATH"), "LANG=en_US.UTF-8"),
@@ -114,6 +135,7 @@ func newTab(parent context.Context, p Phone, options ...chromedp.ContextOption) 
 	})
 
 	p.Resize(Usual)
+	p.BeforeEachLoad(pauseEndlessAnimations)
 	p.SetOnline(true) // with only loopback, the browser would think itself offline
 	return &p
 }
@@ -121,7 +143,12 @@ func newTab(parent context.Context, p Phone, options ...chromedp.ContextOption) 
 // Pair scans the code that rcd pair prints, opens it in a new browser, and waits until it is connected.
 func Pair(m *harness.Machine) *Phone {
 	m.T.Helper()
-	p := New(m.T)
+	return New(m.T).Pair(m)
+}
+
+// Pair is the function Pair, in this browser.
+func (p *Phone) Pair(m *harness.Machine) *Phone {
+	m.T.Helper()
 	m.AwaitBridge(protocol.BridgeConnected)
 	link, err := qrscan.Scan(m.Run("pair"), qrscan.Dark)
 	harness.Check(m.T, err)

@@ -2,11 +2,24 @@
 function steps(patienceMs) {
   const frame = () => new Promise(requestAnimationFrame);
 
-  /** Looks once a frame, as an eye would, until it finds something. */
+  /** Resolves when the page changes, or after a pause. */
+  function change(pauseMs) {
+    const changed = Promise.withResolvers();
+    const observer = new MutationObserver(changed.resolve);
+    observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
+    setTimeout(changed.resolve, pauseMs);
+    return changed.promise.then(() => observer.disconnect());
+  }
+
+  /** Looks at each frame that differs, as an eye would, and now and then at one that does not. */
   async function until(look) {
-    for (const deadline = performance.now() + patienceMs; performance.now() < deadline; await frame()) {
+    const began = performance.now();
+    while (performance.now() - began < patienceMs) {
       const found = await look();
       if (found) return found;
+      // A frame that nothing needs costs a browser with no GPU dearly, so a long wait asks for few.
+      await change(Math.min((performance.now() - began) / 4, 200));
+      await frame();
     }
     throw new Error("waited in vain");
   }
