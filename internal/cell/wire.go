@@ -19,6 +19,10 @@ const Version = 1
 const (
 	maxMessage = 4 << 20
 	maxFiles   = 8
+	// MaxAsks bounds the hosts that wait for a verdict. A connection to one more is refused.
+	MaxAsks = 16
+	// MaxLogin bounds a login's file that is kept in step.
+	MaxLogin = 1 << 20
 )
 
 // An Op is what a Request asks of the warden, or the warden of the init.
@@ -76,7 +80,7 @@ type Reply struct {
 // An Event is something that the daemon should know of a cell.
 type Event struct {
 	Kind EventKind
-	// Host goes with Asks and Blocked, and Text with the others.
+	// Host goes with Asks, Blocked and Crowded, and Text with the others.
 	Host, Text string `json:",omitempty"`
 }
 
@@ -88,10 +92,14 @@ const (
 	Asks EventKind = "asks"
 	// Blocked means that a connection was refused which no verdict can allow.
 	Blocked EventKind = "blocked"
+	// Crowded means that a connection was refused unasked, since MaxAsks hosts were waiting.
+	Crowded EventKind = "crowded"
 	// Limited means that a limit has ended a process, or the cell.
 	Limited EventKind = "limited"
 	// LoginKept means that a change to the agent's login was not written back.
 	LoginKept EventKind = "login"
+	// LoginTooLarge means that the user's own file of a login is over MaxLogin, and was not copied in.
+	LoginTooLarge EventKind = "login_too_large"
 )
 
 // A Verdict answers the Asks for a host.

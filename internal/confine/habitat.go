@@ -13,6 +13,7 @@ import (
 	"rcd/internal/agent"
 	"rcd/internal/base/pattern"
 	"rcd/internal/cell"
+	"rcd/internal/protocol"
 	"rcd/internal/session"
 )
 
@@ -74,6 +75,19 @@ func (h habitat) trimmed(path string, project agent.Project) []byte {
 		return h.Trim(path, content, project)
 	}
 	return content
+}
+
+// checkSettings refuses a file that is too large to copy. Without it the agent would lack its deny rules and hooks, and
+// shown whole it could have other projects' secrets.
+func (h habitat) checkSettings() error {
+	for _, path := range h.Settings {
+		if info, err := os.Stat(path); err == nil && info.Size() > maxCopy {
+			const format = "%s is over %d MiB, which is more than a sandbox takes of an agent's settings"
+			return protocol.Errorf(protocol.CodeTooLarge, format, path, maxCopy>>20).
+				Fix("on the machine, make it smaller").Offer(protocol.StepAtMachine)
+		}
+	}
+	return nil
 }
 
 func (h habitat) showAgent(v *view, project agent.Project) {

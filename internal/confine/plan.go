@@ -37,6 +37,9 @@ func (c *Cells) planAround(r *session.Record, top string, git worktree.GitNeeds)
 		return spec, err
 	}
 	h := c.habitatOf(r)
+	if err := h.checkSettings(); err != nil {
+		return spec, err
+	}
 	spec.Layer, _ = r.Tree.Layer()
 	own := []string{c.Paths.State, c.Paths.Config, filepath.Dir(spec.Layer.Parent)}
 	v := newView(own, []string{h.home, r.Tree.GitDir})

@@ -95,6 +95,14 @@ func (w *watch) serve() {
 			answering.Go(func() { w.answer(ctx, event.Host) }) // the warden bounds how many
 		case cell.Blocked:
 			w.blocked(event.Host)
+		case cell.Crowded:
+			w.cells.Counters.Inc(countRefused)
+			w.warnOnce(string(event.Kind), fmt.Sprintf("A connection to %s was refused, since %d other hosts wait for "+
+				"your verdict. Answer those, and have the agent try again.", event.Host, cell.MaxAsks))
+		case cell.LoginTooLarge:
+			w.cells.Counters.Inc(countLoginKept)
+			w.warn(fmt.Sprintf("%s is over %d MiB, so the session does not get the login in it. Log in afresh on "+
+				"the machine.", event.Text, cell.MaxLogin>>20))
 		case cell.Limited:
 			w.cells.Counters.Inc(countLimited)
 			w.warn(event.Text)

@@ -18,7 +18,7 @@ func FuzzAdmit(f *testing.F) {
 	}
 	g := Gateway{
 		Rules: []Rule{{Host: Host{Name: "listed.test"}}}, Blocked: func(string) {},
-		Ask: func(context.Context, Host) (Rule, bool) { return Rule{}, false },
+		Ask: func(context.Context, Host) (Rule, error) { return Rule{}, ErrDenied },
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		r, err := http.ReadRequest(bufio.NewReader(strings.NewReader(text)))

@@ -19,16 +19,25 @@ import (
 const (
 	// MaxConnections bounds those that one listener has open. More wait their turn.
 	MaxConnections = 512
+	// maxHeaderBytes and maxHeaders bound a request, and maxAnswerHeaderBytes an answer. The gateway is outside the
+	// cell's limit on memory, and with Go's defaults its connections together could hold gigabytes.
+	maxHeaderBytes       = 16 << 10
+	maxHeaders           = 100
+	maxAnswerHeaderBytes = 64 << 10
+
 	headerPatience = 30 * time.Second
 	idlePatience   = 90 * time.Second
 )
+
+// ErrDenied is Ask's error for a host that has had a verdict, and was not allowed.
+var ErrDenied = errors.New("denied")
 
 // A Gateway serves one cell.
 type Gateway struct {
 	// Rules allow hosts with no question.
 	Rules []Rule
-	// Ask waits for a verdict on any other host.
-	Ask func(context.Context, Host) (Rule, bool)
+	// Ask waits for a verdict on any other host. An error other than ErrDenied says why there was none.
+	Ask func(context.Context, Host) (Rule, error)
 	// Blocked is told of a host that no verdict can allow.
 	Blocked func(host string)
 }
@@ -38,7 +47,13 @@ func (g *Gateway) Serve(listener net.Listener) {
 	public, private := g.forwarder(false), g.forwarder(true)
 	server := &http.Server{
 		ReadHeaderTimeout: headerPatience, IdleTimeout: idlePatience, ErrorLog: log.New(io.Discard, "", 0),
+		MaxHeaderBytes: maxHeaderBytes,
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if len(r.Header) > maxHeaders {
+				http.Error(w, fmt.Sprintf("rcd: the request has over %d headers", maxHeaders),
+					http.StatusRequestHeaderFieldsTooLarge)
+				return
+			}
 			switch rule, err := g.admit(r); {
 			case err != nil:
 				http.Error(w, "rcd: "+err.Error(), http.StatusForbidden)
@@ -63,8 +78,8 @@ func (g *Gateway) admit(r *http.Request) (Rule, error) {
 	if rule, listed := Find(g.Rules, h); listed {
 		return rule, nil
 	}
-	if rule, allowed := g.Ask(r.Context(), h); allowed {
-		return rule, nil
+	if rule, err := g.Ask(r.Context(), h); !errors.Is(err, ErrDenied) {
+		return rule, err
 	}
 	if h.Private() {
 		return Rule{}, fmt.Errorf("%s is %w", h, errPrivate)
@@ -81,7 +96,7 @@ func (g *Gateway) forwarder(private bool) http.Handler {
 		FlushInterval: -1,
 		Transport: &http.Transport{
 			Proxy: d.upstream, DialContext: d.dial, DisableCompression: true, IdleConnTimeout: idlePatience,
-			MaxIdleConns: 32, MaxIdleConnsPerHost: 16,
+			MaxIdleConns: 32, MaxIdleConnsPerHost: 16, MaxResponseHeaderBytes: maxAnswerHeaderBytes,
 		},
 		ErrorLog:     log.New(io.Discard, "", 0),
 		ErrorHandler: g.fail,

@@ -90,8 +90,9 @@ func TestARefusedNameIsNeverLookedUp(t *testing.T) {
 		lookUps.Add(1)
 		return nil, errors.New("no name server")
 	}}
-	for _, allowed := range []bool{false, true} {
-		g := &Gateway{Ask: func(_ context.Context, h Host) (Rule, bool) { return Rule{Host: h}, allowed }}
+	for _, verdict := range []error{ErrDenied, nil} {
+		allowed := verdict == nil
+		g := &Gateway{Ask: func(_ context.Context, h Host) (Rule, error) { return Rule{Host: h}, verdict }}
 		through(t, g, "http://stolen-data.example/")
 		if lookedUp := lookUps.Load() > 0; lookedUp != allowed {
 			t.Errorf("allowed: %t, looked up: %t", allowed, lookedUp)
@@ -108,7 +109,7 @@ func TestAVerdictOpensNoPrivateAddress(t *testing.T) {
 	for _, private := range []bool{false, true} {
 		var blocked atomic.Int32
 		g := &Gateway{
-			Ask:     func(_ context.Context, h Host) (Rule, bool) { return Rule{Host: h, Private: private}, true },
+			Ask:     func(_ context.Context, h Host) (Rule, error) { return Rule{Host: h, Private: private}, nil },
 			Blocked: func(string) { blocked.Add(1) },
 		}
 		for _, answer := range through(t, g, link) {

@@ -2,6 +2,7 @@ package warden
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"sync"
 	"time"
@@ -11,13 +12,13 @@ import (
 )
 
 const (
-	// maxAsks bounds the hosts that wait for a verdict. A connection to one more is refused.
-	maxAsks = 16
 	// maxRemembered bounds the allowed hosts that are kept for a time with no daemon, and maxUntold the events.
 	maxRemembered = 256
 	maxUntold     = 32
 	sendPatience  = 5 * time.Second
 )
+
+var errCrowded = fmt.Errorf("%d other hosts wait for the user's verdict; try again later", cell.MaxAsks)
 
 // A daemonLink puts questions to the daemon, and holds them while there is none.
 type daemonLink struct {
@@ -39,35 +40,41 @@ func newDaemonLink() *daemonLink {
 }
 
 // ask implements the field of gateway.Gateway.
-func (d *daemonLink) ask(ctx context.Context, h gateway.Host) (gateway.Rule, bool) {
-	a := d.open(h.String())
+func (d *daemonLink) ask(ctx context.Context, h gateway.Host) (none gateway.Rule, _ error) {
+	a, err := d.open(h.String())
+	if err != nil {
+		return none, err
+	}
 	select {
 	case <-a.answered:
-		return gateway.Rule{Host: h, Private: a.verdict.Private}, a.verdict.Allowed
 	case <-ctx.Done():
-		return gateway.Rule{}, false
+		return none, ctx.Err()
 	}
+	if !a.verdict.Allowed {
+		return none, gateway.ErrDenied
+	}
+	return gateway.Rule{Host: h, Private: a.verdict.Private}, nil
 }
 
-func (d *daemonLink) open(host string) *ask {
+func (d *daemonLink) open(host string) (*ask, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if waiting := d.asks[host]; waiting != nil {
-		return waiting
+		return waiting, nil
 	}
 	a := &ask{answered: make(chan struct{})}
 	switch last, known := d.remembered[host]; {
-	case known && (d.conn == nil || len(d.asks) >= maxAsks):
+	case known && (d.conn == nil || len(d.asks) >= cell.MaxAsks):
 		a.verdict = last
 		close(a.answered)
-	case len(d.asks) >= maxAsks:
-		d.reportLocked(cell.Event{Kind: cell.Blocked, Host: host})
-		close(a.answered)
+	case len(d.asks) >= cell.MaxAsks:
+		d.reportLocked(cell.Event{Kind: cell.Crowded, Host: host})
+		return nil, errCrowded
 	default:
 		d.asks[host] = a
 		d.sendLocked(cell.Event{Kind: cell.Asks, Host: host})
 	}
-	return a
+	return a, nil
 }
 
 // report tells the daemon of an event, now or when there is one.

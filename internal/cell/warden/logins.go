@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -22,7 +23,7 @@ import (
 	"rcd/internal/state/statefile"
 )
 
-const maxLogin = 1 << 20
+var errTooLarge = errors.New("too large for a login")
 
 // logins keeps an agent's login files and the cell's copies in step. A refresh token works once, so a side that missed
 // a refresh would be logged out.
@@ -32,6 +33,8 @@ type logins struct {
 	report func(cell.Event)
 
 	mu sync.Mutex
+	// tooLarge holds the host's files that have been reported as that.
+	tooLarge []string
 }
 
 func (l *logins) reconcile() {
@@ -55,13 +58,20 @@ func (l *logins) reconcileOne(inside *os.Root, path string) error {
 	memo := l.layer.File(fmt.Sprintf("login-%.8x", sha256.Sum256([]byte(path))))
 	agreed, _ := os.ReadFile(memo) // there is none at first
 	name := strings.TrimPrefix(path, "/")
-	hosts, err := os.ReadFile(path)
+	hosts, err := readRegular(os.OpenFile, path)
+	if errors.Is(err, errTooLarge) && !slices.Contains(l.tooLarge, path) {
+		l.tooLarge = append(l.tooLarge, path)
+		l.report(cell.Event{Kind: cell.LoginTooLarge, Text: path})
+	}
 	if errors.Is(err, fs.ErrNotExist) && agreed != nil { // the user has logged out
 		return errors.Join(inside.RemoveAll(name), os.Remove(memo))
 	} else if err != nil {
 		return err
 	}
-	cells := readRegular(inside, name)
+	cells, err := readRegular(inside.OpenFile, name)
+	if errors.Is(err, errTooLarge) {
+		defer l.report(cell.Event{Kind: cell.LoginKept, Text: path}) // once it has been replaced
+	}
 	hostChanged := !bytes.Equal(hash(hosts), agreed)
 	switch {
 	case bytes.Equal(hosts, cells) && !hostChanged:
@@ -98,18 +108,20 @@ func hash(content []byte) []byte {
 	return sum[:]
 }
 
-// readRegular returns nil for all but a file of a sane size.
-func readRegular(inside *os.Root, name string) []byte {
-	file, err := inside.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+// readRegular returns no content for all but a file of a sane size.
+func readRegular(open func(string, int, fs.FileMode) (*os.File, error), name string) ([]byte, error) {
+	file, err := open(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return nil
+		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > maxLogin {
-		return nil
+	switch info, err := file.Stat(); {
+	case err != nil || !info.Mode().IsRegular():
+		return nil, fs.ErrInvalid
+	case info.Size() > cell.MaxLogin:
+		return nil, errTooLarge
 	}
-	content, _ := io.ReadAll(io.LimitReader(file, maxLogin))
-	return content
+	return io.ReadAll(io.LimitReader(file, cell.MaxLogin))
 }
 
 func copyIn(inside *os.Root, name string, content []byte) error {

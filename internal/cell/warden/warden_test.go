@@ -159,15 +159,15 @@ func TestACellEndsOnlyWhenNothingNeedsIt(t *testing.T) {
 
 func TestQuestionsWithNoDaemonAreBounded(t *testing.T) {
 	d := newDaemonLink()
-	for i := range maxAsks {
-		d.open(fmt.Sprint("host", i))
+	for i := range cell.MaxAsks {
+		_, _ = d.open(fmt.Sprint("host", i))
 	}
 	for range 2 * maxUntold {
-		if _, allowed := d.ask(context.Background(), gateway.Host{Name: "one.more"}); allowed {
-			t.Fatal("a host was allowed that nobody was asked about")
+		if _, err := d.ask(context.Background(), gateway.Host{Name: "one.more"}); !errors.Is(err, errCrowded) {
+			t.Fatalf("a host that nobody was asked about got %v", err)
 		}
 	}
-	if len(d.asks) != maxAsks || len(d.untold) != maxUntold {
+	if len(d.asks) != cell.MaxAsks || len(d.untold) != maxUntold {
 		t.Errorf("it holds %d questions and %d events", len(d.asks), len(d.untold))
 	}
 }

@@ -44,6 +44,9 @@ func (r repository) receive(ctx context.Context, roots []string, known string) e
 	}
 	if checkErr != nil {
 		tell.Counters.Inc("confined_commits_refused")
+		if strings.Contains(checkErr.Error(), "exceeds maximum allowed size") {
+			return fmt.Errorf("the new files are over %d GiB, which is the most that rcd takes at once", maxPack>>30)
+		}
 		return errors.New("the objects did not pass git's checks: " + plain.Line(protocol.Reason(checkErr)))
 	}
 	if err := r.giveBorrowed(ctx, checked, roots); err != nil {
