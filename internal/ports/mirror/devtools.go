@@ -11,10 +11,17 @@ import (
 	"sync"
 )
 
-// maxMessage bounds what the browser may send at once. A picture is the largest that is wanted.
-const maxMessage = 32 << 20
+const (
+	// maxAnswer bounds what the browser may send at once. A picture is the largest that is wanted.
+	maxAnswer = 32 << 20
+	// maxEvent has room for a page's own address, of up to 2 MiB. The data: address of a request can have any length.
+	maxEvent = 4 << 20
+)
 
-var errBrowserGone = errors.New("the browser has ended")
+var (
+	errBrowserGone = errors.New("the browser has ended")
+	errLongEvent   = errors.New("an event is too long")
+)
 
 // params is the arguments of a call.
 type params = map[string]any
@@ -44,26 +51,46 @@ func newDevtools(to io.Writer) *devtools {
 	return &devtools{to: to, gone: make(chan struct{}), waiting: map[int]chan message{}}
 }
 
-// listen hands out answers and events until the pipe ends. onEvent must not wait for a call.
-func (d *devtools) listen(from io.Reader, onEvent func(message)) {
+// listen hands out answers and events until the pipe ends. onEvent must not wait for a call. onSkip is called in its
+// place for an event that is too long.
+func (d *devtools) listen(from io.Reader, onEvent func(message), onSkip func()) {
 	defer close(d.gone)
-	messages := bufio.NewScanner(from)
-	messages.Buffer(nil, maxMessage)
-	messages.Split(func(data []byte, _ bool) (int, []byte, error) {
-		if end := bytes.IndexByte(data, 0); end >= 0 {
-			return end + 1, data[:end], nil
+	for messages := bufio.NewReaderSize(from, 64<<10); ; {
+		text, err := readMessage(messages)
+		if errors.Is(err, errLongEvent) {
+			onSkip()
+			continue
 		}
-		return 0, nil, nil
-	})
-	for messages.Scan() {
 		var m message
-		if json.Unmarshal(messages.Bytes(), &m) != nil {
+		if err != nil || json.Unmarshal(text, &m) != nil {
 			return
 		}
 		if m.ID == 0 {
 			onEvent(m)
 		} else if answer := d.forget(m.ID); answer != nil {
 			answer <- m
+		}
+	}
+}
+
+// readMessage returns the next message, without its NUL. After errLongEvent, the one that follows can be read.
+func readMessage(from *bufio.Reader) (text []byte, _ error) {
+	for skipping := false; ; {
+		part, err := from.ReadSlice(0)
+		if !skipping {
+			text = append(text, part...)
+			skipping = len(text) > maxEvent && bytes.HasPrefix(text, []byte(`{"method"`))
+		}
+		switch {
+		case len(text) > maxAnswer:
+			return nil, bufio.ErrTooLong
+		case errors.Is(err, bufio.ErrBufferFull):
+		case err != nil:
+			return nil, err
+		case skipping:
+			return nil, errLongEvent
+		default:
+			return text[:len(text)-1], nil
 		}
 	}
 }

@@ -31,7 +31,7 @@ func (m *Mirrors) start(ctx context.Context, sessionID string) (*mirror, error) 
 	t.begin("")
 	life, cancel := context.WithCancel(context.Background())
 	one := &mirror{tab: t, process: process, cancel: cancel}
-	one.tasks.Go(func() { t.listen(process.from, t.onEvent) })
+	one.tasks.Go(func() { t.listen(process.from, t.onEvent, func() { m.Ports.Counters.Inc(countSkipped) }) })
 	fencePort, err := fence{
 		dialOwn: func(ctx context.Context, port int) (net.Conn, error) { return m.Ports.Dial(ctx, sessionID, port) },
 		relays:  m.relayHosts,

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"net"
+	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -55,5 +57,19 @@ func TestNotesAreBounded(t *testing.T) {
 	}
 	if notes := a.takeNotes(); len(notes) != maxNotes+1 || notes[1] != "localhost:1" || len(a.takeNotes()) > 0 {
 		t.Errorf("the notes are %q", notes)
+	}
+}
+
+func TestALongEventIsSkippedAndALongAnswerIsNot(t *testing.T) {
+	long := strings.Repeat("x", maxEvent)
+	said := `{"method":"long","params":"` + long + `"}` + "\x00" + `{"id":1,"result":"` + long + `"}` + "\x00" +
+		`{"method":"next"}` + "\x00"
+	d, answer := newDevtools(nil), make(chan message, 1)
+	d.waiting[1] = answer
+	var seen []string
+	d.listen(strings.NewReader(said),
+		func(event message) { seen = append(seen, event.Method) }, func() { seen = append(seen, "skipped") })
+	if !slices.Equal(seen, []string{"skipped", "next"}) || len(answer) != 1 {
+		t.Errorf("the events were %q, with %d answers", seen, len(answer))
 	}
 }

@@ -30,6 +30,7 @@ const (
 	countFailed  = "page_pictures_failed"
 	countEvicted = "page_browsers_evicted"
 	countFenced  = "page_connections_refused"
+	countSkipped = "page_events_skipped"
 )
 
 const (
@@ -76,7 +77,7 @@ type held struct {
 
 // Register adds the op.
 func Register(s *server.Server, o Options) {
-	o.Ports.Counters.Declare(countStarts, countFailed, countEvicted, countFenced)
+	o.Ports.Counters.Declare(countStarts, countFailed, countEvicted, countFenced, countSkipped)
 	m := &Mirrors{Options: o, turn: make(chan struct{}, 1)}
 	_ = os.RemoveAll(m.profiles()) // what a crash has left
 	server.HandleSession(s, protocol.ShowPage, server.Aside, o.Ports.Sessions.Resolve, m.show)

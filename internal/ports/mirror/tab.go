@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"math"
 	"net"
 	"net/url"
 	"strconv"
@@ -196,7 +197,7 @@ func (t *tab) capture(ctx context.Context, screen size) (protocol.Page, error) {
 	// A page that was not made for phones is wider than the screen, and is scaled down as a phone would.
 	width := max(now.Viewport.ClientWidth, 1)
 	scale := density * screen.Width / width
-	height := min(now.Content.Height, maxPixels/(density*screen.Width)/scale)
+	height := min(now.Content.Height, math.Floor(maxPixels/(density*screen.Width))/scale)
 	var shot struct{ Data string }
 	for {
 		clip := params{"x": 0, "y": 0, "width": width, "height": height, "scale": scale}
