@@ -145,6 +145,7 @@ type Authenticator interface {
 
 // A Terminal is a Driver whose agent has a terminal program.
 type Terminal interface {
-	// Handoff turns the agent's command into the one that opens a conversation there.
-	Handoff(command []string, conversation string) []string
+	// Handoff turns the agent's command into the one that opens a conversation there, in a permission mode if one is
+	// given and the program has a flag for it.
+	Handoff(command []string, conversation, mode string) []string
 }

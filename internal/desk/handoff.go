@@ -24,11 +24,20 @@ func (d Desks) handOff(args protocol.OpenDeskArgs) (none protocol.Created, _ err
 		args.Command = command
 	}
 	_, err = s.HandOff(func(c *session.Change) error {
-		args.Command, args.Args = splitOwn(args.Command, terminal.Handoff(args.Command, c.Conversation))
+		args.Command, args.Args = splitOwn(args.Command, opening(terminal, args.Command, c.Record))
 		c.Notice(protocol.LevelInfo, "The session goes on in the agent's own terminal program, at the desk and here.")
 		return checkStopped(c)
 	}, &args)
 	return protocol.Created{ID: s.Record().ID}, err
+}
+
+// opening returns the command that opens a session's conversation. A mode that asks goes along, since the program's own
+// default may be one that does not.
+func opening(terminal agent.Terminal, command []string, r *session.Record) []string {
+	if !r.Permission.Guarded {
+		return terminal.Handoff(command, r.Conversation, "")
+	}
+	return terminal.Handoff(command, r.Conversation, r.Permission.ID)
 }
 
 // splitOwn parts a whole command line into what it shares with the agent's command, and the rest.
@@ -57,7 +66,7 @@ func (d Desks) handOut(_ *server.Call, s Session, args protocol.HandOffArgs) (no
 		return checkStopped(c)
 	}, nil)
 	r := s.Record()
-	return protocol.Handoff{Command: terminal.Handoff(command, r.Conversation), Dir: r.Dir, Env: env}, err
+	return protocol.Handoff{Command: opening(terminal, command, r), Dir: r.Dir, Env: env}, err
 }
 
 func (d Desks) checkHandOff(r *session.Record) (_ agent.Terminal, command []string, _ error) {

@@ -15,7 +15,9 @@ type dialect struct {
 	// args start the program's ACP server. resume is the flag that opens a conversation in its terminal program.
 	args   []string
 	resume string
-	login  string
+	// modeFlags holds the flag that starts its terminal program in each mode that asks.
+	modeFlags map[string]string
+	login     string
 	// loginArgs start the program's login, if it has one apart from its terminal program.
 	loginArgs []string
 	// asking lists the modes that ask a person before each command, best first. editing lists those that ask before
@@ -52,6 +54,10 @@ var (
 		calls: "qwen-code", args: []string{"--acp"}, resume: "--resume",
 		login:  "run `qwen` on the machine and use /auth, or put its API key in " + agent.KeyFile,
 		asking: []string{"default", "plan"}, editing: []string{"auto-edit"},
+		modeFlags: map[string]string{
+			"default": "--approval-mode=default", "plan": "--approval-mode=plan",
+			"auto-edit": "--approval-mode=auto-edit",
+		},
 		can: commonAnd(protocol.CanQuestion, protocol.CanPlan, protocol.CanListTasks, protocol.CanDelegate,
 			protocol.CanImport, protocol.CanHandOff),
 	}
@@ -61,12 +67,17 @@ var (
 		calls: "gemini-cli", args: []string{"--acp", "--skip-trust"}, resume: "--resume",
 		login:  "run `gemini` on the machine and log in, or put GEMINI_API_KEY in " + agent.KeyFile,
 		asking: []string{"default", "plan"}, editing: []string{"autoEdit"},
+		modeFlags: map[string]string{
+			"default": "--approval-mode=default", "plan": "--approval-mode=plan",
+			"autoEdit": "--approval-mode=auto_edit",
+		},
 		can: commonAnd(protocol.CanHandOff),
 	}
 	opencode = &dialect{
 		calls: "OpenCode", args: []string{"acp"}, resume: "--session", loginArgs: []string{"auth", "login"},
 		login:  "run `opencode auth login` on the machine, or put its provider's key in " + agent.KeyFile,
 		asking: []string{"build", "plan"}, keepsMode: true,
+		modeFlags: map[string]string{"build": "--agent=build", "plan": "--agent=plan"},
 		can: commonAnd(protocol.CanListTasks, protocol.CanTitle, protocol.CanReportCost, protocol.CanImport,
 			protocol.CanHandOff, protocol.CanLogIn),
 	}
@@ -94,8 +105,12 @@ func (d *dialect) New() agent.Adapter { return &adapter{args: d.args} }
 
 func (d *dialect) Capabilities() []protocol.Capability { return d.can }
 
-func (d *dialect) Handoff(command []string, conversation string) []string {
-	return append(slices.Clip(command), d.resume+"="+conversation)
+func (d *dialect) Handoff(command []string, conversation, mode string) []string {
+	command = append(slices.Clip(command), d.resume+"="+conversation)
+	if flag, known := d.modeFlags[mode]; known {
+		command = append(command, flag)
+	}
+	return command
 }
 
 func (d *dialect) Login(command []string) []string {

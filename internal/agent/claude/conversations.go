@@ -31,8 +31,12 @@ const (
 	maxListed = 100
 )
 
-func (driver) Handoff(command []string, conversation string) []string {
-	return append(slices.Clip(command), "--resume="+conversation)
+func (driver) Handoff(command []string, conversation, mode string) []string {
+	command = append(slices.Clip(command), "--resume="+conversation)
+	if mode != "" {
+		command = append(command, "--permission-mode="+mode)
+	}
+	return command
 }
 
 func configDir(env []string) string {

@@ -26,7 +26,7 @@ func (driver) Capabilities() []protocol.Capability {
 	}
 }
 
-func (driver) Handoff(command []string, conversation string) []string {
+func (driver) Handoff(command []string, conversation, _ string) []string {
 	return append(slices.Clip(command), "resume", "--", conversation)
 }
 
