@@ -138,6 +138,7 @@ func TestControlQuestionsOutliveTheTimeoutAndACrash(t *testing.T) {
 			harness.Contains(t, m.Refused("answer", open.ID, " "), "empty")
 			m.Run("answer", open.ID, "Because")
 		} else {
+			harness.Contains(t, m.Refused("answer", open.ID, "yes"), "not a question", "rcd approve "+open.ID)
 			m.Run("approve", open.ID)
 		}
 	}

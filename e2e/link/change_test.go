@@ -3,6 +3,7 @@ package link
 import (
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"strings"
@@ -107,6 +108,20 @@ func TestAWiderReachKeepsTheOldAcrossARestartAndANarrowerClosesIt(t *testing.T) 
 	m.Shutdown()
 	m.StartCommand(m.Command("run"))
 	expect.Equal(t, "the remembered address", m.Status().Bridge.URL, "http://"+address+"/")
+}
+
+func TestALocalNetworkWhosePortIsTakenNamesTheWayBack(t *testing.T) {
+	t.Parallel()
+	taken, err := net.Listen("tcp", "127.0.0.2:0")
+	harness.Check(t, err)
+	defer taken.Close()
+	m := harness.New(t)
+	_, port, _ := net.SplitHostPort(taken.Addr().String())
+	m.Start("--listen", "127.0.0.3:"+port, "--public-url", "http://127.0.0.3:"+port)
+	_, remedy, _ := strings.Cut(m.Refused("reach", "--lan"), "close the local network with: rcd ")
+	m.Run(strings.Fields(remedy)...)
+	m.AwaitBridge(protocol.BridgeConnected)
+	expect.Equal(t, "the addresses", addressesOf(m), "local")
 }
 
 func TestAChangeKeepsTheListenFlagAcrossARestart(t *testing.T) {

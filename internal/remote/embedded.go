@@ -37,8 +37,13 @@ func (r *runner) embed() *protocol.Error {
 	}
 	listener, err := net.Listen("tcp", r.listen)
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return protocol.GateErrorf(gateState, "the address %s is already in use by another program", r.listen).
-			Fix("stop that program, or choose another port with --listen 127.0.0.1:PORT").Offer(protocol.StepAtMachine)
+		taken := protocol.GateErrorf(gateState, "the address %s is already in use by another program", r.listen)
+		if config.ListensWidely(r.listen) { // every other address waits for this one
+			return taken.Fix("stop that program, start rcd with another port in --listen, " +
+				"or close the local network with: rcd reach --lan=false").Offer(protocol.StepAtMachine)
+		}
+		return taken.Fix("stop that program, or choose another port with --listen 127.0.0.1:PORT").
+			Offer(protocol.StepAtMachine)
 	}
 	if err != nil {
 		return protocol.GateErrorf(gateState, "%v", err).

@@ -123,6 +123,9 @@ func unsupported(approval protocol.Approval, verdict protocol.Verdict) error {
 	switch {
 	case approval.Kind == protocol.AskQuestion:
 		return refusal.Fix("it is a question; answer it with: rcd answer %s", approval.ID).Offer(protocol.StepAnswer)
+	case verdict == protocol.Reply:
+		return protocol.Errorf(protocol.CodeInvalid, "this request is not a question, and is still open").
+			Fix("decide it with rcd approve %[1]s, or rcd deny %[1]s", approval.ID).Offer(protocol.StepOpenSession)
 	case verdict == protocol.AllowEdited:
 		return refusal.Fix("deny it, and say in the reason what to run instead")
 	}
