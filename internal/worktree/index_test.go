@@ -84,7 +84,8 @@ func TestGitNeedNotReadANewCheckoutAgain(t *testing.T) {
 	tree := newTree(t)
 	// Git gives each file that it reads to its filter.
 	read := filepath.Join(t.TempDir(), "read")
-	sh(t, tree.Workspace, "echo '* filter=spy' >.git/info/attributes; git config filter.spy.clean 'touch "+read+"; cat'")
+	sh(t, tree.Workspace, "echo '* filter=spy' >.git/info/attributes")
+	sh(t, tree.Workspace, "git config filter.spy.clean 'touch "+read+"; cat'")
 	must(t, tree.Checkpoint(t.Context(), "first"))
 	if _, err := os.Stat(read); err == nil {
 		t.Error("the first checkpoint had git read files that nobody had touched")
