@@ -74,7 +74,8 @@ func (c creation) claim(ctx context.Context) error {
 // checkoutSettings are those of the user's settings that a new worktree depends on.
 type checkoutSettings struct {
 	// workers is the setting that has files written on every core, unless the user has chosen, as for a spinning disk.
-	workers   string
+	workers string
+	// hooksPath is set if core.hooksPath is.
 	hooksPath bool
 }
 
@@ -111,9 +112,9 @@ func (c creation) addWorktree(ctx context.Context) error {
 		spare.used = spare.moveInto(t) == nil // if not, the checkout writes the files
 	}
 	if err == nil && t.Confined() {
-		err = c.checkOutConfined(ctx, keys, settings.workers)
+		err = c.checkOutConfined(ctx, keys, settings)
 	} else if err == nil && inSteps {
-		err = c.checkOut(ctx, keys, settings.workers)
+		err = c.checkOut(ctx, keys, settings)
 	}
 	if err != nil {
 		return err
@@ -131,41 +132,48 @@ func makeDir(t Tree) error {
 
 // checkOutConfined fills a worktree that was added with --no-checkout. The files may be a stranger's, so their
 // attributes choose no filter, and the hook runs in the sandbox.
-func (c creation) checkOutConfined(ctx context.Context, keys []string, workers string) error {
+func (c creation) checkOutConfined(ctx context.Context, keys []string, settings checkoutSettings) error {
 	t := c.tree
 	if err := linkKeys(t.adminDir(), keys); err != nil {
 		return err
 	}
-	if err := t.work().CheckingOut().Run(ctx, "-c", workers, "reset", "--quiet", "--hard"); err != nil {
+	if err := t.work().CheckingOut().Run(ctx, "-c", settings.workers, "reset", "--quiet", "--hard"); err != nil {
 		return err
 	}
 	if err := private.Sync(ctx, t.site()); err != nil {
 		return err
 	}
-	hook, err := git.In(t.Workspace).
-		Line(ctx, "rev-parse", "--path-format=absolute", "--git-path", "hooks/post-checkout")
-	if err != nil || !disk.Exists(hook) {
+	hooks, err := c.hooksFolder(ctx, settings)
+	if err != nil || !disk.Exists(filepath.Join(hooks, "post-checkout")) {
 		return err
 	}
 	return runPostCheckout(ctx, t.site().Inside().As(t.job()))
 }
 
 // checkOut completes a worktree that was added with --no-checkout, once git-crypt can find the keys from there.
-func (c creation) checkOut(ctx context.Context, keys []string, workers string) error {
+func (c creation) checkOut(ctx context.Context, keys []string, settings checkoutSettings) error {
 	t := c.tree
 	if err := linkKeys(t.adminDir(), keys); err != nil {
 		return err
 	}
 	g := t.work().As(t.job())
-	if err := g.Run(ctx, "-c", workers, "reset", "--quiet", "--hard"); err != nil {
+	if err := g.Run(ctx, "-c", settings.workers, "reset", "--quiet", "--hard"); err != nil {
 		return err
 	}
 	// As for git worktree add, the hook is the workspace's. A relative core.hooksPath would find the base's here.
-	hooks, err := git.In(t.Workspace).Line(ctx, "rev-parse", "--path-format=absolute", "--git-path", "hooks")
+	hooks, err := c.hooksFolder(ctx, settings)
 	if err != nil || !disk.Exists(filepath.Join(hooks, "post-checkout")) {
 		return err
 	}
 	return runPostCheckout(ctx, g.Set("core.hooksPath="+hooks))
+}
+
+// hooksFolder returns where git finds the workspace's hooks.
+func (c creation) hooksFolder(ctx context.Context, settings checkoutSettings) (string, error) {
+	if !settings.hooksPath {
+		return filepath.Join(c.tree.GitDir, "hooks"), nil
+	}
+	return git.In(c.tree.Workspace).Line(ctx, "rev-parse", "--path-format=absolute", "--git-path", "hooks")
 }
 
 func runPostCheckout(ctx context.Context, g git.Command) error {
