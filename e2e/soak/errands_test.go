@@ -70,17 +70,14 @@ func expectOnly(m *harness.Machine, title, id string) {
 	m.Run("rm", id)
 }
 
-// openShell tries again if a crash came between the receipt and the terminal's start, since none is opened twice.
+// openShell checks that the receipt names a terminal that runs, wherever a crash came.
 func openShell(m *harness.Machine, session string) string {
-	for range 3 {
-		id := insist(m, protocol.OpenShell, protocol.OpenShellArgs{Session: session, Cols: 100, Rows: 30}).ID
-		running := insist(m, protocol.GetSession, protocol.SessionArgs{Session: session}).Shells
-		if slices.ContainsFunc(running, func(shell protocol.Shell) bool { return shell.ID == id }) {
-			return id
-		}
+	id := insist(m, protocol.OpenShell, protocol.OpenShellArgs{Session: session, Cols: 100, Rows: 30}).ID
+	running := insist(m, protocol.GetSession, protocol.SessionArgs{Session: session}).Shells
+	if !slices.ContainsFunc(running, func(shell protocol.Shell) bool { return shell.ID == id }) {
+		m.T.Fatalf("the receipt names terminal %s, and these run: %+v", id, running)
 	}
-	m.T.Fatal("more terminals failed to open than daemons were killed")
-	return ""
+	return id
 }
 
 // terminalErrand types into a terminal that lasts throughout, and into one that it opens and closes.
@@ -204,10 +201,7 @@ func scheduleErrand(m *harness.Machine) errand {
 		id := lastRun(once, func(r protocol.ScheduledRun) bool { return r.Session != "" }).Session
 		allowNext(m, id)
 		lastRun(once, func(r protocol.ScheduledRun) bool { return r.Outcome == protocol.RunChanged })
-		// After a crash between the removal and its receipt, the repeat finds no schedule.
-		if _, refusal := persist(m, protocol.RemoveSchedule, once); refusal != nil {
-			expect.Code(m.T, refusal, protocol.CodeNotFound)
-		}
+		insist(m, protocol.RemoveSchedule, once)
 		return func() {
 			expect.Equal(m.T, "the schedule's runs", strings.Count(m.ReadFile(log), "ran"), 1)
 			harness.Check(m.T, os.Remove(log))
@@ -215,12 +209,6 @@ func scheduleErrand(m *harness.Machine) errand {
 			expectOnly(m, "scheduled", id)
 			harness.Eventually(m.T, "the oldest idle run to be tidied away", func() bool {
 				runs := sessionsWhere(m, func(s protocol.Session) bool { return s.Schedule == idle.Schedule })
-				for _, s := range runs {
-					// A removal that a crash has cut short is not tried again.
-					if strings.Contains(m.Transcript(s.ID).Text(protocol.KindNotice), "in the middle of the removal") {
-						m.Run("rm", s.ID)
-					}
-				}
 				return len(runs) == keptRuns
 			})
 		}

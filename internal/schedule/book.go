@@ -42,6 +42,15 @@ const (
 type contents struct {
 	Version   int     `json:"version"`
 	Schedules []entry `json:"schedules"`
+	// Removals holds the latest, oldest first.
+	Removals []removal `json:"removals,omitempty"`
+}
+
+// A removal is stored with its effect, since its receipt is a second write, which a crash can prevent.
+type removal struct {
+	// Call is the id of the command.
+	Call     string `json:"call"`
+	Schedule string `json:"schedule"`
 }
 
 // A Book holds the schedules.
@@ -62,8 +71,9 @@ type Book struct {
 
 	// mu is held across a write of the file and while sessions are looked up, but never while one is changed.
 	mu sync.Mutex
-	// entries is replaced at each change, and never altered.
-	entries []entry
+	// entries and removals are replaced at each change, and never altered.
+	entries  []entry
+	removals []removal
 }
 
 // Revision changes with the schedules.
@@ -76,35 +86,35 @@ func (b *Book) open() {
 	if b.unusable != nil {
 		return
 	}
-	entries, err := read(b.file)
+	file, err := read(b.file)
 	if err != nil {
 		b.unusable = protocol.Errorf(protocol.CodeStorage, "no schedule runs, because %v", err).
 			Fix("mend or delete that file, then run: rcd restart").Offer(protocol.StepAtMachine)
 		b.board.Set(gate.Finding(problemCode, protocol.LevelError, b.unusable, ""))
 	}
-	b.entries = entries
+	b.entries, b.removals = file.Schedules, file.Removals
 	b.showTrouble(nil)
 }
 
-func read(path string) ([]entry, error) {
+func read(path string) (none contents, _ error) {
 	var stored json.RawMessage
 	if err := statefile.ReadJSON(path, fileVersion, &stored); errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return none, nil
 	} else if err != nil {
-		return nil, err
+		return none, err
 	}
 	var file contents
 	decoder := json.NewDecoder(bytes.NewReader(stored))
 	decoder.DisallowUnknownFields() // one that this version ignored could be a restriction on the sessions
 	if err := decoder.Decode(&file); err != nil {
-		return nil, fmt.Errorf("%s is damaged, or from a newer version of rcd: %w", path, err)
+		return none, fmt.Errorf("%s is damaged, or from a newer version of rcd: %w", path, err)
 	}
 	for _, e := range file.Schedules {
 		if _, _, err := parseCron(e.Cron); err != nil && (e.Cron != "" || e.At.IsZero()) {
-			return nil, fmt.Errorf("%s is damaged: %w", path, err)
+			return none, fmt.Errorf("%s is damaged: %w", path, err)
 		}
 	}
-	return file.Schedules, nil
+	return file, nil
 }
 
 func (b *Book) all() []entry {
@@ -115,25 +125,32 @@ func (b *Book) all() []entry {
 
 // change stores what edit makes of a copy of the entries. After an error nothing has changed.
 func (b *Book) change(edit func([]entry) ([]entry, error)) error {
+	return b.changeFile(func(file *contents) (err error) {
+		file.Schedules, err = edit(file.Schedules)
+		return err
+	})
+}
+
+// changeFile is change for all that the file holds. It stores nothing unless the entries have changed.
+func (b *Book) changeFile(edit func(*contents) error) error {
 	if b.unusable != nil {
 		return b.unusable
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	before := b.entries
-	next := slices.Clone(before)
-	for i := range next {
-		next[i] = next[i].clone()
+	next := contents{fileVersion, slices.Clone(before), slices.Clone(b.removals)}
+	for i, e := range before {
+		next.Schedules[i] = e.clone()
 	}
-	next, err := edit(next)
-	if err != nil || reflect.DeepEqual(next, before) {
+	if err := edit(&next); err != nil || reflect.DeepEqual(next.Schedules, before) {
 		return err
 	}
-	if err := statefile.WriteJSON(b.file, contents{fileVersion, next}); err != nil {
+	if err := statefile.WriteJSON(b.file, next); err != nil {
 		return protocol.Errorf(protocol.CodeStorage, "the schedules cannot be saved: %v", err).
 			Fix("make room on the disk, or run: rcd doctor").Offer(protocol.StepDoctor)
 	}
-	b.entries = next
+	b.entries, b.removals = next.Schedules, next.Removals
 	b.showTrouble(before)
 	b.revision.Add(1)
 	b.changed()

@@ -198,15 +198,22 @@ func (h handlers) dropFiles(id string) {
 	_ = os.RemoveAll(h.daemon.Attachments.Dir(filesOf(id))) // most schedules have none
 }
 
-func (h handlers) remove(_ *server.Call, args protocol.ScheduleArgs) (none protocol.None, _ error) {
+func (h handlers) remove(call *server.Call, args protocol.ScheduleArgs) (none protocol.None, _ error) {
 	var id string
-	err := h.change(func(entries []entry) ([]entry, error) {
-		i, err := resolve(entries, args.Schedule)
-		if err != nil {
-			return nil, err
+	err := h.changeFile(func(file *contents) error {
+		if i := slices.IndexFunc(file.Removals, func(r removal) bool { return r.Call == call.ID }); i >= 0 {
+			id = file.Removals[i].Schedule
+			return nil
 		}
-		id = entries[i].ID
-		return slices.Delete(entries, i, i+1), nil
+		i, err := resolve(file.Schedules, args.Schedule)
+		if err != nil {
+			return err
+		}
+		id = file.Schedules[i].ID
+		file.Schedules = slices.Delete(file.Schedules, i, i+1)
+		kept := file.Removals[max(0, len(file.Removals)+1-maxSchedules):]
+		file.Removals = append(kept, removal{Call: call.ID, Schedule: id})
+		return nil
 	})
 	if err == nil {
 		h.dropFiles(id)

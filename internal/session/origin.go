@@ -64,6 +64,13 @@ type Scheduled struct {
 	Edits int `json:"edits,omitempty"`
 }
 
+// Discount keeps the edit with that number, which was rcd's own, from making an unused run look used. s may be nil.
+func (s *Scheduled) Discount(edit int) {
+	if s != nil && s.Edits == edit-1 {
+		s.Edits = edit
+	}
+}
+
 // quiet reports whether a turn that went well is no news. Until a run has been judged, it is not known to be any.
 func (r *Record) quiet() bool {
 	if r.Scheduled == nil {

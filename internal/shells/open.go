@@ -1,6 +1,7 @@
 package shells
 
 import (
+	"slices"
 	"time"
 
 	"rcd/internal/protocol"
@@ -18,6 +19,9 @@ func (all *Shells) open(call *server.Call, s Session, args protocol.OpenShellArg
 	if err := checkSize(args.Cols, args.Rows); err != nil {
 		return none, err
 	}
+	if earlier := all.openedBy(call.ID); earlier != nil {
+		return protocol.Created{ID: earlier.ID}, nil
+	}
 	env, err := s.AdmitExec(call.Ctx)
 	if err != nil {
 		return none, err
@@ -31,17 +35,21 @@ func (all *Shells) open(call *server.Call, s Session, args protocol.OpenShellArg
 	}
 	shown := protocol.Shell{ID: session.NewID(8), Login: args.Login, By: call.Actor, Since: time.Now().UTC()}
 	sh := all.newShell(record{Version: recordVersion, Shell: shown, Session: s.Record().ID}, s)
-	sh.Confined = s.Record().Confined()
+	sh.Command, sh.Confined = call.ID, s.Record().Confined()
 	// It is listed before the checks in start. So a revocation or a removal either finds it, or is seen by them.
 	listed, leave, err := all.list(sh)
+	for err == nil && listed != sh {
+		<-listed.started
+		if listed.terminal != nil {
+			return protocol.Created{ID: listed.ID}, nil
+		}
+		<-listed.gone
+		listed, leave, err = all.list(sh)
+	}
 	if err != nil {
 		return none, err
 	}
-	if listed != sh {
-		<-listed.started
-		return protocol.Created{ID: listed.ID}, nil
-	}
-	err = sh.start(call, p, args)
+	err = sh.start(p, args)
 	close(sh.started)
 	if sh.terminal == nil {
 		sh.unlist()
@@ -54,6 +62,19 @@ func (all *Shells) open(call *server.Call, s Session, args protocol.OpenShellArg
 	}()
 	s.Refresh()
 	return protocol.Created{ID: sh.ID}, err
+}
+
+// openedBy returns the terminal that a command has started under the last daemon, if any. One that the crash caught
+// before its record was saved is ended at the adoption, and so the repeat starts another.
+func (all *Shells) openedBy(command string) *shell {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for _, sh := range slices.Concat(all.running, all.ended) {
+		if command != "" && sh.Command == command {
+			return sh
+		}
+	}
+	return nil
 }
 
 func checkSize(cols, rows int) error {
@@ -93,13 +114,13 @@ func (all *Shells) list(sh *shell) (listed *shell, leave func(), _ error) {
 }
 
 // start puts the opening in the audit log, and then starts the program. It may set terminal and still fail.
-func (sh *shell) start(call *server.Call, p program, args protocol.OpenShellArgs) error {
+func (sh *shell) start(p program, args protocol.OpenShellArgs) error {
 	all := sh.owner
 	if sh.By.Device != "" && !all.Paired(sh.By.Device) {
 		return errRevoked
 	}
 	err := sh.session.Update(func(c *session.Change) error {
-		c.Answer(call.ID, protocol.Created{ID: sh.ID})
+		c.Sync()
 		return c.Execs().Audit("open_shell", sh.subject(), sh.By)
 	})
 	if err != nil {

@@ -22,6 +22,8 @@ type record struct {
 	Version int `json:"version"`
 	protocol.Shell
 	Session string `json:"session"`
+	// Command is the id of the command that opened it. Its receipt is stored only afterwards, so a crash can lose that.
+	Command string `json:"command,omitempty"`
 	// Confined is set for a terminal of a confined session.
 	Confined bool `json:"confined,omitempty"`
 	// Typists holds the devices that have typed in it, with the latest last.

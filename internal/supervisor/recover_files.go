@@ -68,6 +68,7 @@ func (s *runner) repairFiles(ctx context.Context) (record func(*session.Change),
 		hasSetup := s.d.setups.Due(back.Tree)
 		return func(c *session.Change) {
 			c.Notice(protocol.LevelWarning, cutShort+". The session is in place, with all its files.")
+			c.Scheduled.Discount(c.Edits)
 			if setupUndone := c.Restore(back); setupUndone && hasSetup {
 				c.Scripts().FailSetup(errSetupCut)
 			}

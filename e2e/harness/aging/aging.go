@@ -76,3 +76,11 @@ func AgeTrash(m *harness.Machine, days int) {
 	Backdate(m, "", "$.trash.removed", days)
 	m.Start()
 }
+
+// LoseReceipt restarts the daemon as if it had crashed just before it stored a command's receipt.
+func LoseReceipt(m *harness.Machine, command string) {
+	m.T.Helper()
+	m.Kill()
+	EditJournal(m, `DELETE FROM receipts WHERE id = ?`, command)
+	m.Start()
+}
