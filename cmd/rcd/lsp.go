@@ -94,7 +94,7 @@ func serverRows(servers []protocol.LanguageServer, sessions []protocol.Session) 
 func problemsText(count *protocol.DiagnosticCount) string {
 	switch {
 	case count == nil || count.Unknown && count.Errors == 0:
-		return "unknown"
+		return "not fully checked"
 	case count.Unknown:
 		return fmt.Sprintf("%d error(s) at the last check", count.Errors)
 	}

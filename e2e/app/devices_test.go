@@ -137,7 +137,7 @@ func TestAppComesFromAStaticHostAndHoldsTwoMachines(t *testing.T) {
 	phone.Tap("Back")
 
 	laptop.Shutdown()
-	phone.See("Not connected to ", "The relay is unreachable", "On the laptop")
+	phone.See("Not connected to ", "The machine does not answer", "On the laptop")
 	phone.Check("inbox-machines")
 	phone.Tap("Machines")
 	phone.Check("machines")

@@ -94,7 +94,7 @@ func TestAppTabsShareAPairingAndNothingElse(t *testing.T) {
 	second.Type("Message", "a draft in the second")
 
 	gateway.SetDown(true)
-	first.See("The relay is unreachable")
+	first.See("The machine does not answer")
 	appSend(first, harness.Script(harness.Say("Said once.")))
 	gateway.SetDown(false)
 	m.Send(other, harness.Script(harness.Say("Still following.")))

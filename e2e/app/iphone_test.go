@@ -77,7 +77,7 @@ func TestAppLeadsAnIPhoneToTheHomeScreenAndBackToItsSignIn(t *testing.T) {
 	browser.Enter(phone, "The task")
 	valid.Add(1)
 	phone.Reload()
-	phone.See("The relay is behind a sign-in")
+	phone.See("address is behind a sign-in")
 	phone.Check("sign-in")
 	phone.AwaitReload(`document.querySelector(".banners a").click()`)
 	phone.AwaitReload(`document.querySelector("a").click()`)

@@ -32,7 +32,7 @@ func TestAppOutboxSendsOnceOnPlainHTTP(t *testing.T) {
 			phone.See("Sending")
 			gateway.SetDown(true)
 			gateway.Mute.Store(false)
-			phone.See("The relay is unreachable", "Was idle")
+			phone.See("The machine does not answer", "its tunnel or proxy", "Was idle")
 			appSend(phone, "third prompt")
 			phone.See("Sending when the link is back")
 			if name == "ws" {
@@ -77,7 +77,7 @@ func TestAppKeepsVerdictsMadeOffline(t *testing.T) {
 	allowOffline := func(command string) {
 		phone.Find(".approval", command)
 		gateway.SetDown(true)
-		phone.See("The relay is unreachable")
+		phone.See("The machine does not answer")
 		phone.Tap("Allow")
 		phone.See("Allow · Sending when the link is back")
 	}

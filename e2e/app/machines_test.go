@@ -115,7 +115,7 @@ func TestAppJoinsMachinesOnTheirOwnRelaysAndTellsThemApart(t *testing.T) {
 	gateway.NoUpgrades.Store(true)
 	join()
 	gateway.SetDown(true)
-	phone.See("<b>Work laptop: The relay is unreachable", "Not connected to <b>Work laptop")
+	phone.See("<b>Work laptop: The machine does not answer", "Not connected to <b>Work laptop")
 	phone.Check("one-machine-offline")
 	gateway.SetDown(false)
 	laptop.Run("restart")

@@ -27,7 +27,7 @@ func TestAppOutboxActsOnlyForItsKeyAndAsksWhenOld(t *testing.T) {
 	queueEach := func(prompt, task string) {
 		phone.See("touch made")
 		gateway.SetDown(true)
-		phone.See("The relay is unreachable")
+		phone.See("The machine does not answer")
 		phone.Tap("Allow")
 		appSend(phone, prompt)
 		phone.Tap("Back")

@@ -153,7 +153,7 @@ func TestAppKeepsSessionsAndSearchOneTapFromSevenCards(t *testing.T) {
 	m.Run("pair", "--url")
 	phone.See("Was it you?", "key file is not used")
 	gateway.SetDown(true)
-	phone.See("The relay is unreachable")
+	phone.See("The machine does not answer")
 	phone.Await(`((box) => box.scrollHeight > box.clientHeight && box.offsetHeight < innerHeight / 3)(
 		document.querySelector(".banners"))`)
 	phone.Check("inbox-notices")
@@ -169,7 +169,7 @@ func TestAppKeepsSessionsAndSearchOneTapFromSevenCards(t *testing.T) {
 	phone.See("Connected", "Show dismissed notices")
 	notices(0)
 	gateway.SetDown(true)
-	phone.See("The relay is unreachable")
+	phone.See("The machine does not answer")
 	phone.Tap("Show dismissed notices")
 	notices(2)
 }

@@ -90,7 +90,7 @@ exit 1
 	phone.SeeNo("lint says no")
 
 	gateway.SetDown(true)
-	phone.See("The relay is unreachable")
+	phone.See("The machine does not answer")
 	for _, screen := range []string{
 		"rules", "trash", "doctor", "import/x", "decisions/" + id, "checkpoints/" + id, "changes/" + id + "/0",
 		"changes/" + id + "/0/new.txt", "session/" + id,

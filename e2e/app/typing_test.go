@@ -192,7 +192,7 @@ func TestAppKeepsWhatIsTypedForTheQueue(t *testing.T) {
 
 	// A new session is refused after its form was left, and another has been begun there.
 	gateway.SetDown(true)
-	phone.See("The relay is unreachable")
+	phone.See("The machine does not answer")
 	phone.Choose("Agent", harness.Fake)
 	phone.Tap("More choices")
 	phone.Type("Start from", "no-such-branch")
@@ -214,7 +214,7 @@ func TestAppKeepsWhatIsTypedForTheQueue(t *testing.T) {
 
 	// It is refused while its form is open.
 	gateway.SetDown(true)
-	phone.See("The relay is unreachable")
+	phone.See("The machine does not answer")
 	phone.Tap("Start")
 	phone.See("Sending when the link is back")
 	gateway.SetDown(false)

@@ -73,7 +73,7 @@ func newRCD(b *testing.B, gateway *browser.Gateway) product {
 func (r rcdProduct) on() (*harness.Machine, string) { return r.Machine, "rcd" }
 func (r rcdProduct) stop()                          { r.Shutdown() }
 func (r rcdProduct) unpacked() []string             { return nil }
-func (r rcdProduct) warning() string                { return "The relay is unreachable" }
+func (r rcdProduct) warning() string                { return "The machine does not answer" }
 func (r rcdProduct) send(id, prompt string)         { r.Send(id, prompt) }
 func (r rcdProduct) awaitIdle(id string)            { r.AwaitState(id, protocol.Idle) }
 

@@ -1,10 +1,12 @@
 package lsp
 
 import (
+	"strings"
 	"testing"
 
 	"rcd/e2e/harness"
 	"rcd/e2e/harness/browser"
+	"rcd/e2e/harness/expect"
 	"rcd/internal/protocol"
 )
 
@@ -58,4 +60,11 @@ func TestThePhoneSeesWhatTheAgentBroke(t *testing.T) {
 	phone.SeeNo("2 errors")
 	phone.Tap("Changes")
 	phone.See("No new problems in go")
+
+	m.WriteFile(m.Session(id).Dir+"/huge.go", "package sum\n"+strings.Repeat("//\n", 1<<20))
+	expect.Equal(t, "the exit code with a file that is too large", m.Try("lsp", "check", id).Code, 3)
+	harness.Contains(t, m.Run("lsp", "status"), "not fully checked")
+	phone.Tap("Back")
+	phone.See("may have errors")
+	phone.Check("lsp-incomplete")
 }

@@ -88,6 +88,6 @@ func (m machine) explain(err error) *protocol.Error {
 		return protocol.Errorf(protocol.CodeUnavailable, "%v", err).
 			Fix("check that it is awake and that rcd runs there")
 	}
-	return protocol.Errorf(protocol.CodeUnavailable, "no connection through the relay %s: %v", m.Relay, err).
-		Fix("check this computer's network, and that the relay runs")
+	return protocol.Errorf(protocol.CodeUnavailable, "no connection through %s: %v", m.Relay, err).
+		Fix("check this computer's network, that rcd runs on the machine, and any tunnel or relay between them")
 }

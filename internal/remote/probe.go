@@ -156,6 +156,8 @@ func tripRemedy(kind config.Kind) string {
 		return "a first certificate takes up to a minute; if this lasts, check tailscale status and this machine's DNS"
 	case config.KindLocal, config.KindLAN:
 		return "check that no firewall on this machine blocks the port"
+	case config.KindTunnel:
+		return "check that the tunnel or proxy runs, and that it forwards this address to the port that rcd listens on"
 	}
-	return "check that the address, and any tunnel or proxy behind it, leads to the relay"
+	return "check that the address, and any proxy behind it, leads to the relay"
 }

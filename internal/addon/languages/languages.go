@@ -144,7 +144,7 @@ func (a *AddOn) Warning(ctx context.Context, s addon.Session) string {
 	case count.Errors > 0:
 		return fmt.Sprintf("Language servers report %d error(s) in this work.", count.Errors)
 	case count.Unknown:
-		return "Whether this work has errors is unknown."
+		return "The language servers have not checked all of this work, so it may have errors."
 	}
 	return ""
 }

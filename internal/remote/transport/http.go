@@ -62,7 +62,7 @@ func unexpected(resp *http.Response) error {
 		return inert(refusal)
 	}
 	return fmt.Errorf(
-		"the answer (HTTP %d) is not an rcd relay's: a proxy or a sign-in page is in the way, or the address is wrong",
+		"the answer (HTTP %d) is not rcd's: a proxy or a sign-in page is in the way, or the address is wrong",
 		resp.StatusCode)
 }
 
@@ -84,7 +84,7 @@ func innermost(err error) error {
 // lost makes the error for a connection that worked and was then cut.
 func lost(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errors.New("the connection to the relay was cut")
+		return errors.New("the connection was cut")
 	}
-	return fmt.Errorf("the connection to the relay was cut: %w", err)
+	return fmt.Errorf("the connection was cut: %w", err)
 }

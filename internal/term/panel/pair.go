@@ -20,7 +20,7 @@ func LinkWarnings(bridge protocol.Bridge) []protocol.Problem {
 	if bridge.State != protocol.BridgeConnected {
 		warnings = append(warnings, protocol.Problem{
 			Level:   protocol.LevelWarning,
-			Message: "The relay is not connected, and the link works only once it is.",
+			Message: "This machine cannot be reached yet, and the link works only once it can.",
 			Remedy:  "For the cause, run: rcd doctor",
 		})
 	}

@@ -63,18 +63,21 @@ export function Banners() {
   );
 }
 
-/** Whoever comes by one of these ways has never heard of a relay. Each names what else must hold. */
+/** Whoever comes by one of these ways has never heard of a relay. Each names what must hold. */
 const needs: Record<string, string> = {
-  tailscale: "Tailscale on, there and on this phone",
-  funnel: "Tailscale on there",
-  lan: "this phone on its network",
+  tailscale: "Is it awake, is rcd running, and is Tailscale on, there and on this phone?",
+  funnel: "Is it awake, is rcd running, and is Tailscale on there?",
+  tunnel: "Is it awake, is rcd running, and is its tunnel or proxy up?",
+  lan: "Is it awake, is rcd running, and is this phone on its network?",
+  local: "Is it awake, and is rcd running?",
 };
 
 function unreachable({ machine, paired }: Daemon): string {
-  const need = needs[machine.value?.bridge.addresses?.find(({ url }) => url === paired.relay)?.kind ?? ""];
-  return need
-    ? `The machine does not answer. Is it awake, is rcd running, and is ${need}?`
-    : "The relay is unreachable.";
+  const addresses = machine.value?.bridge.addresses ?? [];
+  const need = needs[addresses.find(({ url }) => url === paired.relay)?.kind ?? ""];
+  if (need) return `The machine does not answer. ${need}`;
+  const hasRelay = addresses.some(({ kind }) => kind === "relay");
+  return hasRelay ? "The relay is unreachable." : "The machine does not answer at its address.";
 }
 
 function outageOf(daemon: Daemon, slow: boolean): Trouble | null {
@@ -88,13 +91,13 @@ function outageOf(daemon: Daemon, slow: boolean): Trouble | null {
     case "relay-unreachable":
       return { message: unreachable(daemon), remedy };
     case "sign-in":
-      return { message: "The relay is behind a sign-in.", remedy };
+      return { message: "The machine’s address is behind a sign-in.", remedy };
     case "machine-offline":
       return { message: `The machine is offline${link.since ? ` since ${moment(link.since)}` : ""}.`, remedy };
   }
   const protocol = daemon.client.hello.value?.protocol ?? protocolVersion;
   if (protocol > protocolVersion) {
-    return { message: "This app is too old for the machine.", remedy: "Update the relay that serves it, and reload." };
+    return { message: "This app is too old for the machine.", remedy: "Update the rcd that serves it, and reload." };
   }
   if (protocol < protocolVersion) {
     return { message: "The machine’s rcd is too old for this app.", remedy: "Update rcd there." };

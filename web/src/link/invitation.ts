@@ -21,7 +21,11 @@ export function isPairingLink(url: string): boolean {
 
 export function parseInvitation(link: string): Invitation {
   if (/^[^#]*#[2-9]/.test(link)) {
-    throw new LinkError("malformed", "This pairing link is from a newer rcd.", "Reload the page, or update the relay.");
+    throw new LinkError(
+      "malformed",
+      "This pairing link is from a newer rcd.",
+      "Reload the page, or update the rcd that serves it.",
+    );
   }
   try {
     const [, page, code = "", relay] = /^([^#]*)#1([A-Z2-7]{77})(?:@(.+))?$/i.exec(link.trim()) ?? [];

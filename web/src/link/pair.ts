@@ -109,9 +109,9 @@ function unreachable(state: LinkState, relay: string): LinkError {
     case "machine-offline":
       return new LinkError("unreachable", "The machine is offline.", "Check that rcd runs there, then try again.");
     case "sign-in":
-      return new LinkError("sign-in", "A sign-in stands between this phone and the relay.", "Sign in to go on.");
+      return new LinkError("sign-in", "A sign-in stands between this phone and the machine.", "Sign in to go on.");
     default:
-      return new LinkError("unreachable", `The relay at ${relay} is unreachable.`, remedyFor(relay));
+      return new LinkError("unreachable", `Nothing answers at ${relay}.`, remedyFor(relay));
   }
 }
 

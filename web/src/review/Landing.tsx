@@ -134,7 +134,9 @@ function Merge({ session, review, outdated, title, message, setMessage, onClose 
   const { errors = 0, unknown } = daemon.sessions.value.get(session)?.diagnostics ?? {};
   const { activity, state } = daemon.sessions.value.get(session) ?? {};
   const warning =
-    errors > 0 ? `This work has ${count(errors, "error")}.` : unknown && "Whether this work has errors is unknown.";
+    errors > 0
+      ? `This work has ${count(errors, "error")}.`
+      : unknown && "The language servers have not checked all of this work, so it may have errors.";
   const [into, setInto] = useState("");
   const [squash, setSquash] = useState(false);
   const [pushes, setPushes] = useState(false);

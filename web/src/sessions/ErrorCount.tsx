@@ -5,7 +5,7 @@ import { count } from "../ui/format";
 /** The count of a session's errors. There is none only for a session that is clean or was never checked. */
 export function errorsText({ diagnostics, state }: Session): string | undefined {
   if (diagnostics?.errors) return count(diagnostics.errors, "error");
-  return diagnostics?.unknown && state !== "working" ? "errors unknown" : undefined;
+  return diagnostics?.unknown && state !== "working" ? "may have errors" : undefined;
 }
 
 /** That count and the check's result, as they are shown after the session's state. */
