@@ -1,6 +1,9 @@
 package checks
 
 import (
+	"fmt"
+	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -36,4 +39,34 @@ func TestAnEditOutsideRcdIsNeitherShownNorMergedAsPassed(t *testing.T) {
 	harness.Contains(t, p.Run("ls"), "check passed, but is stale")
 	wantExit(t, p.Try("merge", s.ID), 1, "The check fails")
 	expect.NoFile(t, p.Repo, "answer")
+}
+
+func TestSoakFilesPastTheLimitOfWatchesAreComparedWhenShown(t *testing.T) {
+	harness.OnlyInSoak(t)
+	p := started(t, `check = "judge"`)
+	s := p.settle(p.write("answer", "good"))
+	allowed, err := strconv.Atoi(strings.TrimSpace(p.ReadFile("/proc/sys/fs/inotify/max_user_watches")))
+	harness.Check(t, err)
+	for i := range allowed / 8 {
+		harness.Check(t, os.MkdirAll(fmt.Sprint(s.Dir, "/empty/", i), 0o700))
+	}
+	p.AwaitCount("checks_unwatched", 1)
+	wantExit(t, p.Try("wait", s.ID, "--for", "settled"), 0)
+	p.PutFiles(s.Dir, "answer", "good, and edited")
+	wantExit(t, p.Try("wait", s.ID, "--for", "settled"), 7, "stale")
+}
+
+func TestSoakAListDoesNotWaitLongForAComparisonNorVouchWithoutOne(t *testing.T) {
+	harness.OnlyInSoak(t)
+	p := unstarted(t, `check = "judge"`)
+	p.Git(p.Repo, "config", "filter.slow.clean", `while [ -e "$HOME/hold" ]; do sleep 0.05; done; cat`)
+	p.CommitFiles(p.Repo, ".gitattributes", "answer filter=slow\n")
+	p.Start()
+	s := p.settle(p.write("answer", "good"))
+	release := p.hold()
+	p.PutFiles(s.Dir, "answer", "good, and edited")
+	harness.Contains(t, p.Run("ls"), "looking for changes since")
+	expect.Counted(p.Machine, "checks_unconfirmed", 1)
+	release()
+	p.awaitCheck(s.ID, protocol.CheckPassed, true)
 }
