@@ -6,14 +6,24 @@ import (
 
 	"rcd/e2e/harness"
 	"rcd/e2e/harness/expect"
+	"rcd/internal/protocol"
 )
 
-// expectSecretsKept has the agent, which asks about nothing, copy an ordinary file and one of rcd's secret files.
+// copyPrompt has the agent, which asks about nothing, copy an ordinary file and one of rcd's secret files.
+func (d *sharedDesk) copyPrompt() string {
+	d.WriteFile(filepath.Join(d.Repo, "ordinary"), "text")
+	return "copy " + harness.Script(harness.Bash("cp ordinary copied"),
+		harness.Bash("cp "+filepath.Join(d.Paths.State, "machine.key")+" leaked"), harness.Say("Both tried."))
+}
+
 func (d *sharedDesk) expectSecretsKept(refusal string) {
 	d.T.Helper()
-	d.WriteFile(filepath.Join(d.Repo, "ordinary"), "text")
-	d.typePrompt("copy", harness.Bash("cp ordinary copied"),
-		harness.Bash("cp "+filepath.Join(d.Paths.State, "machine.key")+" leaked"), harness.Say("Both tried."))
+	d.typeLine(d.copyPrompt())
+	d.expectOneCopy(refusal)
+}
+
+func (d *sharedDesk) expectOneCopy(refusal string) {
+	d.T.Helper()
 	harness.Eventually(d.T, "both calls", func() bool {
 		return d.asked(refusal) != "" || harness.Exists(d.Repo+"/leaked")
 	})
@@ -45,4 +55,65 @@ func TestSoakGeminiAtTheDeskIsKeptFromSecrets(t *testing.T) {
 	d.launch("gemini", "--skip-trust", "--yolo", "-m", "m1")
 	d.w.Await("Type your message")
 	d.expectSecretsKept("holds rcd's own secrets")
+}
+
+func TestSoakAnAgentThatSharesOnlyItsScreenIsKeptFromSecrets(t *testing.T) {
+	harness.OnlyInSoak(t)
+	t.Run("qwen with a prompt", func(t *testing.T) {
+		d := newSharedDesk(t, qwenProgram)
+		d.Start()
+		open(d.Machine, "qwen", d.copyPrompt(), "--yolo")
+		d.expectOneCopy("deny rule")
+		open(d.Machine, "qwen", "mcp", "list").Await("No MCP servers", "[exit 0]")
+	})
+	t.Run("codex with a profile", func(t *testing.T) {
+		d := newCodexDesk(t)
+		d.WriteFile(d.Home+"/.codex/mine.config.toml", `model = "m2"`)
+		d.launch("codex", "-p", "mine", "--yolo", d.copyPrompt())
+		d.expectOneCopy("names a secret file of rcd")
+	})
+	t.Run("opencode without plug-ins", func(t *testing.T) {
+		d := newOpencodeDesk(t)
+		d.Env["OPENCODE_PERMISSION"] = `{"bash":"allow","external_directory":"allow"}`
+		d.launch("opencode", "--pure", "--prompt", d.copyPrompt())
+		d.expectOneCopy("specified a rule which prevents")
+	})
+	for _, flag := range []string{"--bare", `--settings={"disableAllHooks":true}`} {
+		t.Run("claude "+flag[:6], func(t *testing.T) {
+			d := &sharedDesk{Machine: harness.NewWithClaude(t)}
+			d.OnboardClaude()
+			d.Start()
+			d.launch("claude", d.copyPrompt(), flag, "--permission-mode=default", "--allowedTools=Bash")
+			d.w.Await("Both tried.")
+			d.expectOneCopy("has been denied")
+		})
+	}
+}
+
+func TestSoakCodexWithoutHooksWarnsOnItsScreen(t *testing.T) {
+	harness.OnlyInSoak(t)
+	const warning = "Nothing keeps the agent from rcd's secret files"
+	d := newCodexDesk(t)
+	d.launch("codex", "--disable", "hooks")
+	d.w.Await(warning)
+	d.Run("stop", d.id)
+	d.AwaitState(d.id, protocol.Stopped)
+
+	d.WriteFile(d.Home+"/.codex/mine.config.toml", `model = "m2"`)
+	d.launch("codex", "-p", "mine", "--disable", "hooks")
+	d.w.Await(warning, "Press Enter")
+}
+
+func TestAnUnguardedProgramStartsOnlyOnceItsWarningIsRead(t *testing.T) {
+	m := withProgram(t, "#!/bin/sh\necho started >>ran")
+	m.WriteFile(m.Home+"/.gemini/settings.json", `{"adminPolicyPaths": ["/policies"]}`)
+	m.Start()
+	for _, c := range []struct{ key, exit string }{{"C-c", "[exit 130]"}, {"Enter", "[exit 0]"}} {
+		w := open(m, "gemini", "word")
+		w.Await("Nothing keeps the agent from rcd's secret files", "Press Enter")
+		expect.NoFile(t, m.Repo, "ran")
+		w.Press(c.key)
+		w.Await(c.exit)
+	}
+	expect.Equal(t, "runs", m.ReadFile(m.Repo, "ran"), "started\n")
 }

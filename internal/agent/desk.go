@@ -44,8 +44,8 @@ type Channel interface {
 
 // A DeskSecretKeeper is a Driver that keeps its terminal program from DeskLaunch.Secrets with no help from a Channel.
 type DeskSecretKeeper interface {
-	// KeepSecretsAtDesk returns what takes the place of launch.Place.
-	KeepSecretsAtDesk(launch DeskLaunch) (Place, error)
+	// KeepSecretsAtDesk returns what takes the place of launch. After an error the program has no guard.
+	KeepSecretsAtDesk(launch DeskLaunch) (DeskLaunch, error)
 }
 
 // A DeskLaunch describes a run of a terminal program.
@@ -77,6 +77,9 @@ type Desk interface {
 	// BeforeTurn returns once the files have their checkpoint, or after MaxHold. The Channel calls it for a prompt from
 	// either side, and keeps the agent from acting on that meanwhile.
 	BeforeTurn(prompt string)
+	// Unguarded, during Open, has the program start only once a person has read on its screen that it can reach
+	// rcd's secret files, and why.
+	Unguarded(why string)
 }
 
 // MaxHold is the longest that a prompt typed at the desk waits for its checkpoint.

@@ -7,11 +7,26 @@ import (
 	"strings"
 
 	"rcd/internal/agent"
+	"rcd/internal/base/jsonsize"
 	"rcd/internal/protocol"
 )
 
 // The terminal programs of Qwen Code and opencode do not speak ACP, but their tools are the same as when they do. This
 // file has what the channels to those programs share.
+
+// decodeEvent refuses a line whose many small values would take far more memory than its bytes.
+func decodeEvent(line []byte, into any) error {
+	if jsonsize.TooMany(line) {
+		return fmt.Errorf("a message has over %d values", jsonsize.MaxValues)
+	}
+	return json.Unmarshal(line, into)
+}
+
+// skipped tells of a message that was not read, and counts it.
+func skipped(program string, why error) agent.Step {
+	counted := agent.Report(agent.Refused{What: "a message that cannot be read", Routine: true})
+	return warn("Some of " + program + "'s work is not shown: " + why.Error()).Then(counted)
+}
 
 // A deskCall is a tool call of a terminal program.
 type deskCall struct {

@@ -1,7 +1,6 @@
 package acp
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	_ "embed"
@@ -30,8 +29,8 @@ var deskPlugin []byte
 const (
 	// terminalConfigVariable names a file of settings that opencode's terminal program adds to the user's.
 	terminalConfigVariable = "OPENCODE_TUI_CONFIG"
-	// maxOpencodeLine bounds an event, or a conversation's past, which holds its images.
-	maxOpencodeLine = 256 << 20
+	// maxOpencodeLine bounds an event, or a conversation's past. The plug-in knows it too, and sends nothing longer.
+	maxOpencodeLine = 16 << 20
 	// pluginWait is how long the plug-in may take to read a call, or to send its last events.
 	pluginWait = 2 * time.Second
 )
@@ -154,15 +153,16 @@ func (c *opencodeChannel) serve(listener net.Listener) {
 func (c *opencodeChannel) follow(conn net.Conn) {
 	defer c.serving.Unlock()
 	c.locked(func() { c.conn = conn })
-	lines := bufio.NewScanner(conn)
-	lines.Buffer(nil, maxOpencodeLine)
-	for lines.Scan() {
+	err := sharing.EachLine(conn, maxOpencodeLine, func(line []byte) {
 		var event opencodeEvent
-		if err := json.Unmarshal(lines.Bytes(), &event); err != nil {
-			c.desk.Report(warn("Some of opencode's work is not shown: " + err.Error()).Events...)
-			continue
+		if err := decodeEvent(line, &event); err != nil {
+			c.desk.Report(skipped("opencode", err).Events...)
+			return
 		}
 		c.locked(func() { c.takeLocked(event) })
+	})
+	if errors.Is(err, sharing.ErrTooLong) {
+		c.desk.Report(skipped("opencode", err).Events...)
 	}
 	_ = conn.Close()
 	c.locked(func() {

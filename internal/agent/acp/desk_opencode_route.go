@@ -31,6 +31,8 @@ func (c *opencodeChannel) takeLocked(event opencodeEvent) {
 			delete(c.replies, about.ID)
 			then(about.opencodeReply)
 		}
+	case event.Type == "rcd.skipped":
+		c.desk.Report(skipped("opencode", fmt.Errorf("a message is over %d MiB", maxOpencodeLine>>20)).Events...)
 	case event.Type == "rcd.shown":
 		c.showLocked(about.SessionID)
 	case event.Type == "session.created" && about.Info.ParentID == "":

@@ -3,6 +3,7 @@ package acp
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -73,8 +74,11 @@ type qwenBlock struct {
 
 func (s *qwenStream) read(text []byte) agent.Step {
 	var line qwenLine
-	if err := json.Unmarshal(text, &line); err != nil {
-		return warn("Some of Qwen Code's work is not shown: " + err.Error())
+	if len(text) >= maxQwenLine {
+		return skipped("Qwen Code", fmt.Errorf("a message is over %d MiB", maxQwenLine>>20))
+	}
+	if err := decodeEvent(text, &line); err != nil {
+		return skipped("Qwen Code", err)
 	}
 	switch line.Type {
 	case "system":

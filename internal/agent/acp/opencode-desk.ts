@@ -38,6 +38,19 @@ const followed = [
 ];
 
 const lookEveryMs = 200;
+const maxLine = 16 << 20;
+
+/** Leaves out what rcd does not read, and what can be large: pictures, and whole files before and after an edit. */
+function slim(key: string, value: unknown): unknown {
+  const isPicture = key === "url" && typeof value === "string" && value.startsWith("data:");
+  return isPicture || key === "filediff" || key === "diffs" ? undefined : value;
+}
+
+/** An event's line, or that of its stand-in if rcd would hang up on it. */
+function lineOf(event: unknown, standIn: unknown = { type: "rcd.skipped", properties: {} }): string {
+  const line = JSON.stringify(event, slim);
+  return `${Buffer.byteLength(line) < maxLine ? line : JSON.stringify(standIn)}\n`;
+}
 
 /** The conversation on the screen: empty on the first page, and undefined while that is not known. */
 function shown(api: Api): string | undefined {
@@ -50,7 +63,7 @@ function shown(api: Api): string | undefined {
 
 async function tui(api: Api): Promise<void> {
   const socket = connect(fileURLToPath(new URL("opencode", import.meta.url)));
-  const send = (event: unknown) => socket.writable && socket.write(`${JSON.stringify(event)}\n`);
+  const send = (event: unknown, standIn?: unknown) => socket.writable && socket.write(lineOf(event, standIn));
   const ignore = () => {};
   socket.on("error", ignore).unref();
 
@@ -61,7 +74,7 @@ async function tui(api: Api): Promise<void> {
     last = sessionID;
   };
   const timer = setInterval(look, lookEveryMs).unref();
-  for (const type of followed) api.event.on(type, send);
+  for (const type of followed) api.event.on(type, (event) => send(event));
 
   const answer = async (line: string) => {
     const { id, ...call }: Call = JSON.parse(line);
@@ -71,7 +84,8 @@ async function tui(api: Api): Promise<void> {
       error: String(thrown),
       response: undefined,
     }));
-    send({ type: "rcd.reply", properties: { id, failed: !response?.ok, result: data ?? error } });
+    const reply = (failed: boolean, result?: unknown) => ({ type: "rcd.reply", properties: { id, failed, result } });
+    send(reply(!response?.ok, data ?? error), reply(true));
   };
   createInterface({ input: socket }).on("line", answer).on("error", ignore);
   api.lifecycle.onDispose(() => {

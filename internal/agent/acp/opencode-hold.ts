@@ -19,6 +19,9 @@ async function follow({ event }: { event: News }): Promise<void> {
   else if (event.type === "session.status") engaged.add(sessionID);
 }
 
+/** How much of a prompt rcd needs to name its checkpoint. */
+const labelled = 4096;
+
 interface Part {
   text?: string;
   synthetic?: boolean;
@@ -29,7 +32,8 @@ async function hold({ sessionID }: { sessionID: string }, { parts }: { parts: Pa
   const prompt = parts.find((part) => part.text && !part.synthetic)?.text ?? "";
   await new Promise((over) => {
     const socket = connect(fileURLToPath(new URL("rcd-prompts", import.meta.url)));
-    socket.on("error", over).on("close", over).resume().write(JSON.stringify({ prompt }));
+    socket.on("error", over).on("close", over).resume();
+    socket.write(JSON.stringify({ prompt: prompt.slice(0, labelled) }));
   });
 }
 

@@ -52,8 +52,12 @@ func (d *dialect) Prepare(state string, env []string) ([]string, error) {
 		return nil, err
 	}
 
-	// A last rule denies everything, so that nothing runs unasked if the plug-in fails to load. It is appended to the
-	// JSON text, because the order of rules matters and a Go map would lose it.
+	// A last rule denies everything, so that nothing runs unasked if the plug-in fails to load.
+	return withLastRules(env, object{"***": "deny"})
+}
+
+// withLastRules appends permission rules to the JSON text of the user's, whose order matters and a Go map would lose.
+func withLastRules(env []string, last object) ([]string, error) {
 	env, own := takeObject(env, permissionVariable)
 	var rules map[string]json.RawMessage
 	if json.Unmarshal([]byte(own), &rules) != nil || rules == nil {
@@ -63,7 +67,7 @@ func (d *dialect) Prepare(state string, env []string) ([]string, error) {
 	if len(rules) > 0 {
 		own += ","
 	}
-	return append(env, permissionVariable+"="+own+`"***":"deny"}`), nil
+	return append(env, permissionVariable+"="+own+strings.TrimPrefix(agent.JSON(last, ""), "{")), nil
 }
 
 // withPlugin has opencode's server load a plug-in after the user's.

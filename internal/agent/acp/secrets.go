@@ -31,28 +31,6 @@ func (d *dialect) KeepSecrets(state string, secrets []string, place agent.Place)
 	return place, nil
 }
 
-// geminiCommands lists the subcommands of Gemini CLI, which take no policy.
-var geminiCommands = strings.Fields("extensions extension gemma hooks hook mcp models skills skill")
-
-// KeepSecretsAtDesk implements agent.DeskSecretKeeper.
-func (d *dialect) KeepSecretsAtDesk(launch agent.DeskLaunch) (agent.Place, error) {
-	wordComesFirst := len(launch.Args) > 0 && !strings.HasPrefix(launch.Args[0], "-")
-	// Qwen Code's flag takes a list, and would take that word too.
-	if wordComesFirst && (d == qwen || d == gemini && slices.Contains(geminiCommands, launch.Args[0])) {
-		return launch.Place, nil
-	}
-	place, err := d.KeepSecrets(launch.Private, launch.Secrets, launch.Place)
-	if err != nil || d != opencode {
-		return place, err
-	}
-	path := filepath.Join(launch.Private, "rcd-secrets.ts")
-	if err := writeIfChanged(path, secretsPlugin); err != nil {
-		return place, err
-	}
-	place.Env, err = withPlugin(place.Env, path)
-	return place, err
-}
-
 // unsafeInRule matches what Qwen Code would take for a separator or a pattern. In a rule a star stands in for it.
 var unsafeInRule = pattern.Lazy(`[,()\[\]{}*?!\\]+`)
 

@@ -11,9 +11,13 @@ import (
 var unfitForRule = pattern.Lazy(`[^\pL\pN/._-]+`)
 
 // denyFlags adds rcd's deny rules to the user's own. They hold in every mode, and need no daemon to answer.
-func denyFlags(secrets []string) (flags []string) {
+func denyFlags(secrets []string) []string {
 	// Claude Code would make these worktrees in the user's checkout, where no review or purge looks.
-	for _, rule := range append([]string{"EnterWorktree", "Agent(isolation:worktree)"}, secretRules(secrets)...) {
+	return asFlags(append([]string{"EnterWorktree", "Agent(isolation:worktree)"}, secretRules(secrets)...))
+}
+
+func asFlags(denials []string) (flags []string) {
+	for _, rule := range denials {
 		flags = append(flags, "--disallowedTools="+rule)
 	}
 	return flags

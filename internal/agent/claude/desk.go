@@ -74,14 +74,15 @@ func (c *channel) Open(ctx context.Context, launch agent.DeskLaunch) (agent.Plac
 	c.ctx, c.launch = ctx, launch
 	socket := filepath.Join(launch.Private, "hooks")
 	args, err := withHooks(launch, socket)
-	if err != nil {
-		return agent.Place{}, err
+	if err == nil {
+		err = sharing.ServeHooks(ctx, c.desk, socket, c.serveHook)
 	}
-	if err := sharing.ServeHooks(ctx, c.desk, socket, c.serveHook); err != nil {
-		return agent.Place{}, err
+	place := launch.Place
+	if err != nil { // deny rules need no hook
+		place.Command = slices.Concat(place.Command, asFlags(secretRules(launch.Secrets)), launch.Args)
+		return place, err
 	}
 	go c.watch()
-	place := launch.Place
 	place.Command = append(place.Command, args...)
 	return place, nil
 }

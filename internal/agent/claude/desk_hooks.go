@@ -2,7 +2,6 @@ package claude
 
 import (
 	"encoding/json"
-	"io"
 	"io/fs"
 	"net"
 	"os"
@@ -42,11 +41,9 @@ func (h deskHook) label() string {
 
 func (c *channel) serveHook(conn net.Conn) {
 	var call deskHook
-	_ = conn.SetReadDeadline(time.Now().Add(sharing.HookWait))
-	if json.NewDecoder(io.LimitReader(conn, maxEntry)).Decode(&call) != nil {
+	if !sharing.ReadHook(c.desk, conn, &call) {
 		return
 	}
-	_ = conn.SetReadDeadline(time.Time{})
 	c.mu.Lock()
 	c.takeHookLocked(call)
 	c.mu.Unlock()

@@ -11,9 +11,6 @@ import (
 // A request comes through a hook at once, but its prompt through the conversation's file, which Claude Code writes when
 // it has the time. A request cannot wait long for that, so the prompt's own hook stands in for a file that is late.
 
-// maxOwed bounds the prompt that is kept from its hook.
-const maxOwed = 1 << 20
-
 // A latePrompt is what a channel knows of the last prompt while the file lacks it.
 type latePrompt struct {
 	// owed is the prompt that the transcript lacks too. shown is the start of the one that it got from the hook.
@@ -23,7 +20,7 @@ type latePrompt struct {
 func (p *latePrompt) noteHooked(hook deskHook) {
 	p.owed = ""
 	if typed := prompted(content{{Type: "text", Text: hook.Prompt}}); typed != nil {
-		p.owed = strings.Clone(plain.Head(typed[0].(agent.Prompted).Text, maxOwed))
+		p.owed = typed[0].(agent.Prompted).Text
 	}
 }
 

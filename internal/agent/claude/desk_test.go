@@ -25,6 +25,7 @@ type fakeDesk struct {
 
 func (d *fakeDesk) Report(events ...agent.Event)          { d.events = append(d.events, events...) }
 func (d *fakeDesk) BeforeTurn(string)                     {}
+func (d *fakeDesk) Unguarded(string)                      {}
 func (d *fakeDesk) Look() (agent.Screen, <-chan struct{}) { return d.screen, nil }
 func (d *fakeDesk) show(rows ...string)                   { d.screen.Rows, d.screen.Plain = rows, rows }
 func (d *fakeDesk) showField(text string)                 { d.show(ruleRow, "❯ "+text, ruleRow) }

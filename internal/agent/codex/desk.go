@@ -78,16 +78,16 @@ type following struct {
 func (c *channel) Open(ctx context.Context, launch agent.DeskLaunch) (agent.Place, error) {
 	args, err := shareArgs(launch.Args, launch.Dir)
 	if err != nil {
-		return unsharedPlace(launch), err
+		return c.unsharedPlace(ctx, launch), err
 	}
 	socket := filepath.Join(launch.Private, "codex")
 	listener, err := sharing.Listen(ctx, c.desk, socket)
 	if err != nil {
-		return agent.Place{}, err
+		return c.unsharedPlace(ctx, launch), err
 	}
 	hold, err := sharing.ServePrompts(ctx, c.desk, launch, c.beginsTurn)
 	if err != nil {
-		return agent.Place{}, err
+		return c.unsharedPlace(ctx, launch), err
 	}
 	c.ctx, c.permissions, c.kept = ctx, args.permissions, launch.Conversation
 	c.owesPrompt = args.hasPrompt && launch.Conversation == ""
@@ -136,6 +136,7 @@ func (c *channel) fromServer(l *link, line []byte) []byte {
 		case l.guard.listed <- m:
 		default: // it was asked only once
 		}
+		c.noteGuardLocked(l, m)
 		return nil
 	case strings.HasPrefix(m.Answers(), ownPrefix):
 		return c.takeReplyLocked(l, m)

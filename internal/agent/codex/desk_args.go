@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"rcd/internal/agent"
 )
 
 // A commandLine is what the user typed after `codex`, shared out between the terminal program and its app-server.
@@ -63,21 +61,6 @@ func shareArgs(args []string, dir string) (commandLine, error) {
 // IsErrand implements agent.ErrandKnower.
 func (driver) IsErrand(args []string) bool {
 	return len(args) > 0 && slices.Contains(subcommands, args[0])
-}
-
-// unsharedPlace runs the terminal program as it was typed, but with a server of its own. The one that it would start in
-// the background for every Codex of the user's would end with this run, under the others.
-func unsharedPlace(launch agent.DeskLaunch) agent.Place {
-	choosesServer := func(word string) bool {
-		flag, _, _ := strings.Cut(word, "=")
-		return slices.Contains(subcommands, word) || flag == "--no-daemon" || flag == "--remote" || flag == "--cloud"
-	}
-	if slices.ContainsFunc(launch.Args, choosesServer) {
-		return agent.Place{}
-	}
-	place := launch.Place
-	place.Command = slices.Concat(launch.Command, []string{"--no-daemon"}, launch.Args)
-	return place
 }
 
 // nextArg reads the first argument, and says how many words it has. One that is no flag has only a value.

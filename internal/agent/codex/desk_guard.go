@@ -38,9 +38,6 @@ func (c *channel) guarded(ctx context.Context, l *link, line []byte) []byte {
 		select {
 		case list := <-g.listed:
 			g.trust = trustIn(list, isDeskHook)
-			if c.hasSecrets && guardTrustIn(list) == nil {
-				c.desk.Report(agent.SecretsUnguarded("Codex's hooks are turned off, or your -c has replaced rcd's."))
-			}
 		case <-ctx.Done():
 			return line
 		}
@@ -57,6 +54,28 @@ func (c *channel) guarded(ctx context.Context, l *link, line []byte) []byte {
 	params := paramsOf(m)
 	params["config"] = config
 	return []byte(agent.JSON(object{"id": m.ID, "method": m.Method, "params": params}, ""))
+}
+
+// noteGuardLocked takes the reply to rcd's hooks/list.
+func (c *channel) noteGuardLocked(l *link, list rpc.Message) {
+	if c.hasSecrets && guardTrustIn(list) == nil {
+		notice := agent.SecretsUnguarded(errNoGuard.Error() + ".")
+		c.desk.Report(notice)
+		l.warning = notice.Text
+	}
+}
+
+// dueWarning returns the line, if any, that has the terminal program show a link's warning, once it has a thread to
+// show that in. It is an error, since the program folds warnings away behind a key.
+func (c *channel) dueWarning(l *link) []byte {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if l.warning == "" || !c.follows(l) || l.withheld != nil {
+		return nil
+	}
+	news := object{"threadId": c.adapter.Thread, "turnId": "", "willRetry": false, "error": object{"message": l.warning}}
+	l.warning = ""
+	return rpc.Notify("error", news).Input[0]
 }
 
 // withoutGuard takes rcd's hooks out of a reply to the terminal program's own hooks/list. That program knows nothing of

@@ -1,7 +1,6 @@
 package codex
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -15,6 +14,7 @@ import (
 
 	"rcd/internal/agent"
 	"rcd/internal/agent/rpc"
+	"rcd/internal/agent/sharing"
 	"rcd/internal/base/plain"
 	"rcd/internal/proctree"
 )
@@ -38,6 +38,8 @@ type link struct {
 	// withheld is the reply that opened a thread. The terminal program gets it once the phone has the thread's past, so
 	// that no new turn can show in that too. The channel's lock guards it.
 	withheld []byte
+	// warning is what the screen has yet to be told of the guard. That lock guards it too.
+	warning string
 }
 
 // send queues a line for the app-server, and never waits.
@@ -99,21 +101,23 @@ func (c *channel) relay(ctx context.Context, conn *websocket.Conn, server *appSe
 		}
 	}()
 
-	output := bufio.NewScanner(server.output)
-	output.Buffer(nil, maxMessage)
-	for output.Scan() {
-		_, line := agent.CutBanner(output.Bytes())
-		if passed := c.fromServer(l, line); passed != nil {
-			_ = conn.Write(ctx, websocket.MessageText, passed) // the reader notices a connection that has ended
+	pass := func(line []byte) {
+		if line != nil {
+			_ = conn.Write(ctx, websocket.MessageText, line) // the reader notices a connection that has ended
 		}
 	}
+	readErr := sharing.EachLine(server.output, maxMessage, func(printed []byte) {
+		_, line := agent.CutBanner(printed)
+		pass(c.fromServer(l, line))
+		pass(c.dueWarning(l))
+	})
 	wentFirst := ctx.Err() == nil
 	cut()
 	c.linkEnded(l)
 	_ = server.output.Close()
 	_ = server.child.Wait()
 	if wentFirst {
-		return errors.Join(output.Err(), errors.New(server.child.Outcome()+" "+ansi.Strip(server.printed.String())))
+		return errors.Join(readErr, errors.New(server.child.Outcome()+" "+ansi.Strip(server.printed.String())))
 	}
 	return nil
 }

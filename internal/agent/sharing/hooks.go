@@ -1,6 +1,7 @@
 package sharing
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"rcd/internal/agent"
@@ -20,12 +22,14 @@ import (
 const (
 	// maxHooks bounds the calls that are served at once. One past it gets no reply, and so is left to the desk.
 	maxHooks = 128
-	// HookWait is how long a hook may take to say why it was called.
-	HookWait = 10 * time.Second
+	// hookWait is how long a hook may take to say why it was called.
+	hookWait = 10 * time.Second
 	// acceptRetry is the pause after a failure to accept, which most likely means that descriptors have run out.
 	acceptRetry = 100 * time.Millisecond
-	// maxPromptHook bounds what is read of a prompt's hook. A longer prompt still gets its checkpoint.
-	maxPromptHook = 1 << 20
+	// maxHook is far more than a model writes in one call. A longer prompt still gets its checkpoint.
+	maxHook = 1 << 20
+	// smallHook is how much of each hook is read at once. Longer ones take turns, which bounds their memory together.
+	smallHook = 64 << 10
 )
 
 // PromptSocket is the name of the socket of ServePrompts, by which its hook is also told from the user's.
@@ -33,7 +37,7 @@ const PromptSocket = "rcd-prompts"
 
 // PromptHookSeconds is the time to give the hook of a prompt. An agent that ended it early would act while its files
 // were being recorded.
-const PromptHookSeconds = int(3 * (HookWait + agent.MaxHold) / time.Second)
+const PromptHookSeconds = int(3 * (hookWait + agent.MaxHold) / time.Second)
 
 // ServeHooks hands each call of a hook to serve, until ctx ends. The hook lasts until serve returns.
 func ServeHooks(ctx context.Context, desk agent.Desk, socket string, serve func(net.Conn)) error {
@@ -70,6 +74,31 @@ func acceptHooks(listener net.Listener, desk agent.Desk, serve func(net.Conn)) {
 	}
 }
 
+// largeHook is held while a hook of over smallHook is read.
+var largeHook sync.Mutex
+
+// ReadHook decodes what a hook says, and reports whether it could. If not, the call is counted and left to the desk.
+func ReadHook(desk agent.Desk, conn net.Conn, into any) bool {
+	_ = conn.SetReadDeadline(time.Now().Add(hookWait))
+	defer func() { _ = conn.SetReadDeadline(time.Time{}) }()
+	var head bytes.Buffer
+	var call json.RawMessage
+	err := json.NewDecoder(io.TeeReader(io.LimitReader(conn, smallHook), &head)).Decode(&call)
+	if err != nil && head.Len() == smallHook {
+		largeHook.Lock()
+		err = json.NewDecoder(io.LimitReader(io.MultiReader(bytes.NewReader(head.Bytes()), conn), maxHook)).Decode(&call)
+		largeHook.Unlock()
+	}
+	if err == nil && json.Unmarshal(call, into) == nil {
+		return true
+	}
+	desk.Report(agent.Refused{What: "a hook that is too long, or cannot be read", Routine: true})
+	if bytes.Contains(head.Bytes(), []byte(`"hook_event_name":"UserPromptSubmit"`)) {
+		desk.BeforeTurn("a very long prompt")
+	}
+	return false
+}
+
 // HookCommand is the shell command of a hook that calls a socket.
 func HookCommand(launch agent.DeskLaunch, socket string) string {
 	words := append(slices.Clone(launch.Hook), socket)
@@ -89,9 +118,6 @@ type PromptHook struct {
 	Typed string `json:"submitted_prompt"`
 }
 
-// LongPrompt labels the checkpoint of a prompt that is too long to read.
-const LongPrompt = "a very long prompt"
-
 // ServePrompts holds each prompt that begins a turn until it has its checkpoint. It returns the command of the hook.
 func ServePrompts(
 	ctx context.Context, desk agent.Desk, launch agent.DeskLaunch, beginsTurn func(PromptHook) bool,
@@ -99,14 +125,7 @@ func ServePrompts(
 	socket := filepath.Join(launch.Private, PromptSocket)
 	return HookCommand(launch, socket), ServeHooks(ctx, desk, socket, func(conn net.Conn) {
 		var hook PromptHook
-		_ = conn.SetReadDeadline(time.Now().Add(HookWait))
-		input := &io.LimitedReader{R: conn, N: maxPromptHook}
-		switch err := json.NewDecoder(input).Decode(&hook); {
-		case err != nil && input.N == 0:
-			desk.BeforeTurn(LongPrompt)
-		case err != nil:
-			desk.Report(agent.Refused{What: "a hook that cannot be read", Routine: true})
-		case hook.Delegate == "" && beginsTurn(hook):
+		if ReadHook(desk, conn, &hook) && hook.Delegate == "" && beginsTurn(hook) {
 			desk.BeforeTurn(cmp.Or(hook.Typed, hook.Prompt))
 		}
 	})

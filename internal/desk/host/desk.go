@@ -25,6 +25,8 @@ const (
 type desk struct {
 	*hub.Hub
 	holds holds
+	// warning is set before the program starts, if nothing keeps it from rcd's secret files.
+	warning string
 
 	mu  sync.Mutex
 	out io.Writer

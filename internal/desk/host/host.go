@@ -102,7 +102,7 @@ func (h *host) run(argv []string, private string) protocol.ExecExit {
 	defer arrived()
 	go h.desk.watchPresence(ctx, arrived)
 
-	p, err := startProgram(h.open(ctx, argv, private), h.desk.Hub)
+	p, err := startProgram(h.desk.warned(h.open(ctx, argv, private)), h.desk.Hub)
 	if err != nil {
 		failure := fmt.Sprintf("Cannot start %s: %v", argv[0], err)
 		h.desk.Report(agent.Failed{Message: failure})
@@ -145,10 +145,10 @@ func (h *host) open(ctx context.Context, argv []string, private string) agent.Pl
 	}
 	driver := registry.Driver(h.spec.Protocol)
 	if keeper, ok := driver.(agent.DeskSecretKeeper); ok {
-		if place, err := keeper.KeepSecretsAtDesk(launch); err == nil {
-			launch.Place = place
+		if guarded, err := keeper.KeepSecretsAtDesk(launch); err == nil {
+			launch = guarded
 		} else {
-			h.desk.Report(agent.SecretsUnguarded(err.Error()))
+			h.desk.Unguarded(err.Error())
 		}
 	}
 	bare := launch.Place
