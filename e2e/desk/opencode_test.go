@@ -54,6 +54,7 @@ func TestSoakOpencodeGoesToTheDeskAndBack(t *testing.T) {
 	d := newOpencodeDesk(t)
 	d.handOff()
 	d.sendPrompt("old", harness.Say("At the desk."))
+	d.awaitTaken("old")
 	d.awaitTurn()
 	d.w.Await("On the phone.", "At the desk.")
 	d.typeLine("/new")

@@ -93,6 +93,12 @@ func (d *sharedDesk) awaitGone(words string) {
 	d.w.Until(words+" to go", func(screen string) bool { return !strings.Contains(screen, words) })
 }
 
+// awaitTaken waits for an agent that is starting to take a prompt, so that its start and its turn share no deadline.
+func (d *sharedDesk) awaitTaken(word string) {
+	d.T.Helper()
+	d.AwaitText(d.id, protocol.KindUser, word+" script:")
+}
+
 func (d *sharedDesk) awaitTurn() harness.Transcript {
 	d.T.Helper()
 	d.turns++
@@ -169,6 +175,7 @@ func (d *sharedDesk) resumeWithoutTheDesk(known string, unknown ...string) {
 	d.w.Await("[exit 0]")
 	d.AwaitState(d.id, protocol.Stopped)
 	d.sendPrompt("afterwards", harness.Say("Resumed."))
+	d.awaitTaken("afterwards")
 	d.awaitTurn()
 	harness.Contains(d.T, d.asked("afterwards script:"), known+" script:")
 	expect.Without(d.T, d.asked("afterwards script:"), unknown...)
@@ -188,6 +195,8 @@ func (d *sharedDesk) asked(words string) (text string) {
 func (d *sharedDesk) handOff() {
 	d.T.Helper()
 	id := d.NewSession(d.agent, "before "+harness.Script(harness.Say("On the phone.")))
+	d.id = id
+	d.awaitTaken("before")
 	d.AwaitTurns(id, 1)
 	d.launch("handoff", id)
 	expect.Equal(d.T, "the session", d.id, id)
