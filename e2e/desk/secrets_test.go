@@ -43,9 +43,22 @@ func TestSoakOpencodeAtTheDeskIsKeptFromSecrets(t *testing.T) {
 	harness.OnlyInSoak(t)
 	d := newOpencodeDesk(t)
 	delete(d.Env, "OPENCODE_PERMISSION")
+	// Only a model with such a name gets the tool for patches.
+	d.Env["OPENCODE_CONFIG_CONTENT"] = `{"provider": {"scripted": {"models": {"gpt-5": {}}}},
+		"model": "scripted/gpt-5", "permission": {"external_directory": "allow"}}`
 	d.launch("opencode")
 	d.awaitMode("build")
 	d.expectSecretsKept("holds rcd's own secrets")
+	d.awaitTurn()
+
+	patch := func(lines string) harness.Step {
+		return harness.Tool("apply_patch", map[string]any{"patchText": "*** Begin Patch\n" + lines + "\n*** End Patch"})
+	}
+	d.sendPrompt("patch", patch("*** Add File: notes\n+See rcd/keys.env"),
+		patch("*** Add File: "+d.Paths.KeyFile()+"\n+PLANTED=1"))
+	d.awaitTurn()
+	expect.Equal(t, "a file that only mentions one", d.ReadFile(d.Repo, "notes"), "See rcd/keys.env\n")
+	expect.NoFile(t, d.Paths.KeyFile())
 }
 
 func TestSoakGeminiAtTheDeskIsKeptFromSecrets(t *testing.T) {
@@ -64,6 +77,9 @@ func TestSoakAnAgentThatSharesOnlyItsScreenIsKeptFromSecrets(t *testing.T) {
 		d.Start()
 		open(d.Machine, "qwen", d.copyPrompt(), "--yolo")
 		d.expectOneCopy("deny rule")
+		write := harness.Script(harness.Write(d.Paths.KeyFile(), "PLANTED=1"), harness.Say("Write tried."))
+		open(d.Machine, "qwen", "write "+write, "--yolo").Await("Write tried.")
+		expect.NoFile(t, d.Paths.KeyFile())
 		open(d.Machine, "qwen", "mcp", "list").Await("No MCP servers", "[exit 0]")
 	})
 	t.Run("codex with a profile", func(t *testing.T) {
@@ -76,16 +92,17 @@ func TestSoakAnAgentThatSharesOnlyItsScreenIsKeptFromSecrets(t *testing.T) {
 		d := newOpencodeDesk(t)
 		d.Env["OPENCODE_PERMISSION"] = `{"bash":"allow","external_directory":"allow"}`
 		d.launch("opencode", "--pure", "--prompt", d.copyPrompt())
+		d.w.Await("copy script:")
 		d.expectOneCopy("specified a rule which prevents")
 	})
-	for _, flag := range []string{"--bare", `--settings={"disableAllHooks":true}`} {
+	for _, flag := range []string{"--bare", "--safe-mode", `--settings={"disableAllHooks":true}`} {
 		t.Run("claude "+flag[:6], func(t *testing.T) {
 			d := &sharedDesk{Machine: harness.NewWithClaude(t)}
 			d.OnboardClaude()
 			d.Start()
 			d.launch("claude", d.copyPrompt(), flag, "--permission-mode=default", "--allowedTools=Bash")
-			d.w.Await("Both tried.")
 			d.expectOneCopy("has been denied")
+			d.AwaitText(d.id, protocol.KindNotice, "its hooks are turned off")
 		})
 	}
 }

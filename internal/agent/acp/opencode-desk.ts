@@ -74,7 +74,12 @@ async function tui(api: Api): Promise<void> {
     last = sessionID;
   };
   const timer = setInterval(look, lookEveryMs).unref();
-  for (const type of followed) api.event.on(type, (event) => send(event));
+  // The first page must be told ahead of a conversation that is begun on it, or rcd would leave that for the page.
+  const pass = (event: unknown) => {
+    look();
+    send(event);
+  };
+  for (const type of followed) api.event.on(type, pass);
 
   const answer = async (line: string) => {
     const { id, ...call }: Call = JSON.parse(line);

@@ -40,7 +40,7 @@ func qwenDenials(secrets []string) (flags []string) {
 	for _, secret := range secrets {
 		path := unsafeInRule().ReplaceAllString(secret, "*")
 		folder, name := filepath.Base(filepath.Dir(path)), filepath.Base(path)
-		rules := []string{"Read(/" + path + ")"}
+		rules := []string{"Read(/" + path + ")", "Edit(/" + path + ")"}
 		// Qwen Code blanks a command's variables before it matches, so "$DIR/name" comes as " /name".
 		for _, lead := range []string{folder, "..", " "} {
 			rules = append(rules, "Bash(*"+lead+"/"+name+"*)")

@@ -52,6 +52,7 @@ func guardHook(secrets []string) object {
 		"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": agent.GuardReason,
 	}}
 	command := agent.GuardCommand(agent.SecretPattern(secrets), agent.JSON(denial, ""))
-	hook := object{"type": "command", "command": command}
-	return object{"matcher": "Bash|Monitor", "hooks": []object{hook}}
+	// By default a hook that cannot start, or is killed, lets the call through.
+	hook := object{"type": "command", "command": command, "onFailure": "block"}
+	return object{"matcher": "Bash|Monitor|PowerShell", "hooks": []object{hook}}
 }

@@ -50,7 +50,7 @@ func withHooks(launch agent.DeskLaunch, socket string) (args []string, _ error) 
 	if settings == nil {
 		return nil, fmt.Errorf("your %s holds null, and not an object", settingsFlag)
 	}
-	if settings["disableAllHooks"] == true || slices.Contains(args, "--bare") {
+	if hooksAreOff(launch, settings) {
 		return nil, errors.New("its hooks are turned off")
 	}
 
@@ -59,7 +59,10 @@ func withHooks(launch agent.DeskLaunch, socket string) (args []string, _ error) 
 	settings["disableAgentView"] = true
 	command := sharing.HookCommand(launch, socket)
 	for _, event := range []string{"SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest"} {
-		hook := object{"type": "command", "command": command, "timeout": requestSeconds}
+		hook := object{"type": "command", "command": command, "timeout": sharing.PromptHookSeconds}
+		if event == "PermissionRequest" {
+			hook["timeout"] = requestSeconds
+		}
 		hook["async"] = event == "SessionStart" // or it would hold up the first screen
 		addTo(settings, "hooks", event, object{"hooks": []object{hook}})
 	}
@@ -72,6 +75,28 @@ func withHooks(launch agent.DeskLaunch, socket string) (args []string, _ error) 
 	addTo(settings, "permissions", "allow", "Read(/"+unfitForRule().ReplaceAllString(launch.Attachments, "?")+"/**)")
 	path := filepath.Join(launch.Private, "settings.json")
 	return append([]string{settingsFlag + "=" + path}, args...), statefile.Write(path, encode(settings))
+}
+
+// hooksAreOff goes by the flags, the variables and the settings that a user has for that.
+func hooksAreOff(launch agent.DeskLaunch, given object) bool {
+	modes := map[string]string{"--bare": "CLAUDE_CODE_SIMPLE", "--safe-mode": "CLAUDE_CODE_SAFE_MODE"}
+	for flag, variable := range modes {
+		value := strings.ToLower(strings.TrimSpace(agent.Variable(launch.Env, variable)))
+		if slices.Contains(launch.Args, flag) || slices.Contains([]string{"1", "true", "yes", "on"}, value) {
+			return true
+		}
+	}
+	if off, isSet := given["disableAllHooks"].(bool); isSet {
+		return off
+	}
+	var settings struct{ DisableAllHooks bool } // each file that has it overrides those before
+	for _, path := range []string{
+		filepath.Join(configDir(launch.Env), "settings.json"), filepath.Join(launch.Dir, ".claude", "settings.json"),
+		filepath.Join(launch.Dir, ".claude", "settings.local.json"),
+	} {
+		_ = agent.ReadSettings(path, &settings) // Claude Code reports a file that it cannot read
+	}
+	return settings.DisableAllHooks
 }
 
 func readGiven(path string, settings *object) error {

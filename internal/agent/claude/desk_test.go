@@ -2,6 +2,7 @@ package claude
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -165,6 +166,33 @@ func TestTheUsersOwnSettingsAreKeptBesideTheHooks(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestEachWayToTurnHooksOffIsKnown(t *testing.T) {
+	home := t.TempDir()
+	launch := agent.DeskLaunch{Place: agent.Place{Env: []string{"HOME=" + home}, Dir: home + "/project"}}
+	expectOff := func(what string, launch agent.DeskLaunch, given object, want bool) {
+		t.Helper()
+		if got := hooksAreOff(launch, given); got != want {
+			t.Errorf("with %s, hooks are off: %v", what, got)
+		}
+	}
+	for entry, want := range map[string]bool{"CLAUDE_CODE_SIMPLE=True": true, "CLAUDE_CODE_SAFE_MODE=0": false} {
+		with := launch
+		with.Env = append(slices.Clip(launch.Env), entry)
+		expectOff(entry, with, nil, want)
+	}
+	write := func(dir, name, text string) {
+		if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(dir+name, []byte(text), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write(home+"/.claude", "/settings.json", `{"disableAllHooks": true}`)
+	write(launch.Dir+"/.claude", "/settings.json", `{}`)
+	expectOff("the user's settings", launch, nil, true)
+	expectOff("a flag over those", launch, object{"disableAllHooks": false}, false)
+	write(launch.Dir+"/.claude", "/settings.local.json", `{"disableAllHooks": false}`)
+	expectOff("local settings over those", launch, nil, false)
 }
 
 // FuzzConversationLog gives the channel any file. It must report only what can be stored, and end no turn twice.
