@@ -73,7 +73,8 @@ func (c *channel) dueWarning(l *link) []byte {
 	if l.warning == "" || !c.follows(l) || l.withheld != nil {
 		return nil
 	}
-	news := object{"threadId": c.adapter.Thread, "turnId": "", "willRetry": false, "error": object{"message": l.warning}}
+	news := object{"threadId": c.adapter.Thread, "turnId": "", "willRetry": false}
+	news["error"] = object{"message": l.warning}
 	l.warning = ""
 	return rpc.Notify("error", news).Input[0]
 }

@@ -85,8 +85,9 @@ func ReadHook(desk agent.Desk, conn net.Conn, into any) bool {
 	var call json.RawMessage
 	err := json.NewDecoder(io.TeeReader(io.LimitReader(conn, smallHook), &head)).Decode(&call)
 	if err != nil && head.Len() == smallHook {
+		whole := io.MultiReader(bytes.NewReader(head.Bytes()), conn)
 		largeHook.Lock()
-		err = json.NewDecoder(io.LimitReader(io.MultiReader(bytes.NewReader(head.Bytes()), conn), maxHook)).Decode(&call)
+		err = json.NewDecoder(io.LimitReader(whole, maxHook)).Decode(&call)
 		largeHook.Unlock()
 	}
 	if err == nil && json.Unmarshal(call, into) == nil {
