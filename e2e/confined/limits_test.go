@@ -43,7 +43,8 @@ func expectUnderCap(m *harness.Machine) {
 func TestSoakACrowdOfHostsIsBoundedUnderAMemoryCap(t *testing.T) {
 	m, s := capped(t, withInternet)
 	denyNext := func() {
-		harness.Call(m, protocol.Decide, protocol.DecideArgs{Approval: m.AwaitApproval(s.ID).ID, Verdict: protocol.Deny})
+		card := m.AwaitApproval(s.ID)
+		harness.Call(m, protocol.Decide, protocol.DecideArgs{Approval: card.ID, Verdict: protocol.Deny})
 	}
 	m.Send(s.ID, harness.Script(harness.Bash(
 		"curl -s --parallel --parallel-immediate --parallel-max 100 'http://crowd[1-100].example' >got")))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"image"
 	"io"
+	"net"
 	"strings"
 	"sync"
 	"testing"
@@ -59,7 +60,7 @@ func TestSoakForwardsThatNobodyReadsAreBoundedUnderAMemoryCap(t *testing.T) {
 		return devserver.StartForward(network.Laptop(m), "--machine", "desk", "forward", s.ID, port(server))
 	}
 	forwards := []devserver.Forward{fromALaptop(), devserver.StartForward(m, "forward", s.ID, port(server))}
-	var downloads []io.ReadCloser
+	var downloads []*net.TCPConn
 	for i := range 64 {
 		download := dial(t, forwards[i%2].Address)
 		_, _ = fmt.Fprintln(download, "send 1000") // MiB
@@ -74,8 +75,11 @@ func TestSoakForwardsThatNobodyReadsAreBoundedUnderAMemoryCap(t *testing.T) {
 	expect.Counted(m, "forwards_over_limit", 1)
 
 	t.Log("One that is read passes more than the cap, while the others stall.")
-	_, err = io.CopyN(io.Discard, downloads[0], 300<<20)
-	harness.Check(t, err)
+	for range 300 {
+		harness.Check(t, downloads[0].SetDeadline(time.Now().Add(harness.Patience)))
+		_, err = io.CopyN(io.Discard, downloads[0], 1<<20)
+		harness.Check(t, err)
+	}
 
 	t.Log("A crowd waits for places, and then comes in at the pace of a relay.")
 	const crowd, burst, perSecond = 130, 100, 10
