@@ -159,6 +159,7 @@ func TestSoakACrowdOfLinkedProgramsIsBoundedUnderAMemoryCap(t *testing.T) {
 	})
 	expect.Equal(t, "programs inside", sh(m, s, "p1001; p1300; ls ~/programs | wc -l"), "300")
 	harness.Contains(t, try(m, s, "p1301"), "not found")
+	expect.Counted(m, "confined_links_unfollowed", 4700)
 	expectUnderCap(m)
 }
 

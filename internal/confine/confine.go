@@ -29,10 +29,11 @@ import (
 
 // The counters. docs/counters.md lists them.
 const (
-	countFailed    = "sandboxes_failed"
-	countRefused   = "confined_connections_refused"
-	countLimited   = "confined_limits_reached"
-	countLoginKept = "confined_logins_not_taken"
+	countFailed     = "sandboxes_failed"
+	countRefused    = "confined_connections_refused"
+	countLimited    = "confined_limits_reached"
+	countLoginKept  = "confined_logins_not_taken"
+	countUnfollowed = "confined_links_unfollowed"
 )
 
 // endGrace lets a warden write a login back, and the kernel flush the layer.
@@ -83,7 +84,7 @@ type Cells struct {
 
 // New makes this process able to start programs in confined worktrees.
 func New(o Options) *Cells {
-	o.Counters.Declare(countFailed, countRefused, countLimited, countLoginKept)
+	o.Counters.Declare(countFailed, countRefused, countLimited, countLoginKept, countUnfollowed)
 	c := &Cells{Options: o, opening: map[layer.Layer]chan struct{}{}, watches: map[layer.Layer]*watch{}}
 	proctree.ConfineWith(c.enter)
 	return c

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"rcd/internal/agent"
+	"rcd/internal/base/counter"
 	"rcd/internal/base/disk"
 	"rcd/internal/cell"
 	"rcd/internal/protocol"
@@ -27,11 +28,13 @@ func (c *Cells) plan(r *session.Record) (spec cell.Spec, _ error) {
 	if err != nil {
 		return spec, err
 	}
-	return c.planAround(r, top, git)
+	return c.planAround(r, top, git, c.Counters)
 }
 
 // planAround takes the top of the session's files, and what their repository needs.
-func (c *Cells) planAround(r *session.Record, top string, git worktree.GitNeeds) (spec cell.Spec, _ error) {
+func (c *Cells) planAround(
+	r *session.Record, top string, git worktree.GitNeeds, counters *counter.Set,
+) (spec cell.Spec, _ error) {
 	attachments := c.Attachments.Dir(r.ID)
 	if err := os.MkdirAll(attachments, 0o700); err != nil {
 		return spec, err
@@ -81,6 +84,7 @@ func (c *Cells) planAround(r *session.Record, top string, git worktree.GitNeeds)
 
 	spec.Worktree, spec.Home, spec.Bubblewrap, spec.Self = top, h.home, c.support.program(), c.Agents.Self
 	spec.Mounts, spec.Files = v.finish()
+	counters.Add(countUnfollowed, uint64(v.unfollowed))
 	spec.Mounts = append(spec.Mounts, cell.Mount{Kind: cell.Link, Path: r.Tree.TrialPath(), Target: spec.Layer.Trial()})
 	spec.Logins, spec.Served = h.Logins, r.Ports.All()
 	for _, g := range c.grants(h) {
@@ -100,7 +104,7 @@ func (c *Cells) Digest(r *session.Record) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	spec, err := c.planAround(r, top, git)
+	spec, err := c.planAround(r, top, git, &counter.Set{}) // no cell comes of it, so nothing is counted
 	if err != nil {
 		return "", err
 	}

@@ -74,6 +74,7 @@ func (v *view) showPrograms(folder string) bool {
 	}
 	entries, _ := os.ReadDir(folder)
 	entries = slices.DeleteFunc(entries, func(entry os.DirEntry) bool { return entry.Type() != os.ModeSymlink })
+	v.unfollowed += max(0, len(entries)-maxLinkedPrograms)
 	for _, entry := range entries[:min(len(entries), maxLinkedPrograms)] {
 		path := filepath.Join(folder, entry.Name())
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {

@@ -33,6 +33,8 @@ type view struct {
 	mountPoints  []string
 	mounts       map[string]cell.Mount
 	files        map[string]cell.File
+	// unfollowed counts the symlinks to programs that were past the limit.
+	unfollowed int
 }
 
 func newView(own, private []string) *view {
