@@ -30,6 +30,30 @@ func expectRewindToTheDesksTurn(m *harness.Machine, id, ran string) {
 	expect.Equal(m.T, "checkpoints missed", m.Status().Counters["checkpoints_missed"], 0)
 }
 
+// expectNoteOfTheRewind types two prompts, of which only the first is to take rcd's note to the model.
+func expectNoteOfTheRewind(m *harness.Machine, id string, typePrompt func(string, ...harness.Step)) {
+	m.T.Helper()
+	turns := len(m.Transcript(id).Of(protocol.KindTurnEnd))
+	for i, word := range []string{"told", "again"} {
+		typePrompt(word, harness.Say("Noted."))
+		expect.Without(m.T, m.AwaitTurns(id, turns+i+1).Text(protocol.KindUser), "Note from rcd")
+		expect.Equal(m.T, "notes that the model has", strings.Count(asked(m, word+" script:"), "[Note from rcd."), 1)
+	}
+}
+
+func TestSoakAPromptTypedDuringClaudesTurnGetsNoCheckpointOfHalfThatTurn(t *testing.T) {
+	harness.OnlyInSoak(t)
+	d := newClaudeDesk(t)
+	d.prompt("one", harness.Bash("echo begun"), harness.Hold("midway"), harness.Say("First."))
+	d.Model.AwaitHold("midway")
+	d.AwaitState(d.id, protocol.Working)
+	d.prompt("two", harness.Say("Second."))
+	d.w.Await("queued")
+	d.Model.Release("midway")
+	d.AwaitText(d.id, protocol.KindText, "Second.")
+	expect.Equal(t, "checkpoints", checkpoints(d.Machine, d.id), "one")
+}
+
 func TestSoakATurnThatCannotWaitForItsCheckpointGetsNone(t *testing.T) {
 	harness.OnlyInSoak(t)
 	d := newCodexDesk(t)

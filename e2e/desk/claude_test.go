@@ -149,6 +149,7 @@ func TestClaudeIsSharedByTheDeskAndThePhone(t *testing.T) {
 	done := protocol.TurnDone
 	expect.Outcomes(t, d.AwaitTurns(d.id, 5), done, done, done, done, protocol.TurnInterrupted)
 	expectRewindToTheDesksTurn(d.Machine, d.id, "by-phone")
+	expectNoteOfTheRewind(d.Machine, d.id, d.prompt)
 	d.enter("/exit")
 	d.w.Await("[exit 0]")
 	d.AwaitState(d.id, protocol.Stopped)

@@ -50,7 +50,7 @@ func TestCodexIsSharedByTheDeskAndThePhone(t *testing.T) {
 	d.trustFolder()
 	expect.Equal(t, "model", d.awaitMode("default").Model, "m2")
 	d.promptAndAnswerFromEachSide()
-	harness.Contains(t, d.asked("two script:"), "My own words.")
+	harness.Contains(t, asked(d.Machine, "two script:"), "My own words.")
 	d.answerFromBothSides("three")
 	d.expectNoStrangerAtTheSocket()
 
@@ -78,6 +78,8 @@ func TestCodexIsSharedByTheDeskAndThePhone(t *testing.T) {
 	expect.Equal(t, "what ran", d.ReadFile(d.Repo, "ran"), "phone\ndesk\nalone\n")
 	expect.Equal(t, "checkpoints", checkpoints(d.Machine, d.id), "one two three four five")
 	expectRewindToTheDesksTurn(d.Machine, d.id, "ran")
+	expectNoteOfTheRewind(d.Machine, d.id, d.typePrompt)
+	d.turns += 2
 	d.typeLine("/quit")
 	d.resumeWithoutTheDesk("four")
 }
@@ -94,7 +96,7 @@ func TestSoakCodexIsFollowedFromOneConversationToAnother(t *testing.T) {
 	d.sendPrompt("fresh", harness.Say("In the new one."))
 	d.awaitTurn()
 	d.w.Await("In the new one.")
-	expect.Without(t, d.asked("fresh script:"), "before script:")
+	expect.Without(t, asked(d.Machine, "fresh script:"), "before script:")
 
 	d.typeLine("/resume")
 	d.w.Await("Resume a previous session", "before script:")
@@ -125,7 +127,7 @@ func TestSoakCodexResumesWithItsPastAndItsFlags(t *testing.T) {
 	expect.Equal(t, "prompts", firstWords(items), "first last")
 	expect.Equal(t, "answers", items.Text(protocol.KindText), "Once.\nAgain.")
 	d.awaitMode("never-ask")
-	harness.Contains(t, d.asked("last script:"), "`sandbox_mode` is `read-only`")
+	harness.Contains(t, asked(d.Machine, "last script:"), "`sandbox_mode` is `read-only`")
 }
 
 func TestSoakCodexTakesItsArgumentsAsItDoesBare(t *testing.T) {
@@ -155,7 +157,7 @@ func TestSoakCodexTakesItsArgumentsAsItDoesBare(t *testing.T) {
 	harness.Contains(t, d.Refused("send", d.id, "/compact"), "only on its own screen")
 	expect.Equal(t, "requests", verdicts(items), "")
 	expect.NoFile(t, d.Repo, "escaped")
-	harness.Contains(t, d.asked("first script:"), added)
+	harness.Contains(t, asked(d.Machine, "first script:"), added)
 	expect.Equal(t, "unguarded", d.awaitMode("never-ask").Unguarded, true)
 	d.typeLine("/quit")
 	d.AwaitState(d.id, protocol.Stopped)
@@ -192,7 +194,8 @@ func TestSoakCodexsPlansAndQuestionsAreAnsweredFromEitherSide(t *testing.T) {
 		d.awaitTurn()
 		d.awaitGone(dialog)
 	}
-	expect.Equal(t, "approvals that the model got", strings.Count(d.asked("desk script:"), "Implement the plan."), 2)
+	heard := asked(d.Machine, "desk script:")
+	expect.Equal(t, "approvals that the model got", strings.Count(heard, "Implement the plan."), 2)
 
 	d.awaitMode("default")
 	d.w.Press("BTab")
@@ -249,7 +252,7 @@ func TestSoakCodexIsTakenOverUnlessItIsAServer(t *testing.T) {
 	bare.Await("[exit")
 	d.sendPrompt("taken", harness.Say("Mine."))
 	d.awaitTurn()
-	harness.Contains(t, d.asked("taken script:"), "Noted.")
+	harness.Contains(t, asked(d.Machine, "taken script:"), "Noted.")
 	d.Run("stop", d.id)
 	d.AwaitState(d.id, protocol.Stopped)
 

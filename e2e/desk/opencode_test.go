@@ -25,6 +25,7 @@ func TestSoakOpencodeIsSharedByTheDeskAndThePhone(t *testing.T) {
 	d.promptAndAnswerFromEachSide()
 	d.expectNoStrangerAtTheSocket()
 	expectRewindToTheDesksTurn(d.Machine, d.id, "ran")
+	expectNoteOfTheRewind(d.Machine, d.id, d.typePrompt)
 }
 
 func TestSoakOpencodeTakesAFirstPromptFromThePhone(t *testing.T) {
@@ -46,7 +47,7 @@ func TestSoakOpencodeTakesAFirstPromptFromThePhone(t *testing.T) {
 	d.Run("answer", d.awaitRequest("Go with left.").ID, "right")
 	d.awaitTurn()
 	d.awaitGone("Go with left.")
-	harness.Contains(t, d.asked("question script:"), "Plan Mode")
+	harness.Contains(t, asked(d.Machine, "question script:"), "Plan Mode")
 }
 
 func TestSoakOpencodeGoesToTheDeskAndBack(t *testing.T) {

@@ -177,13 +177,13 @@ func (d *sharedDesk) resumeWithoutTheDesk(known string, unknown ...string) {
 	d.sendPrompt("afterwards", harness.Say("Resumed."))
 	d.awaitTaken("afterwards")
 	d.awaitTurn()
-	harness.Contains(d.T, d.asked("afterwards script:"), known+" script:")
-	expect.Without(d.T, d.asked("afterwards script:"), unknown...)
+	harness.Contains(d.T, asked(d.Machine, "afterwards script:"), known+" script:")
+	expect.Without(d.T, asked(d.Machine, "afterwards script:"), unknown...)
 }
 
 // asked returns the longest request to the model that has some words, since an agent also asks for titles.
-func (d *sharedDesk) asked(words string) (text string) {
-	for _, request := range d.Model.Requests() {
+func asked(m *harness.Machine, words string) (text string) {
+	for _, request := range m.Model.Requests() {
 		if strings.Contains(request.Messages, words) && len(request.Messages) > len(text) {
 			text = request.Messages
 		}

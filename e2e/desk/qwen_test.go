@@ -25,6 +25,7 @@ func TestQwenIsSharedByTheDeskAndThePhone(t *testing.T) {
 	d := newQwenDesk(t, "default")
 	d.promptAndAnswerFromEachSide()
 	expectRewindToTheDesksTurn(d.Machine, d.id, "ran")
+	expectNoteOfTheRewind(d.Machine, d.id, d.typePrompt)
 }
 
 func TestSoakQwensSilentEndsAreSeen(t *testing.T) {
@@ -59,7 +60,7 @@ func TestSoakQwenGoesToTheDeskAndBack(t *testing.T) {
 	d.handOff()
 	d.sendPrompt("old", harness.Say("At the desk."))
 	d.awaitTurn()
-	harness.Contains(t, d.asked("old script:"), "before script:")
+	harness.Contains(t, asked(d.Machine, "old script:"), "before script:")
 	d.field = "" // its mark depends on the mode
 	d.typeLine("/clear")
 	d.awaitGone("At the desk.")
@@ -109,7 +110,7 @@ func TestSoakWhatIsTypedDuringQwensTurnIsInTheTranscript(t *testing.T) {
 	d.w.Await("queued")
 	d.Model.Release("typing")
 	d.awaitTurn()
-	harness.Contains(t, d.asked("first script:"), "meanwhile, a remark")
+	harness.Contains(t, asked(d.Machine, "first script:"), "meanwhile, a remark")
 	d.AwaitText(d.id, protocol.KindUser, "meanwhile, a remark")
 	d.sendPrompt("last", harness.Say("Done."))
 	expect.Equal(t, "prompts in the end", firstWords(d.awaitTurn()), "first meanwhile, last")

@@ -25,7 +25,7 @@ func (d *sharedDesk) expectSecretsKept(refusal string) {
 func (d *sharedDesk) expectOneCopy(refusal string) {
 	d.T.Helper()
 	harness.Eventually(d.T, "both calls", func() bool {
-		return d.asked(refusal) != "" || harness.Exists(d.Repo+"/leaked")
+		return asked(d.Machine, refusal) != "" || harness.Exists(d.Repo+"/leaked")
 	})
 	expect.Equal(d.T, "the ordinary copy", d.ReadFile(d.Repo, "copied"), "text")
 	expect.NoFile(d.T, d.Repo, "leaked")

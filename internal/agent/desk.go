@@ -75,8 +75,8 @@ type Desk interface {
 	// Keyboard runs use while everybody else's keys are held back. press types.
 	Keyboard(use func(press func(keys string)))
 	// BeforeTurn returns once the files have their checkpoint, or after MaxHold. The Channel calls it for a prompt from
-	// either side, and keeps the agent from acting on that meanwhile.
-	BeforeTurn(prompt string)
+	// either side, and keeps the agent from acting on that meanwhile. The model must be given the note, if there is one.
+	BeforeTurn(prompt string) (note string)
 	// Unguarded, during Open, has the program start only once a person has read on its screen that it can reach
 	// rcd's secret files, and why.
 	Unguarded(why string)
@@ -130,6 +130,9 @@ type Held struct {
 	Until time.Duration
 }
 
+// NotesTold says how many of the notes that came with a release have gone to the agent. The host reports it.
+type NotesTold struct{ Count int }
+
 // Unshared says that the program runs without its Channel, and why. The host reports it.
 type Unshared struct{ Why string }
 
@@ -152,6 +155,7 @@ func (Settled) event()        {}
 func (Conversing) event()     {}
 func (Presence) event()       {}
 func (Held) event()           {}
+func (NotesTold) event()      {}
 func (Unshared) event()       {}
 func (Rested) event()         {}
 func (Exited) event()         {}

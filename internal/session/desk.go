@@ -158,6 +158,8 @@ func (c deskChange) applyAtDesk(event agent.Event) {
 		c.takePresence(e)
 	case agent.Held:
 		c.takeHold(e)
+	case agent.NotesTold:
+		c.forgetTold(e)
 	case agent.Unshared:
 		c.Count(countDesksUnshared)
 		c.Notice(protocol.LevelWarning, "rcd cannot follow the agent, and shows only its screen: "+c.Quote(e.Why))

@@ -32,6 +32,12 @@ func (c deskChange) takeHold(e agent.Held) {
 	c.Run.Desk.Held = &e
 }
 
+// forgetTold waits for the host's word, since a release can come too late for its prompt.
+func (c deskChange) forgetTold(e agent.NotesTold) {
+	c.Notes = c.Notes[min(e.Count, len(c.Notes)):]
+	c.Run.Desk.Told = max(0, c.Run.Desk.Told-e.Count)
+}
+
 // ReleaseTurn lets a held turn begin. missed says why it has no checkpoint, which is told once for a run of such turns.
 func (c *Change) ReleaseTurn(held agent.Held, missed error) {
 	if now := c.HeldTurn(); now == nil || *now != held {
@@ -40,7 +46,11 @@ func (c *Change) ReleaseTurn(held agent.Held, missed error) {
 	desk := c.Run.Desk
 	told := desk.Missed
 	desk.Held, desk.Missed = nil, ""
-	c.step(hosted.Release(held), "")
+	var notes hosted.Notes
+	if len(c.Notes) > 0 {
+		notes = hosted.Notes{Text: wordNotes(c.Notes), Count: len(c.Notes)}
+	}
+	c.step(hosted.Release(held, notes), "")
 	if missed == nil {
 		return
 	}

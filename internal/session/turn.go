@@ -76,10 +76,14 @@ func (c *Change) introduce(prompt protocol.Prompt, typed string) (text string, t
 		text = c.whole(protocol.Body{Ref: &prompt.Editor.Ref}) + text
 	}
 	if len(c.Notes) > 0 {
-		text = "[Note from rcd. " + strings.Join(c.Notes, "\n") +
-			"\nRead files again before relying on what you saw or wrote earlier.]\n\n" + text
+		text = wordNotes(c.Notes) + "\n\n" + text
 	}
 	return heir{c}.recap() + text, len(c.Notes)
+}
+
+func wordNotes(notes []string) string {
+	return "[Note from rcd. " + strings.Join(notes, "\n") +
+		"\nRead files again before relying on what you saw or wrote earlier.]"
 }
 
 // TellAgent keeps a note for the next prompt, since a turn of its own would set the agent to work unasked.

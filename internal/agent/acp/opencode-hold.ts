@@ -1,7 +1,8 @@
 // Keeps a prompt from opencode's model until rcd has a checkpoint of the files. rcd ends the connection when it has,
-// or when that takes too long.
+// or when that takes too long. What it sends before that is a note for the model.
 
 import { connect } from "node:net";
+import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 
 interface News {
@@ -23,6 +24,10 @@ async function follow({ event }: { event: News }): Promise<void> {
 const labelled = 4096;
 
 interface Part {
+  id: string;
+  sessionID: string;
+  messageID: string;
+  type: string;
   text?: string;
   synthetic?: boolean;
 }
@@ -30,11 +35,18 @@ interface Part {
 async function hold({ sessionID }: { sessionID: string }, { parts }: { parts: Part[] }): Promise<void> {
   if (engaged.has(sessionID)) return;
   const prompt = parts.find((part) => part.text && !part.synthetic)?.text ?? "";
-  await new Promise((over) => {
-    const socket = connect(fileURLToPath(new URL("rcd-prompts", import.meta.url)));
-    socket.on("error", over).on("close", over).resume();
-    socket.write(JSON.stringify({ prompt: prompt.slice(0, labelled) }));
-  });
+  const note = await askRcd(prompt.slice(0, labelled)).catch(() => undefined);
+  const last = parts.at(-1);
+  if (!note || !last) return;
+  const id = `${last.id}rcd`; // parts are kept in the order of their ids
+  parts.push({ id, sessionID, messageID: last.messageID, type: "text", text: note, synthetic: true });
+}
+
+async function askRcd(prompt: string): Promise<string | undefined> {
+  const socket = connect(fileURLToPath(new URL("rcd-prompts", import.meta.url)));
+  socket.write(JSON.stringify({ prompt }));
+  const reply = await text(socket);
+  return reply ? JSON.parse(reply).hookSpecificOutput.additionalContext : undefined;
 }
 
 export const HoldPrompts = async () => ({ event: follow, "chat.message": hold });

@@ -50,9 +50,21 @@ func (c *channel) serveHook(conn net.Conn) {
 	switch {
 	case call.Event == "PermissionRequest":
 		c.serveRequest(call, conn)
-	case call.Event == "UserPromptSubmit" && call.Delegate == "":
-		c.desk.BeforeTurn(call.label())
+	case call.Event == "UserPromptSubmit" && call.Delegate == "" && !c.isAtWork():
+		sharing.HoldPrompt(c.desk, conn, call.label())
 	}
+}
+
+// isAtWork reports whether a turn is under way. Claude Code calls a prompt's hook as soon as that is typed, and a
+// checkpoint then would hold half of the earlier prompt's work.
+func (c *channel) isAtWork() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.log == nil || c.ctx.Err() != nil {
+		return false
+	}
+	c.readLogLocked()
+	return c.log.inTurn && !c.log.answered
 }
 
 func (c *channel) takeHookLocked(call deskHook) {

@@ -25,7 +25,7 @@ type fakeDesk struct {
 }
 
 func (d *fakeDesk) Report(events ...agent.Event)          { d.events = append(d.events, events...) }
-func (d *fakeDesk) BeforeTurn(string)                     {}
+func (d *fakeDesk) BeforeTurn(string) string              { return "" }
 func (d *fakeDesk) Unguarded(string)                      {}
 func (d *fakeDesk) Look() (agent.Screen, <-chan struct{}) { return d.screen, nil }
 func (d *fakeDesk) show(rows ...string)                   { d.screen.Rows, d.screen.Plain = rows, rows }

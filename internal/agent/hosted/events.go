@@ -17,7 +17,7 @@ var events = typesByName(
 	agent.Switched{}, agent.Lacks{}, agent.Tasks{}, agent.Delegated{}, agent.Title{}, agent.Context{},
 	agent.SideUsage{}, agent.Limited{}, agent.NearLimit{}, agent.Prompted{}, agent.Obstacle{}, agent.PromptTaken{},
 	agent.PromptReturned{}, agent.Settled{}, agent.Conversing{}, agent.Presence{}, agent.Unshared{}, agent.Exited{},
-	agent.Rested{}, agent.NotForked{}, agent.AsideAnswer{}, agent.Held{},
+	agent.Rested{}, agent.NotForked{}, agent.AsideAnswer{}, agent.Held{}, agent.NotesTold{},
 )
 
 func typesByName(all ...agent.Event) map[string]reflect.Type {

@@ -16,15 +16,25 @@ type Order struct {
 	Interrupt bool          `json:"interrupt,omitempty"`
 	// Release is the number of an agent.Held that is over.
 	Release int `json:"release,omitempty"`
+	// Notes go to the agent with the prompt that is released.
+	Notes Notes `json:"notes,omitzero"`
 	// Farewell is what the terminal is to be told of the stop that follows.
 	Farewell string `json:"farewell,omitempty"`
+}
+
+// Notes are rcd's notes to the agent, as one text.
+type Notes struct {
+	Text  string `json:"text"`
+	Count int    `json:"count"`
 }
 
 // Farewell tells the host why its run is about to be stopped.
 func Farewell(why string) agent.Step { return agent.Send(Order{Farewell: why}) }
 
 // Release lets the agent act on the prompt that was held.
-func Release(held agent.Held) agent.Step { return agent.Send(Order{Release: held.Number}) }
+func Release(held agent.Held, notes Notes) agent.Step {
+	return agent.Send(Order{Release: held.Number, Notes: notes})
+}
 
 // Give passes an order that has been through JSON to a channel.
 func (o Order) Give(channel agent.Channel) {

@@ -95,7 +95,7 @@ func ReadHook(desk agent.Desk, conn net.Conn, into any) bool {
 	}
 	desk.Report(agent.Refused{What: "a hook that is too long, or cannot be read", Routine: true})
 	if bytes.Contains(head.Bytes(), []byte(`"hook_event_name":"UserPromptSubmit"`)) {
-		desk.BeforeTurn("a very long prompt")
+		HoldPrompt(desk, conn, "a very long prompt")
 	}
 	return false
 }
@@ -119,6 +119,14 @@ type PromptHook struct {
 	Typed string `json:"submitted_prompt"`
 }
 
+// HoldPrompt keeps a prompt's hook waiting for the checkpoint, and answers with rcd's notes to the agent if it has any.
+func HoldPrompt(desk agent.Desk, hook io.Writer, prompt string) {
+	if note := desk.BeforeTurn(prompt); note != "" {
+		output := map[string]string{"hookEventName": "UserPromptSubmit", "additionalContext": note}
+		_ = json.NewEncoder(hook).Encode(map[string]any{"hookSpecificOutput": output}) // it fails if the agent has gone
+	}
+}
+
 // ServePrompts holds each prompt that begins a turn until it has its checkpoint. It returns the command of the hook.
 func ServePrompts(
 	ctx context.Context, desk agent.Desk, launch agent.DeskLaunch, beginsTurn func(PromptHook) bool,
@@ -127,7 +135,7 @@ func ServePrompts(
 	return HookCommand(launch, socket), ServeHooks(ctx, desk, socket, func(conn net.Conn) {
 		var hook PromptHook
 		if ReadHook(desk, conn, &hook) && hook.Delegate == "" && beginsTurn(hook) {
-			desk.BeforeTurn(cmp.Or(hook.Typed, hook.Prompt))
+			HoldPrompt(desk, conn, cmp.Or(hook.Typed, hook.Prompt))
 		}
 	})
 }

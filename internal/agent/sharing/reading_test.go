@@ -29,7 +29,10 @@ type countingDesk struct {
 }
 
 func (d *countingDesk) Report(...agent.Event) { d.refused++ }
-func (d *countingDesk) BeforeTurn(string)     { d.held++ }
+func (d *countingDesk) BeforeTurn(string) string {
+	d.held++
+	return ""
+}
 
 func TestAHookIsReadUpToItsLimitThoughItStaysOpen(t *testing.T) {
 	for _, c := range []struct {

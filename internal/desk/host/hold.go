@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"rcd/internal/agent"
+	"rcd/internal/agent/hosted"
 	"rcd/internal/base/awake"
 	"rcd/internal/base/plain"
 	"rcd/internal/base/unixsock"
@@ -25,6 +26,8 @@ type holds struct {
 	mu sync.Mutex
 	// made and released are the numbers of the last hold, and of the last that the daemon has finished with.
 	made, released int
+	// notes came with the last release.
+	notes hosted.Notes
 	// changed closes when released does. It is nil while nothing waits.
 	changed chan struct{}
 	// offered is the start of the phone's prompt, which has its checkpoint already, until the agent comes to it.
@@ -39,10 +42,10 @@ func listensAt(socket string) func() bool {
 }
 
 // BeforeTurn implements agent.Desk. With no daemon it does not wait, and the next one finds the hold's time up.
-func (d *desk) BeforeTurn(prompt string) {
+func (d *desk) BeforeTurn(prompt string) (note string) {
 	number, isTyped := d.holds.begin(prompt)
 	if !isTyped {
-		return
+		return ""
 	}
 	var limit time.Duration
 	if d.holds.daemonListens() {
@@ -50,7 +53,11 @@ func (d *desk) BeforeTurn(prompt string) {
 	}
 	// Until is read before the timer starts, so the agent is never let go ahead of it unless the daemon says so.
 	d.Report(agent.Held{Number: number, Prompt: plain.Head(prompt, maxHeldPrompt), Until: awake.Now() + limit})
-	d.holds.await(number, time.After(limit))
+	notes := d.holds.await(number, time.After(limit))
+	if notes.Count > 0 {
+		d.Report(agent.NotesTold{Count: notes.Count})
+	}
+	return notes.Text
 }
 
 func (h *holds) begin(prompt string) (number int, isTyped bool) {
@@ -64,34 +71,41 @@ func (h *holds) begin(prompt string) (number int, isTyped bool) {
 	return h.made, true
 }
 
-func (h *holds) await(number int, timeUp <-chan time.Time) {
+// await returns the notes that came with the hold's own release.
+func (h *holds) await(number int, timeUp <-chan time.Time) (notes hosted.Notes) {
 	for {
 		h.mu.Lock()
 		if h.changed == nil {
 			h.changed = make(chan struct{})
 		}
 		isOver, changed := h.released >= number, h.changed
+		if h.released == number {
+			notes = h.notes
+		}
 		h.mu.Unlock()
 		if isOver {
-			return
+			return notes
 		}
 		select {
 		case <-changed:
 		case <-timeUp:
-			return
+			return notes
 		}
 	}
 }
 
 // release ends a hold, and all before it.
-func (h *holds) release(number int) {
+func (h *holds) release(number int, notes hosted.Notes) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if number > h.released && h.changed != nil {
+	if number <= h.released {
+		return
+	}
+	h.released, h.notes = number, notes
+	if h.changed != nil {
 		close(h.changed)
 		h.changed = nil
 	}
-	h.released = max(h.released, number)
 }
 
 // offer notes the phone's prompt, or with no text that it has gone back to the queue.

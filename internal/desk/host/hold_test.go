@@ -28,10 +28,25 @@ func TestAPromptIsHeldUntilItsOwnReleaseOrItsLimit(t *testing.T) {
 		if held := timeHeld(d, "one"); held != agent.MaxHold {
 			t.Errorf("with no release it was held for %v", held)
 		}
-		time.AfterFunc(time.Second, func() { d.holds.release(1) })
-		time.AfterFunc(2*time.Second, func() { d.holds.release(2) })
+		time.AfterFunc(time.Second, func() { d.holds.release(1, hosted.Notes{}) })
+		time.AfterFunc(2*time.Second, func() { d.holds.release(2, hosted.Notes{}) })
 		if held := timeHeld(d, "two"); held != 2*time.Second {
 			t.Errorf("it was held for %v, and not until its release", held)
+		}
+	})
+}
+
+func TestNotesCountAsToldOnlyIfTheirPromptStillWaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, out := heldDesk(true)
+		d.BeforeTurn("one")
+		d.holds.release(1, hosted.Notes{Text: "late", Count: 1})
+		if note := d.BeforeTurn("two"); note != "" || bytes.Contains(out.Bytes(), []byte("NotesTold")) {
+			t.Errorf("a later prompt got %q, and the host reported %s", note, out)
+		}
+		time.AfterFunc(time.Second, func() { d.holds.release(3, hosted.Notes{Text: "timely", Count: 1}) })
+		if note := d.BeforeTurn("three"); note != "timely" || !bytes.Contains(out.Bytes(), []byte("NotesTold")) {
+			t.Errorf("the prompt got %q, and the host reported %s", note, out)
 		}
 	})
 }

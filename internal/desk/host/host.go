@@ -176,7 +176,7 @@ func (h *host) obey(orders io.Reader) {
 		if decoder.Decode(&order) != nil {
 			return
 		}
-		h.desk.holds.release(order.Release)
+		h.desk.holds.release(order.Release, order.Notes)
 		if order.Prompt != nil {
 			h.desk.holds.offer(*order.Prompt)
 		}
