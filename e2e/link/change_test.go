@@ -65,7 +65,7 @@ func TestAPhoneMovesFromPlainHTTPOnceTheDeskConfirms(t *testing.T) {
 	before.Open(old)
 	before.See("Connected")
 	m.Run("reach", "close")
-	before.See("unreachable")
+	before.See("does not answer")
 	expect.Equal(t, "the addresses", addressesOf(m), "tunnel")
 	if s := m.Session(id); s.PID != agent || len(s.Approvals) != 1 || s.Approvals[0].ID != request.ID {
 		t.Errorf("the agent %d was disturbed: %+v", agent, s)

@@ -114,6 +114,6 @@ func (p *Phone) AwaitValue(expression, want string) {
 	got := Eval[string](p, fmt.Sprintf(`%s.until(async () => await (%s) === %q).catch(() => {}).then(() => %[2]s)`,
 		steps(), expression, want))
 	if got != want {
-		p.t.Fatalf("%s = %q, want %q", expression, got, want)
+		p.t.Fatalf("%s = %q, want %q\nthe page shows:\n%.3000s", expression, got, want, p.Text())
 	}
 }

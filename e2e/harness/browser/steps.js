@@ -111,7 +111,7 @@ function steps(patienceMs) {
       until(async () => {
         const control = whole
           ? document.querySelector(whole)
-          : find("button, a, summary, input[type=checkbox], input[type=radio]", name, exact);
+          : find("button, a[href], summary, input[type=checkbox], input[type=radio]", name, exact);
         if (!control) return null;
         if (!reachable(control)) control.scrollIntoView({ block: "center" });
         const at = centre(control);
