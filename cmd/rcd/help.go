@@ -111,3 +111,12 @@ func (a *app) commandLine(words ...string) string {
 	}
 	return "rcd " + strings.Join(words, " ")
 }
+
+// clashingFlags rewords cobra's error for flags that exclude each other, which ends with a list of those given.
+func clashingFlags(cmd *cobra.Command, refused error) error {
+	text := refused.Error()
+	given, _, _ := strings.Cut(text[strings.LastIndex(text, "[")+1:], "]")
+	flags := "--" + strings.Join(strings.Fields(given), " and --")
+	return protocol.Errorf(protocol.CodeInvalid, "%s cannot be used together", flags).
+		Fix("give one of them, or run: %s --help", cmd.CommandPath())
+}

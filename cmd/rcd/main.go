@@ -99,7 +99,10 @@ func newRoot() *cobra.Command {
 			"rcd does what rcd run does.",
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		PersistentPreRunE: func(*cobra.Command, []string) (err error) {
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if err := cmd.ValidateFlagGroups(); err != nil {
+				return clashingFlags(cmd, err)
+			}
 			a.paths, err = home.Find()
 			return err
 		},

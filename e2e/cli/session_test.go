@@ -99,6 +99,7 @@ func TestAWrongWordIsRefusedAndTheShellOffersTheRightOnes(t *testing.T) {
 		"send fix-it":                {"TEXT is missing", "rcd send ID TEXT"},
 		"wait fix-it idle":           {`"idle" is an argument too many`, "--for STATE"},
 		"ls --jsn":                   {"--jsn", "rcd ls --help"},
+		"new --wait --attach hi":     {"--attach and --wait cannot be used together", "rcd new --help"},
 		"start":                      {"did you mean run?"},
 		"stop":                       {"ID is missing", "rcd shutdown"},
 		"attach":                     {"ID is missing", "rcd ls"},

@@ -88,6 +88,15 @@ func TestAnUndoAsksBeforeItTakesBackWhatTheBaseGained(t *testing.T) {
 	}
 }
 
+func TestARepeatedUndoClaimsNothingOfOtherFiles(t *testing.T) {
+	t.Parallel()
+	tree := newTree(t)
+	sh(t, tree.Path, "echo edit >>a")
+	undo := reverting(t, tree, "a").unasked(t).Undo
+	sh(t, tree.Path, "echo edit >>a; echo edit >>b")
+	contains(t, "the summary", rewinding(t, tree, undo).unasked(t).Summary, "Other files were not compared")
+}
+
 func TestARewindDoesNotBringBackAFileThatTheBaseDeleted(t *testing.T) {
 	t.Parallel()
 	tree := newTree(t)

@@ -36,7 +36,7 @@ func Rewind(ctx context.Context, t site.Site, args protocol.RewindArgs) (none pr
 		return none, err
 	}
 	if len(kept.Changed)+len(kept.Restaged) > 0 && !args.All {
-		r.gained = gained.paths
+		r.gained, r.undoes = gained.paths, true
 		r.planUndo(kept)
 	} else if err := r.planRewind(ctx, target.Tree, kept, gained, args.All); err != nil {
 		return none, err

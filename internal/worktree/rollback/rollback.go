@@ -36,6 +36,8 @@ type rollback struct {
 	staying git.PathSet
 	// gained holds, for an undo, the paths that the base branch has changed since the checkpoint.
 	gained git.PathSet
+	// undoes is set if only the paths of an earlier revert or rewind are returned.
+	undoes bool
 	// savedBytes is what the undo has added to the store.
 	savedBytes int64
 }

@@ -31,6 +31,8 @@ func (r *rollback) run(ctx context.Context, confirm string) (result protocol.Cha
 		result.Summary = "No file differs from " + r.to + "."
 		if result.Warning != "" {
 			result.Summary = "No file was returned to " + r.to + "."
+		} else if r.undoes {
+			result.Summary = "The revert or rewind after " + r.to + " is undone already. Other files were not compared."
 		}
 		return result, nil
 	}

@@ -3,7 +3,8 @@ import type { Check } from "../protocol.gen";
 /** How a check stands, in a few words. */
 export function checkText({ state, stale, comparing }: Check): string {
   if (state === "asking" || state === "unknown") return "not checked";
-  return stale && !comparing ? "check stale" : `check ${state}`;
+  if (!stale || comparing) return `check ${state}`;
+  return state === "failed" ? "check failed, stale" : "check stale";
 }
 
 /** Whether a check has ended in a way that a person must deal with. A stale result says nothing of the files. */
