@@ -28,7 +28,8 @@ func TestAPullRequestIsFollowedFromItsOpeningToTheTrash(t *testing.T) {
 	b.hub.Review(1, hub.Reader, "APPROVED", "")
 	b.hub.Remark(1, hub.Writer, "app.txt", "one", "Call it two")
 	harness.Contains(t, b.Run("pr", b.ID, "--status"), "#1 open, 2 checks failed, 2 new comments", "failed: deploy")
-	b.awaitNews("Checks of pull request #1 failed: deploy, test.")
+	// A poll may have come between the checks and the comments, which are then the latest news.
+	b.AwaitText(b.ID, protocol.KindNotice, "Checks of pull request #1 failed: deploy, test.")
 	harness.Contains(t, b.Run("ls"), "pull request #1 open")
 
 	b.Run("pr", b.ID, "--send", "checks")
