@@ -35,6 +35,18 @@ func acpAgents(t *testing.T, scripts map[string]string) *harness.Machine {
 	return scriptedAgents(t, "acp", scripts)
 }
 
+func TestAgentsThatGiveEveryConversationOneIDAreNotTakenForOne(t *testing.T) {
+	const script = `open; hear session/prompt; finish`
+	m := acpAgents(t, map[string]string{"one": script, "other": script})
+	first := m.NewSession("one", "hello")
+	for _, id := range []string{first, m.NewSession("one", "hello"), m.NewSession("other", "hello")} {
+		m.AwaitTurns(id, 1)
+	}
+	m.Run("stop", first)
+	m.Send(first, "again")
+	m.AwaitTurns(first, 2)
+}
+
 func TestAgentsThatStayInAForbiddenModeAreStopped(t *testing.T) {
 	const (
 		stray = `open ',"modes":{"currentModeId":"ask","availableModes":[{"id":"ask"},{"id":"wild"}]}'; hear go-on

@@ -42,7 +42,7 @@ type Finder struct {
 	// CheckUnowned refuses a conversation that a session has already.
 	CheckUnowned func(id string) error
 	// OtherWriter is as in session.Env.
-	OtherWriter func(self, conversation string) *session.Record
+	OtherWriter func(self *session.Record, conversation string) *session.Record
 	// FindSession returns the listed session that a client has named.
 	FindSession func(name string) (Session, error)
 	// Quote hides the keys in what an agent said.

@@ -25,7 +25,7 @@ func (f Finder) CheckSoleWriter(r *session.Record) error {
 	if r.Conversation == "" {
 		return nil
 	}
-	if other := f.OtherWriter(r.ID, r.Conversation); other != nil {
+	if other := f.OtherWriter(r, r.Conversation); other != nil {
 		return protocol.Errorf(protocol.CodeConflict, "its conversation has gone on in the session %s", other.Slug).
 			Fix("continue it with: rcd attach %s", other.Slug).OfferOn(other.ID, protocol.StepOpenSession)
 	}
@@ -39,7 +39,7 @@ func (f Finder) CheckSoleWriter(r *session.Record) error {
 // takeBack ends the program in which a person has opened a session's conversation outside rcd.
 func (f Finder) takeBack(call *server.Call, s Session, args protocol.TakeOverArgs) (none protocol.None, _ error) {
 	r := s.Record()
-	if r.Run != nil || r.Conversation == "" || f.OtherWriter(r.ID, r.Conversation) != nil {
+	if r.Run != nil || r.Conversation == "" || f.OtherWriter(r, r.Conversation) != nil {
 		return none, protocol.Errorf(protocol.CodeConflict, "no program outside rcd has the session's conversation")
 	}
 	if err := f.TakeOver(call, protocol.Conversation{ID: r.Conversation, Agent: r.Agent}, args.Token); err != nil {

@@ -44,7 +44,7 @@ type Env struct {
 	// HasCheck reports whether a session has a check. It is asked as a turn ends.
 	HasCheck func(*Record) bool
 	// OtherWriter returns the session other than self whose agent has a conversation open, or nil.
-	OtherWriter func(self, conversation string) *Record
+	OtherWriter func(self *Record, conversation string) *Record
 }
 
 // Effects are what a change asks of the world once it is committed.

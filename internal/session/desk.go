@@ -177,7 +177,7 @@ func (c deskChange) takeConversation(id string) {
 	if !c.Run.InTurn {
 		c.work().endPast()
 	}
-	if other := c.OtherWriter(c.ID, id); other != nil {
+	if other := c.OtherWriter(c.Record, id); other != nil {
 		const format = "That conversation is open in the session %s. " +
 			"To go on with it on the machine, run: rcd handoff %[1]s"
 		why := fmt.Sprintf(format, other.Slug)

@@ -86,7 +86,7 @@ func TestTheRecordFollowsTheVerdictThatTheAgentObeyed(t *testing.T) {
 
 func TestTheDeskGivesWayToASessionThatHasItsConversation(t *testing.T) {
 	r := deskRig(t)
-	r.env.OtherWriter = func(string, string) *Record { return &Record{Slug: "earlier"} }
+	r.env.OtherWriter = func(*Record, string) *Record { return &Record{Slug: "earlier"} }
 	r.hostReports(agent.Conversing{ID: "taken"})
 	expect(t, "stopping", r.record.Run.Stopping, StopUnfit)
 	expectIn(t, r.lastHeard(), "rcd handoff earlier")

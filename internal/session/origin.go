@@ -130,7 +130,7 @@ func (c heir) conversationToFork(lost bool) string {
 
 // hasGoneOn reports whether the original has had a turn since the fork, as it may during the fork's setup.
 func (c heir) hasGoneOn(conversation string) bool {
-	original := c.OtherWriter(c.ID, conversation)
+	original := c.OtherWriter(c.Record, conversation)
 	if original == nil {
 		return false
 	}

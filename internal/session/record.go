@@ -177,6 +177,19 @@ func (r *Record) Has(conversation string) bool {
 	return r.Conversation == conversation || r.Import == conversation
 }
 
+// Keeps reports whether the session's agent has open the conversation that another session knows by this id.
+func (r *Record) Keeps(conversation string, from *Record) bool {
+	if r.ID == from.ID || r.Run == nil || conversation == "" || !r.Has(conversation) {
+		return false
+	}
+	if slices.Contains(registry.Capabilities(r.Protocol), protocol.CanHandOff) {
+		return r.Protocol == from.Protocol
+	}
+	// Only at the desk can two sessions come to have one conversation, and an added agent may give all of them the
+	// same id. So this is of interest only to a fork that has none yet.
+	return r.Agent == from.Agent && from.Conversation == ""
+}
+
 // Driver returns the driver of the session's agent.
 func (r *Record) Driver() agent.Driver { return registry.Driver(r.Protocol) }
 

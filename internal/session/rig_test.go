@@ -61,7 +61,7 @@ func newRig(t *testing.T) *rig {
 		bodies: map[string]string{}, counts: map[string]uint64{},
 		record: &Record{ID: "s1", Slug: "work", Agent: "claude", Protocol: "claude", Dir: "/w", Tree: &worktree.Tree{}},
 		env: Env{
-			OtherWriter: func(string, string) *Record { return nil },
+			OtherWriter: func(*Record, string) *Record { return nil },
 			Clock:       Clock{Now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), Awake: time.Minute}, Boot: "boot",
 			Config: settings, Masker: masker(t), KeyFile: "/keys.env",
 		},

@@ -17,9 +17,9 @@ func (d *Daemon) conversations() conversation.Finder {
 }
 
 // otherWriter implements the field of session.Env.
-func (g *sessionRegistry) otherWriter(self, conversation string) *session.Record {
+func (g *sessionRegistry) otherWriter(self *session.Record, conversation string) *session.Record {
 	for _, s := range g.running() {
-		if r := s.Record(); r.ID != self && r.Run != nil && conversation != "" && r.Has(conversation) {
+		if r := s.Record(); r.Keeps(conversation, self) {
 			return r
 		}
 	}
