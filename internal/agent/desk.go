@@ -75,7 +75,7 @@ type Desk interface {
 	// Keyboard runs use while everybody else's keys are held back. press types.
 	Keyboard(use func(press func(keys string)))
 	// BeforeTurn returns once the files have their checkpoint, or after MaxHold. The Channel calls it for a prompt from
-	// either side, and keeps the agent from acting on that meanwhile. The model must be given the note, if there is one.
+	// either side, and keeps the agent from acting on that meanwhile. It gives the model the note, if there is one.
 	BeforeTurn(prompt string) (note string)
 	// Unguarded, during Open, has the program start only once a person has read on its screen that it can reach
 	// rcd's secret files, and why.
